@@ -1,0 +1,128 @@
+"""The errors that have something to teach, and the lesson that explains each cause.
+
+An engine error has PyTorch's class and opens with PyTorch's phrase, so that a web search for it
+works. The lines after that say what happened and how to fix it.
+"""
+
+LESSONS = {
+    "no-graph": "01_computation_graph.ipynb",
+    "non-leaf": "01_computation_graph.ipynb",
+    "non-scalar-output": "02_backward_pass.ipynb",
+    "graph-freed": "02_backward_pass.ipynb",
+    "integer-dtype": "03_why_integers_cannot_require_grad.ipynb",
+}
+
+
+class InputError(ValueError):
+    """A formula, file or option that cannot be used. The message names the cause and the fix."""
+
+
+class FormulaError(InputError):
+    """A mistake in a typed formula. `text[start:end]` is the part at fault."""
+
+    def __init__(self, problem: str, text: str, start: int, end: int) -> None:
+        super().__init__(problem, text, start, end)
+        self.problem, self.text, self.start, self.end = problem, text, start, end
+
+    def __str__(self) -> str:
+        line_start = max(self.text.rfind("\n", 0, self.start) + 1, self.start - 60)
+        line = self.text[line_start : self.start + 60].partition("\n")[0]
+        column = self.start - line_start
+        width = max(1, min(self.end - self.start, len(line) - column))
+        return f"{self.problem}\n    {line}\n    {' ' * column}{'^' * width}"
+
+
+def explained(phrase: str, why: str, fix: str, cause: str | None = None) -> str:
+    lesson = f"\nLesson: {LESSONS[cause]}" if cause else ""
+    return f"{phrase}\nWhy: {why}\nFix: {fix}{lesson}"
+
+
+def cannot_require_grad(phrase: str, dtype: str) -> RuntimeError:
+    """PyTorch words this refusal differently on each route, so the caller supplies the phrase."""
+    holds = "only False or True" if dtype == "bool" else "only whole numbers"
+    return RuntimeError(
+        explained(
+            phrase,
+            f"a gradient is the response to an arbitrarily small change, and this tensor is "
+            f"{dtype}: it holds {holds}, so it cannot change by a small amount.",
+            "write the numbers with a decimal point (2.0), pass dtype=torch.float32, "
+            "or call .float() before asking for gradients.",
+            "integer-dtype",
+        )
+    )
+
+
+def nothing_to_differentiate(dtype: str, is_float: bool) -> RuntimeError:
+    phrase = "element 0 of tensors does not require grad and does not have a grad_fn"
+    if not is_float:
+        why = f"this result is {dtype}, and only floating point tensors carry gradients."
+        fix = "keep the computation in floats: a comparison or a cast such as .long() ends it."
+        return RuntimeError(explained(phrase, why, fix, "integer-dtype"))
+    why = "no recorded op leads from a tensor that requires grad to this result."
+    fix = (
+        "set requires_grad=True on an input before computing, and check that detach(), "
+        "no_grad(), item() or a cast to integers does not cut every path."
+    )
+    return RuntimeError(explained(phrase, why, fix, "no-graph"))
+
+
+def not_a_scalar(shape: tuple[int, ...]) -> RuntimeError:
+    return RuntimeError(
+        explained(
+            "grad can be implicitly created only for scalar outputs",
+            f"backward() differentiates one number, and this result has shape {list(shape)}.",
+            "reduce it first, with .sum() or .mean(), or pass backward() a tensor of that shape "
+            "that weights each entry.",
+            "non-scalar-output",
+        )
+    )
+
+
+def graph_freed(node: str) -> RuntimeError:
+    return RuntimeError(
+        explained(
+            "Trying to backward through the graph a second time",
+            f"an earlier backward() freed the values that {node} had saved.",
+            "run the forward computation again, or pass retain_graph=True to the earlier call.",
+            "graph-freed",
+        )
+    )
+
+
+def saved_tensor_edited(node: str, version: int, expected: int) -> RuntimeError:
+    return RuntimeError(
+        explained(
+            "one of the variables needed for gradient computation has been modified by an "
+            "inplace operation",
+            f"{node} saved a tensor at version {expected}, and it is now at version {version}.",
+            "write y = y + 1 in place of y += 1, or make the edit after backward().",
+        )
+    )
+
+
+def leaf_edited(through_view: bool) -> RuntimeError:
+    subject = "a view of a leaf" if through_view else "a leaf"
+    return RuntimeError(
+        explained(
+            f"{subject} Variable that requires grad is being used in an in-place operation.",
+            "gradients are taken with respect to the leaf, and the edit would overwrite it.",
+            "put a parameter update inside `with torch.no_grad():`, or write y = x + 1 to get "
+            "a new tensor.",
+        )
+    )
+
+
+def non_leaf_grad_warning() -> str:
+    return explained(
+        "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed.",
+        "backward() stores gradients only in leaves; this tensor is the result of an op.",
+        "read .grad from the tensor that you created with requires_grad=True. "
+        "GraphView shows the gradient of every intermediate value.",
+        "non-leaf",
+    )
+
+
+def outside_engine(what: str, instead: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"{what} works in PyTorch but is outside this mini engine. {instead}"
+    )

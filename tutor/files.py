@@ -1,0 +1,26 @@
+"""Writing a file whole or not at all."""
+
+import os
+import uuid
+from pathlib import Path
+
+from tutor.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def write_whole(path: PathLike, content: bytes) -> Path:
+    """Replace `path` in one move, so that a failure leaves any existing file as it was."""
+    path = Path(path).expanduser()
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or pick another.")
+    scratch = path.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        try:
+            scratch.write_bytes(content)
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Pick another place.") from error
+    return path

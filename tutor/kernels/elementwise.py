@@ -1,0 +1,114 @@
+"""Loops that compute each entry of the result from the matching entries of the inputs.
+
+One loop serves many ops, chosen by an opcode, because each separate kernel costs a compile.
+Arrays arrive flat. An input of one entry is reused for every entry of the result.
+"""
+
+from enum import IntEnum, auto
+
+import numpy as np
+
+from tutor.kernels.jit import Array, kernel
+
+
+class Code(IntEnum):
+    NEG = auto()
+    RECIPROCAL = auto()
+    EXP = auto()
+    LOG = auto()
+    SQRT = auto()
+    SIN = auto()
+    COS = auto()
+    TANH = auto()
+    SIGMOID = auto()
+    RELU = auto()
+    ABS = auto()
+    SIGN = auto()
+    ROUND = auto()
+    FLOOR = auto()
+    CEIL = auto()
+
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    DIV = auto()
+    POW = auto()
+
+    EQ = auto()
+    NE = auto()
+    LT = auto()
+    LE = auto()
+    GT = auto()
+    GE = auto()
+    AND = auto()
+
+
+# fmt: off
+@kernel
+def unary(code: int, xs: Array, out: Array) -> None:
+    for i in range(out.size):
+        x = xs[i]
+        if   code == Code.NEG:        out[i] = -x
+        elif code == Code.RECIPROCAL: out[i] = 1 / x
+        elif code == Code.EXP:        out[i] = np.exp(x)
+        elif code == Code.LOG:        out[i] = np.log(x)
+        elif code == Code.SQRT:       out[i] = np.sqrt(x)
+        elif code == Code.SIN:        out[i] = np.sin(x)
+        elif code == Code.COS:        out[i] = np.cos(x)
+        elif code == Code.TANH:       out[i] = np.tanh(x)
+        elif code == Code.SIGMOID:    out[i] = 1 / (1 + np.exp(-x))
+        elif code == Code.RELU:       out[i] = 0 if x < 0 else x
+        elif code == Code.ABS:        out[i] = abs(x)
+        elif code == Code.SIGN:       out[i] = 1 if x > 0 else -1 if x < 0 else 0
+        elif code == Code.ROUND:      out[i] = np.rint(x)  # halves go to the even neighbour
+        elif code == Code.FLOOR:      out[i] = np.floor(x)
+        elif code == Code.CEIL:       out[i] = np.ceil(x)
+
+
+@kernel
+def binary(code: int, xs: Array, ys: Array, out: Array) -> None:
+    for i in range(out.size):
+        x = xs[i if xs.size > 1 else 0]
+        y = ys[i if ys.size > 1 else 0]
+        if   code == Code.ADD: out[i] = x + y
+        elif code == Code.SUB: out[i] = x - y
+        elif code == Code.MUL: out[i] = x * y
+        elif code == Code.DIV: out[i] = x / y
+        elif code == Code.POW: out[i] = x ** y
+
+
+@kernel
+def compare(code: int, xs: Array, ys: Array, out: Array) -> None:
+    for i in range(out.size):
+        x = xs[i if xs.size > 1 else 0]
+        y = ys[i if ys.size > 1 else 0]
+        if   code == Code.EQ:  out[i] = x == y
+        elif code == Code.NE:  out[i] = x != y
+        elif code == Code.LT:  out[i] = x < y
+        elif code == Code.LE:  out[i] = x <= y
+        elif code == Code.GT:  out[i] = x > y
+        elif code == Code.GE:  out[i] = x >= y
+        elif code == Code.AND: out[i] = x != 0 and y != 0
+# fmt: on
+
+
+@kernel
+def masked_fill(xs: Array, mask: Array, value: Array, out: Array) -> None:
+    for i in range(out.size):
+        out[i] = value[0] if mask[i if mask.size > 1 else 0] else xs[i if xs.size > 1 else 0]
+
+
+@kernel
+def integer_power(bases: Array, exponents: Array, out: Array) -> None:
+    """Repeated squaring, which stays exact where a detour through floats would round."""
+    for i in range(out.size):
+        base = bases[i if bases.size > 1 else 0]
+        exponent = exponents[i if exponents.size > 1 else 0]
+        # A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
+        out[i] = 0 if exponent < 0 and abs(base) != 1 else 1
+        exponent = abs(exponent)
+        while exponent > 0:
+            if exponent % 2:
+                out[i] *= base
+            base *= base
+            exponent //= 2

@@ -1,0 +1,121 @@
+"""Products of vectors and matrices."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tutor.errors import explained
+from tutor.kernels.jit import Array
+from tutor.kernels.sums import matmul
+from tutor.ops.broadcast import broadcast_shape
+from tutor.ops.dtypes import DType, bool_, dtype_of
+from tutor.ops.op import Binds, Kind, Op, Shape
+from tutor.ops.shapes import TRANSPOSE
+
+# From this many multiplications on, NumPy's BLAS is faster than a plain loop.
+BLAS_FROM = 10_000
+
+
+def _same_dtype(x: Array, y: Array) -> DType:
+    a, b = dtype_of(x), dtype_of(y)
+    if a is not b:
+        raise RuntimeError(
+            explained(
+                f"expected m1 and m2 to have the same dtype, but got: {a.name} != {b.name}",
+                "unlike + and *, a matrix product does not promote its operands.",
+                "convert one of them, with .float() or .double().",
+            )
+        )
+    if a is bool_:
+        raise NotImplementedError("matmul is not implemented for 'Bool'. Use .float() first.")
+    return a
+
+
+def _check_inner_sizes(a: Shape, b: Shape) -> None:
+    inner = b[-2] if len(b) > 1 else b[0]
+    if a[-1] == inner:
+        return
+    if len(b) > 1:
+        sizes = " and ".join("x".join(map(str, shape)) for shape in (a, b))
+        phrase = f"mat1 and mat2 shapes cannot be multiplied ({sizes})"
+    else:
+        phrase = "size mismatch" if len(a) > 1 else "inconsistent tensor size"
+    why = f"in {list(a)} @ {list(b)} the sizes that meet, {a[-1]} and {inner}, must be equal."
+    raise RuntimeError(explained(phrase, why, "check the order, or transpose one side with .T."))
+
+
+def _batch_of(matrices: Array, batch: Shape) -> Array:
+    if matrices.shape[:-2] != batch:
+        matrices = np.broadcast_to(matrices, batch + matrices.shape[-2:]).copy()
+    return matrices.ravel().reshape(math.prod(batch), *matrices.shape[-2:])
+
+
+def _matrix_product(x: Array, y: Array) -> Array:
+    _check_inner_sizes(x.shape, y.shape)
+    batch = broadcast_shape(x.shape[:-2], y.shape[:-2])
+    shape = (*batch, x.shape[-2], y.shape[-1])
+    if x.dtype.kind == "f" and math.prod(shape) * x.shape[-1] >= BLAS_FROM:
+        with np.errstate(all="ignore"):
+            return np.asarray(x @ y)
+    out = np.zeros(shape, x.dtype)
+    matmul(_batch_of(x, batch), _batch_of(y, batch), _batch_of(out, batch))
+    return out
+
+
+def _matrix_vector(x: Array, y: Array) -> Array:
+    _check_inner_sizes(x.shape, y.shape[-1:])
+    return _matrix_product(x, y[..., None])[..., 0]
+
+
+def _dot(x: Array, y: Array) -> Array:
+    _check_inner_sizes(x.shape, y.shape)
+    return _matrix_vector(x[..., None, :], y)[..., 0]
+
+
+MM = Op(
+    name="mm",
+    kind=Kind.OTHER,
+    operands=("x", "y"),
+    kernel=_matrix_product,
+    dtype=_same_dtype,
+    node="MmBackward0",
+    rules=(lambda grad, y: grad @ y._apply(TRANSPOSE), lambda grad, x: x._apply(TRANSPOSE) @ grad),
+    template="{x} @ {y}",
+    binds=Binds.PRODUCT,
+    sentence="each matrix gets the incoming gradient times the other one transposed, "
+    "which stays on its own side",
+)
+
+BMM = replace(MM, name="bmm", node="BmmBackward0")
+
+MV = replace(
+    MM,
+    name="mv",
+    kernel=_matrix_vector,
+    node="MvBackward0",
+    rules=(lambda grad, y: grad._apply(OUTER, y), lambda grad, x: x._apply(TRANSPOSE) @ grad),
+    sentence="the matrix gets the outer product of the incoming gradient and the vector; "
+    "the vector gets the transposed matrix times the gradient",
+)
+
+DOT = replace(
+    MM,
+    name="dot",
+    kernel=_dot,
+    node="DotBackward0",
+    rules=(lambda grad, y: grad * y, lambda grad, x: grad * x),
+    sentence="each vector gets the incoming gradient times the other vector",
+)
+
+OUTER: Op = replace(
+    MM,
+    name="outer",
+    kernel=lambda x, y: _matrix_product(x[..., None], y[..., None, :]),
+    node="MulBackward0",
+    rules=(lambda grad, y: grad @ y, lambda grad, x: grad._apply(TRANSPOSE) @ x),
+    template="outer({x}, {y})",
+    binds=Binds.ATOM,
+    symbol="outer",
+    sentence="each vector gets the incoming gradient, weighted by the other vector and summed",
+)
