@@ -1,0 +1,130 @@
+"""Collecting values, ops and steps into a Trace. This file knows no engine."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+from tutor.errors import InputError
+from tutor.explain.snapshot import Snapshot
+from tutor.explain.trace import Failure, Line, Operation, Pass, Place, Step, Trace, Value
+
+MAX_OPS = 20_000
+BRIDGED_GAP = 4  # lines between two used ones that are shown, so that the code reads on
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+# Of the names that a value is given, the one with the lowest rank is shown.
+Rank = tuple[float, bool]  # how deep in the call stack, and whether inside a container
+GIVEN: Rank = (-1, False)
+LAST_RESORT: Rank = (float("inf"), False)
+
+
+@dataclass
+class _Source:
+    index: int
+    lines: Sequence[str]
+    used: set[int] = field(default_factory=set)
+
+
+class TraceBuilder:
+    def __init__(self) -> None:
+        self.trace = Trace()  # empty until `finish`, so that `recording()` can hand it out early
+        self.values: list[Value] = []
+        self.ops: list[Operation] = []
+        self.error: Failure | None = None
+        self._passes: list[tuple[Pass, list[Step]]] = []
+        self._names: list[dict[Rank, str]] = []
+        self._sources: dict[Hashable, _Source] = {}
+
+    def add_value(self, numbers: Snapshot, requires_grad: bool, is_leaf: bool, version: int) -> int:
+        self.values.append(Value("", numbers, requires_grad, is_leaf, version))
+        self._names.append({})
+        return len(self.values) - 1
+
+    def amend(self, value: int, **changes: Any) -> None:
+        self.values[value] = replace(self.values[value], **changes)
+
+    def offer_name(self, value: int, name: str, rank: Rank) -> None:
+        self._names[value].setdefault(rank, name)
+
+    def add_op(self, op: Operation) -> int:
+        if len(self.ops) == MAX_OPS:
+            raise InputError(
+                f"The recording has reached its limit of {MAX_OPS:,} ops. Record one round of the "
+                "loop, or use tensors in place of many single numbers."
+            )
+        self.ops.append(op)
+        return len(self.ops) - 1
+
+    def place(
+        self, source: Hashable, lines: Sequence[str], line: int, start: int, end: int
+    ) -> Place:
+        """A position in `lines`, where the first line is number 1."""
+        known = self._sources.setdefault(source, _Source(len(self._sources), lines))
+        known.used.add(line)
+        return Place(known.index, line, start, end)
+
+    def show_lines(self, source: Hashable, numbers: range) -> None:
+        self._sources[source].used.update(numbers)
+
+    def begin_pass(self, output: int, seed: Snapshot) -> None:
+        self._passes.append((Pass("reverse", output, seed, len(self.ops), (), False), []))
+
+    def add_step(self, step: Step) -> None:
+        self._passes[-1][1].append(step)
+
+    def end_pass(self) -> None:
+        head, steps = self._passes[-1]
+        self._passes[-1] = replace(head, finished=True), steps
+
+    @property
+    def has_passes(self) -> bool:
+        return bool(self._passes)
+
+    def fail(self, error: BaseException) -> None:
+        self.error = Failure(type(error).__name__, str(error) or type(error).__name__)
+
+    def finish(self) -> Trace:
+        for head, _ in self._passes:
+            self.offer_name(head.output, "f", LAST_RESORT)
+        names = self._unique_names()
+        vars(self.trace).update(
+            values=tuple(replace(v, name=name) for v, name in zip(self.values, names, strict=True)),
+            ops=tuple(self.ops),
+            passes=tuple(replace(head, steps=tuple(steps)) for head, steps in self._passes),
+            sources=tuple(map(_excerpt, self._sources.values())),
+            error=self.error,
+        )
+        return self.trace
+
+    def _unique_names(self) -> list[str]:
+        """A name that is used again gets a number, as in y, y₂, y₃. The nameless are v₁, v₂, …"""
+        best = [offers[min(offers)] if offers else "" for offers in self._names]
+        uses = Counter(best)
+        for value, offers in enumerate(self._names):
+            # In `for w in weights`, weights[0] says more than w.
+            paths = [rank for rank in offers if rank[1]]
+            if uses[best[value]] > 1 and paths and self.values[value].is_leaf:
+                best[value] = offers[min(paths)]
+
+        names, taken, counts = [], set(best), Counter[str]()
+        for wanted in best:
+            stem = wanted or "v"
+            name = wanted
+            counts[wanted] += 1
+            if not wanted or counts[wanted] > 1:
+                while (name := stem + str(counts[wanted]).translate(SUBSCRIPTS)) in taken:
+                    counts[wanted] += 1
+                taken.add(name)
+            names.append(name)
+        return names
+
+
+def _excerpt(source: _Source) -> tuple[Line, ...]:
+    used = sorted(number for number in source.used if number <= len(source.lines))
+    shown = set(used)
+    for above, below in pairwise(used):
+        if below - above <= BRIDGED_GAP + 1:
+            shown.update(range(above, below))
+    return tuple(Line(number, source.lines[number - 1].rstrip()) for number in sorted(shown))

@@ -1,0 +1,37 @@
+"""Writing numbers short enough to check in one's head, without making them look exact."""
+
+import math
+
+import numpy as np
+
+from tutor.ops.dtypes import Number
+
+EXACT_UP_TO = 6  # significant digits
+
+
+def numeral(number: Number | np.generic, digits: int = 4) -> str:
+    """2.5, 11.652, 0.6931, 1.234e−7. A rounded number never passes for a whole one: 1.000."""
+    if not isinstance(number, float | np.floating):
+        return str(number).replace("-", "−")
+    if not math.isfinite(number):
+        return "NaN" if math.isnan(number) else "∞" if number > 0 else "−∞"
+    x = float(str(number)) + 0.0  # the shortest decimal for its dtype; adding 0.0 turns −0 into 0
+    size = abs(x)
+    exact = f"{x:.{EXACT_UP_TO if digits >= 4 else digits}g}"
+    if float(exact) == x and not 1000 <= size < 1e6:
+        text = exact
+    elif size < 1e-3 or size >= 1e6:
+        text = np.format_float_scientific(x, digits - 1, trim="-")
+    else:
+        places = digits - 1 - math.floor(math.log10(size))
+        if digits >= 4 and size >= 10:
+            places += 1
+        text = f"{x:.{max(places, 1)}f}"
+        short = text.rstrip("0")
+        text = short if not short.endswith(".") else short[:-1] if x.is_integer() else text
+    mantissa, e, exponent = text.partition("e")
+    return (mantissa + (f"e{int(exponent)}" if e else "")).replace("-", "−")
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    return f"({', '.join(map(str, shape))}{',' * (len(shape) == 1)})"

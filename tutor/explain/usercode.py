@@ -1,0 +1,144 @@
+"""Reading the user's variable names and source lines from the running Python program."""
+
+import dis
+import inspect
+import itertools
+import linecache
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from tutor.core.callsite import Site
+from tutor.core.tensor import Tensor
+from tutor.explain.builder import TraceBuilder
+from tutor.explain.trace import Place
+
+OUR_PACKAGES = ("tutor", "widgets")
+# Python's and IPython's own variables, such as `_`, `_3` and `Out`, hold tensors too.
+NOT_THE_USERS = re.compile(r"_+\d*|__\w+__|_[oid]h|Out|In|\W.*")
+CONTAINER_DEPTH = 4
+CONTAINER_VISITS = 2000  # per variable
+WHOLE_FUNCTION_UP_TO = 30  # lines
+# Stand-in stack depths, which rank these names after the locals of every frame.
+GLOBALS_DEPTH = 1000
+STORED_DEPTH = 2000
+
+
+def user_frames(innermost: FrameType | None = None) -> Iterator[FrameType]:
+    frame: FrameType | None = innermost or sys._getframe(1)
+    while frame is not None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in (*OUR_PACKAGES, "contextlib"):
+            yield frame
+        frame = frame.f_back
+
+
+class UserCode:
+    """Follows the frames from the one that asked for the recording down to the current op."""
+
+    def __init__(self, builder: TraceBuilder, value_of: Callable[[Tensor], int | None]) -> None:
+        self._builder, self._value_of = builder, value_of
+        self._root = next(user_frames(), None)
+        self._frames: list[FrameType] = []
+        self._globals: dict[int, dict[str, Any]] = {}
+
+    def look_for_names(self) -> None:
+        """Offer each variable that holds a recorded tensor as its name.
+
+        A result is assigned only after its op returns, so its name is found on the next look. By
+        then its function may have returned, which is why the last look's frames are read again.
+        """
+        frames: list[FrameType] = []
+        for frame in user_frames():
+            frames.insert(0, frame)
+            self._globals[id(frame.f_globals)] = frame.f_globals
+            if frame is self._root:
+                break
+        for depth, frame in enumerate(self._frames):
+            if frame not in frames:
+                self._read(frame.f_locals, depth, CONTAINER_DEPTH)
+        for depth, frame in enumerate(frames):
+            self._read(frame.f_locals, depth, 0)
+        self._frames = frames
+
+    def last_look(self) -> None:
+        """Searching containers is slow, so each frame gets that once: when it is left."""
+        self.look_for_names()
+        for depth, frame in enumerate(self._frames):
+            self._read(frame.f_locals, depth, CONTAINER_DEPTH)
+        for variables in self._globals.values():
+            self._read(variables, GLOBALS_DEPTH, CONTAINER_DEPTH)
+
+    def _read(self, variables: Mapping[str, Any], depth: int, nesting: int) -> None:
+        for name, held in list(variables.items()):
+            if (nesting or type(held) is Tensor) and not NOT_THE_USERS.fullmatch(str(name)):
+                for path, tensor in _tensors_in(held, name, nesting, iter(range(CONTAINER_VISITS))):
+                    value = self._value_of(tensor)
+                    if value is not None:
+                        self._builder.offer_name(value, path, (depth, tensor is not held))
+
+    def scope(self) -> tuple[str, ...]:
+        return tuple(frame.f_code.co_name for frame in self._frames[1:])
+
+    def name_from_assignment(self, value: int, site: Site) -> None:
+        """For an op whose frame is long gone: the variable that its result was stored in."""
+        code, offset = site
+        following = next((i for i in dis.get_instructions(code) if i.offset > offset), None)
+        if following and re.match("STORE_(FAST|NAME|GLOBAL|DEREF)", following.opname):
+            name = following.argval
+            name = name[0] if isinstance(name, tuple) else name  # fused with the next instruction
+            self._builder.offer_name(value, name, (STORED_DEPTH, False))
+
+    def place(self, site: Site) -> Place | None:
+        code, offset = site
+        lines = linecache.getlines(code.co_filename)
+        line, last_line, start, end = next(itertools.islice(code.co_positions(), offset // 2, None))
+        if not line or line > len(lines):
+            return None
+        # Python counts columns in bytes.
+        encoded = lines[line - 1].rstrip().encode()
+        start, end = (
+            len(encoded[:column].decode(errors="ignore"))
+            for column in (start or 0, end if last_line == line else None)
+        )
+        place = self._builder.place(code.co_filename, lines, line, start, end)
+        self._builder.show_lines(code.co_filename, range(line, (last_line or line) + 1))
+        self._builder.show_lines(code.co_filename, _short_function_lines(code))
+        return place
+
+
+def _short_function_lines(code: CodeType) -> range:
+    if not code.co_flags & inspect.CO_NEWLOCALS:
+        return range(0)
+    last = max(line or 0 for _, _, line in code.co_lines())
+    lines = range(code.co_firstlineno, last + 1)
+    return lines if len(lines) <= WHOLE_FUNCTION_UP_TO else range(0)
+
+
+def _tensors_in(
+    held: object, path: str, depth: int, visits: Iterator[int]
+) -> Iterator[tuple[str, Tensor]]:
+    """Each tensor in a variable, with the path to it, such as `model.layers[0].w`."""
+    kind = type(held)  # not isinstance, which can run the object's own code
+    if type(held) is Tensor:
+        yield path, held
+        if held._grad is not None:
+            yield f"{path}.grad", held._grad
+        return
+    if depth == 0:
+        return
+    parts: Iterator[tuple[str, object]]
+    if issubclass(kind, list | tuple):
+        parts = ((f"[{i}]", item) for i, item in enumerate(held))  # type: ignore[arg-type,var-annotated]
+    elif issubclass(kind, dict):
+        items = dict.items(held)  # type: ignore[arg-type,var-annotated]
+        parts = ((f"[{key!r}]", item) for key, item in items if type(key) in (str, int))
+    elif not issubclass(kind, type | ModuleType) and kind.__dictoffset__:
+        attributes = getattr(held, "__dict__", {})
+        parts = ((f".{key}", item) for key, item in attributes.items() if str(key)[:1] != "_")
+    else:
+        return
+    for suffix, item in [part for part, _ in zip(parts, visits, strict=False)]:
+        yield from _tensors_in(item, path + suffix, depth - 1, visits)
