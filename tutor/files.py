@@ -24,3 +24,11 @@ def write_whole(path: PathLike, content: bytes) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Pick another place.") from error
     return path
+
+
+def format_from_suffix(path: PathLike, formats: tuple[str, ...]) -> str:
+    format = Path(path).suffix.lower().removeprefix(".")
+    if format not in formats:
+        suffixes = ", ".join(f".{each}" for each in formats)
+        raise InputError(f"Cannot tell the format of {path}. End its name with one of {suffixes}.")
+    return format

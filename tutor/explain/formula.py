@@ -61,8 +61,13 @@ class Formula:
             raise self.text.error("The formula is empty. Try x*w + x^2.")
 
     @property
+    def names(self) -> list[str]:
+        """What the formula reads and does not assign, constants such as `pi` included."""
+        return list(self._first_uses)
+
+    @property
     def variables(self) -> list[str]:
-        return [name for name in self._first_uses if name not in CONSTANTS]
+        return [name for name in self.names if name not in CONSTANTS]
 
     def evaluate(
         self,

@@ -83,8 +83,7 @@ MM = Op(
     rules=(lambda grad, y: grad @ y._apply(TRANSPOSE), lambda grad, x: x._apply(TRANSPOSE) @ grad),
     template="{x} @ {y}",
     binds=Binds.PRODUCT,
-    sentence="each matrix gets the incoming gradient times the other one transposed, "
-    "which stays on its own side",
+    sentence="each matrix gets the incoming gradient multiplied by the other one, transposed",
 )
 
 BMM = replace(MM, name="bmm", node="BmmBackward0")

@@ -1,0 +1,30 @@
+"""The `autograd-tutor` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from tutor.cli import graph, lab
+from tutor.errors import InputError
+
+__all__ = ["main"]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="autograd-tutor",
+        description="Learn automatic differentiation by stepping through it.",
+        epilog="`autograd-tutor COMMAND --help` describes a command.",
+    )
+    commands = {"lab": lab, "graph": graph}
+    listing = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in commands.items():
+        listing.add_parser(name, help=module.SUMMARY)
+    # Each command reads its own words: neither "-x^2" nor Jupyter's flags would get past here.
+    command = parser.parse_args(words[:1]).command
+    try:
+        return int(commands[command].run(words[1:]))
+    except InputError as error:
+        print(f"autograd-tutor: {error}", file=sys.stderr)
+        return 2

@@ -1,0 +1,14 @@
+"""Run every kernel once, so that numba's disk cache is full before the first lesson needs it."""
+
+import tutor
+
+
+def warm() -> None:
+    for dtype in (tutor.float32, tutor.float64, tutor.int64):
+        x = tutor.ones(2, 2, dtype=dtype)
+        (-((x @ x + x) ** 2)).sum()
+        x.masked_fill(x > 0, 0)
+
+
+if __name__ == "__main__":
+    warm()

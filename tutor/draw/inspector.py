@@ -1,0 +1,69 @@
+"""Everything about one value, for when its card is clicked."""
+
+import math
+from dataclasses import dataclass
+
+from tutor.draw.narration import UNTRACKED, derivative, in_symbols, saved_text
+from tutor.draw.richtext import Piece, Row, Style, Text, grid, heat, kind_of, numbers, value_range
+from tutor.draw.story import Story
+from tutor.explain.snapshot import THUMBNAIL_SIDE, Snapshot
+from tutor.explain.trace import Place
+
+GRID_ROWS, GRID_COLUMNS = 10, 8
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    since: int  # the step at which it becomes known
+    label: str
+    picture: Piece
+    legend: str
+
+
+@dataclass(frozen=True)
+class Details:
+    title: Row
+    facts: tuple[str, ...]
+    exhibits: tuple[Exhibit, ...]
+    place: Place | None
+
+
+def details(story: Story, index: int) -> Details:
+    value = story.trace.values[index]
+    op = story.trace.ops[story.producer[index]] if index in story.producer else None
+    title: Row = (Text(value.name, "name"),)
+    facts = [
+        f"{kind_of(value.numbers)}; requires_grad={value.requires_grad}, is_leaf={value.is_leaf}"
+    ]
+    if op:
+        title += (Text(" = "), *in_symbols(story, op.expression))
+    if op and op.untracked:
+        facts.append(UNTRACKED[op.untracked].format(out=value.name, dtype=value.numbers.dtype))
+    elif op:
+        facts.append(f"Its grad_fn is {op.node}, which saved {saved_text(story, op) or 'nothing'}.")
+
+    computed = story.computed_at[story.producer[index]] if op else story.first
+    exhibits = [_exhibit(computed, "value", value.numbers, "value")]
+    if index in story.runs_at:
+        number = story.runs_at[index]
+        step = story.steps[number - 1]
+        zero = story.which_zero(index)
+        label = derivative(story, index) + (f" ({zero})" if zero else "")
+        exhibits.append(_exhibit(story.ready_at(index), label, step.grad, "grad"))
+        if step.grad_before is not None and step.grad_after is not None:
+            exhibits.append(_exhibit(number, ".grad, with what it held", step.grad_after, "grad"))
+    if value.requires_grad and not value.is_leaf:
+        facts.append("Only leaves keep a gradient: its .grad stays None.")
+    return Details(title, tuple(facts), tuple(exhibits), op.place if op else None)
+
+
+def _exhibit(since: int, label: str, snapshot: Snapshot, style: Style) -> Exhibit:
+    if not snapshot.shape or not snapshot.size:
+        return Exhibit(since, label, numbers(snapshot, style, 1), "")
+    rows, columns = math.prod(snapshot.shape[:-1]), snapshot.shape[-1]
+    legend = ["leading dims stacked as rows"] * (len(snapshot.shape) > 2)
+    if rows <= GRID_ROWS and columns <= GRID_COLUMNS:
+        return Exhibit(since, label, grid(snapshot, style), "; ".join(legend))
+    legend += ["evenly spaced entries"] * (max(rows, columns) > THUMBNAIL_SIDE)
+    legend += ["blue below 0, red above"] + ["grey is NaN or ∞"] * bool(snapshot.not_finite)
+    return Exhibit(since, label, heat(snapshot), "; ".join([value_range(snapshot), *legend]))

@@ -1,0 +1,56 @@
+"""The colours of every picture: data in grey, gradient in orange, leaves in blue."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Palette:
+    paper: str
+    ink: str
+    muted: str  # small print
+    line: str
+    faint: str  # what has not been computed yet
+    panel: str
+    blue: str
+    blue_wash: str
+    orange: str
+    orange_soft: str
+    orange_wash: str
+    green: str
+    purple: str
+    red: str
+
+
+LIGHT = Palette(
+    paper="#ffffff",
+    ink="#1c2330",
+    muted="#566070",
+    line="#818b9b",
+    faint="#c9ced6",
+    panel="#f1f3f6",
+    blue="#0069a8",
+    blue_wash="#e1f0fa",
+    orange="#b84c00",
+    orange_soft="#dd9a63",
+    orange_wash="#fce6d4",
+    green="#00775a",
+    purple="#9040b0",
+    red="#b3202c",
+)
+
+DARK = Palette(
+    paper="#16181d",
+    ink="#e8ebf0",
+    muted="#a6aebb",
+    line="#848ea0",
+    faint="#414753",
+    panel="#24282f",
+    blue="#6cbcf2",
+    blue_wash="#15344b",
+    orange="#ffa457",
+    orange_soft="#a96d38",
+    orange_wash="#46301c",
+    green="#4fd0a6",
+    purple="#d29bf0",
+    red="#ff8d92",
+)

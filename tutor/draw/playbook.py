@@ -1,0 +1,75 @@
+"""Everything that the player shows, as JSON data. The browser only picks from it and restyles."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from tutor.draw import dot
+from tutor.draw.inspector import details
+from tutor.draw.narration import caption
+from tutor.draw.render import render
+from tutor.draw.scene import Scene
+from tutor.draw.story import Story
+from tutor.draw.torch_scene import torch_scene
+from tutor.draw.value_scene import overview_scene, stepped_scene
+
+Json = dict[str, Any]
+
+
+def stepper_playbook(story: Story) -> Json:
+    steps = range(story.first, story.last + 1)
+    return {
+        **_shared(story),
+        "scenes": {"values": _laid_out(stepped_scene(story))},
+        "captions": [asdict(caption(story, step)) for step in steps],
+    }
+
+
+def overview_playbook(story: Story) -> Json:
+    scenes = {"values": overview_scene(story), "pytorch": torch_scene(story)}
+    return {
+        **_shared(story),
+        "scenes": {view: _laid_out(scene) for view, scene in scenes.items()},
+        "problem": story.trace.error.message if story.trace.error else "",
+    }
+
+
+def _shared(story: Story) -> Json:
+    return {
+        "first": story.first,
+        "last": story.last,
+        "passes": len(story.trace.passes),
+        "details": {str(value): asdict(details(story, value)) for value in story.values},
+        "sources": [[asdict(line) for line in source] for source in story.trace.sources],
+    }
+
+
+def _laid_out(scene: Scene) -> Json:
+    # With a head at both ends, Graphviz leaves room for the arrow to point either way.
+    layout = json.loads(render(dot.digraph(scene, 0, dir="both"), "json0"))
+    width, height = map(float, layout["bb"].split(",")[2:])
+
+    def point(text: str) -> tuple[float, float]:
+        x, y = map(float, text.split(",")[-2:])
+        return x, round(height - y, 2)  # Graphviz counts y upwards
+
+    boxes = [
+        {
+            **asdict(scene.boxes[node["name"]]),
+            "centre": point(node["pos"]),
+            "size": [float(node[side]) * dot.POINTS_PER_INCH for side in ("width", "height")],
+        }
+        for node in layout.get("objects", [])
+    ]
+    arrows = []
+    for edge in layout.get("edges", []):
+        tail_tip, head_tip, *curve = map(point, edge["pos"].split())
+        arrows.append(
+            {
+                **asdict(scene.arrows[int(edge["id"].removeprefix("arrow"))]),
+                "tips": [tail_tip, head_tip],
+                "curve": curve,
+                "label_at": point(edge["lp"]) if "lp" in edge else None,
+            }
+        )
+    return {"width": width, "height": height, "boxes": boxes, "arrows": arrows}

@@ -1,0 +1,65 @@
+"""A picture before layout: boxes and arrows, each with the way it looks at every step."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tutor.draw.richtext import Row, extent
+
+Kind = Literal["leaf", "value", "constant", "op", "untracked-op", "node"]
+State = Literal[
+    "future",  # not computed yet
+    "plain",
+    "forward",  # being computed
+    "ready",  # a backward node that could run now
+    "backward",  # gradient is flowing here
+    "done",  # gradient has passed
+]
+
+
+@dataclass(frozen=True)
+class Look:
+    since: int  # the first step that it applies to
+    state: State
+    rows: tuple[Row, ...] = ()
+
+
+@dataclass(kw_only=True)
+class Element:
+    looks: list[Look] = field(default_factory=list)
+
+    def show(self, since: int, state: State, rows: tuple[Row, ...] | None = None) -> None:
+        """Look like this from a step on, replacing what was planned. Rows stay unless given."""
+        rows = self.at(since).rows if rows is None else rows
+        self.looks = [
+            *(look for look in self.looks if look.since < since),
+            Look(since, state, rows),
+        ]
+
+    def at(self, step: int) -> Look:
+        return next(look for look in reversed(self.looks) if look.since <= step)
+
+    def room(self) -> tuple[float, float]:
+        """Enough for the largest of its texts, so that nothing moves from step to step."""
+        widths, heights = zip(*(extent(look.rows) for look in self.looks), strict=True)
+        return max(widths), max(heights)
+
+
+@dataclass(kw_only=True)
+class Box(Element):
+    kind: Kind
+    value: int  # whose details a click shows
+
+
+@dataclass(kw_only=True)
+class Arrow(Element):
+    """Runs the way the data flows. It is drawn reversed while or once gradient has come back."""
+
+    tail: str
+    head: str
+    dashed: bool = False
+
+
+@dataclass
+class Scene:
+    boxes: dict[str, Box] = field(default_factory=dict)
+    arrows: list[Arrow] = field(default_factory=list)

@@ -1,0 +1,331 @@
+"""The matplotlib figure of a Study: a column for each way to see the function."""
+
+import io
+import textwrap
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from tutor.draw.palette import LIGHT, Palette
+from tutor.draw.slope_captions import columns, say
+from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Study
+from tutor.kernels.jit import Array
+
+FORMATS = ("svg", "pdf", "png")
+TITLES = ("(1) Real input", "(2) Real input, integer output", "(3) Integer input")
+
+# Lengths in inches.
+WIDTH, LEFT, COLUMN, GUTTER = 10.0, 0.72, 2.85, 0.3
+HEADER = 0.68
+ROWS = ((1.85, 0.6), (1.4, 0.42), (0.85, 0.5))  # each row's height, and the space under it
+CAPTION_LINE = 0.175
+DPI = 170
+FONT_SIZE = 11
+CAPTION_COLUMNS = 41  # characters
+MOST_JUMPS_MARKED = 40
+
+
+class SlopeFigure:
+    """The curves are drawn once. Moving the probe redraws only what depends on it."""
+
+    def __init__(
+        self,
+        study: Study,
+        palette: Palette = LIGHT,
+        *,
+        wiggle: bool,
+        descent: bool,
+        footer: float = 0.0,
+    ) -> None:
+        self.study, self.palette, self.wiggle = study, palette, wiggle
+        self.secant_styles = {-1: (palette.green, "<", "--"), 1: (palette.blue, ">", "-")}
+        rows = ROWS if descent else ROWS[:2]
+        self.height = HEADER + sum(map(sum, rows)) + footer
+        self.figure = Figure((WIDTH, self.height), DPI, facecolor=palette.paper)
+        self.canvas = FigureCanvasAgg(self.figure)
+        self.axes: list[list[Axes]] = []
+        top = self.height - HEADER
+        for height, space in rows:
+            self.axes.append([self._add_axes(column, top, height) for column in range(3)])
+            top -= height + space
+        self._moving: list[Artist] = []
+        self._background: Any = None
+        self._draw_curves()
+        self._draw_dots()
+        self._label()
+
+    def png(self, probe: Probe) -> bytes:
+        if self._background is None:
+            self.canvas.draw()  # type: ignore[no-untyped-call]
+            self._background = self.canvas.copy_from_bbox(self.figure.bbox)  # type: ignore[no-untyped-call]
+        self.canvas.restore_region(self._background)  # type: ignore[no-untyped-call]
+        self.draw_probe(probe)
+        for artist in self._moving:
+            self.figure.draw_artist(artist)
+        image = io.BytesIO()
+        pixels = np.asarray(self.canvas.buffer_rgba())  # type: ignore[no-untyped-call]
+        imsave(image, pixels, format="png", pil_kwargs={"compress_level": 1})
+        return image.getvalue()
+
+    def _add_axes(self, column: int, top: float, height: float) -> Axes:
+        left, colours = column_left(column) / WIDTH, self.palette
+        box = (left, (top - height) / self.height, COLUMN / WIDTH, height / self.height)
+        axes = self.figure.add_axes(box, facecolor=colours.paper)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color(colours.line)
+        axes.tick_params(colors=colours.muted, labelsize=FONT_SIZE - 1, labelleft=column == 0)
+        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter(lambda y, _: f"{y:.3g}".replace("-", "−"))
+        axes.set(xlim=x_limits(self.study), autoscale_on=False)
+        return axes
+
+    def _draw_curves(self) -> None:
+        study, colours = self.study, self.palette
+        values, slopes = study.samples[study.real]
+        steps, flat = study.samples[study.stairs]
+        swing = np.pi * self.wiggle
+        limits = _limits(np.append(values, steps), 0.5), _limits(np.append(slopes, 0), swing)
+        for row, (low, high) in zip(self.axes, limits, strict=False):
+            for axes in row:
+                axes.set_ylim(low, high)
+
+        self.axes[0][0].plot(*_broken(study.xs, values), color=colours.ink, lw=1.8)
+        self.axes[1][0].plot(*_broken(study.xs, slopes), color=colours.orange, lw=1.8)
+        with np.errstate(invalid="ignore"):
+            jumps = np.flatnonzero(np.abs(np.diff(steps)) > 0)
+        if len(jumps) > MOST_JUMPS_MARKED:  # treads this narrow would vanish between their gaps
+            self.axes[0][1].plot(study.xs, steps, ".", color=colours.ink, ms=2.5)
+            jumps = jumps[:0]
+        else:
+            self.axes[0][1].plot(*_cut(study.xs, steps, jumps), color=colours.ink, lw=1.8)
+        self.axes[1][1].plot(
+            study.xs, np.where(np.isfinite(steps), flat, np.nan), color=colours.orange, lw=1.8
+        )
+        middles = (study.xs[jumps] + study.xs[jumps + 1]) / 2
+        hollow = {"color": colours.orange, "markerfacecolor": colours.paper, "markersize": 5}
+        self.axes[1][1].plot(middles, np.zeros(len(jumps)), "o", **hollow)  # type: ignore[arg-type]
+
+    def _draw_dots(self) -> None:
+        study, colours = self.study, self.palette
+        above, below = self.axes[0][2], self.axes[1][2]
+        if self.wiggle:
+            values = study.samples[study.real][0]
+            above.plot(*_broken(study.xs, values), color=colours.line, lw=0.9)
+            wiggly = values + np.sin(np.pi * study.xs)
+            above.plot(*_broken(study.xs, wiggly), color=colours.purple, lw=1.1)
+            plain, shifted = (
+                [curve.read(n).slope for n in study.whole] for curve in (study.real, study.wiggly)
+            )
+            below.vlines(study.whole, plain, shifted, color=colours.purple, lw=0.9, ls=":")
+            below.plot(study.whole, plain, "_", color=colours.line, ms=9)
+            below.plot(study.whole, shifted, "D", color=colours.purple, ms=4)
+        above.plot(
+            study.whole,
+            [study.real.read(n).value for n in study.whole],
+            "o",
+            color=colours.ink,
+            ms=5,
+        )
+
+    def _label(self) -> None:
+        colours, name = self.palette, self.study.variable
+        words: dict[str, Any] = {"color": colours.ink, "size": FONT_SIZE, "parse_math": False}
+        for axes, title, what in zip(
+            self.axes[0], TITLES, (f"f({name})", f"round(f({name}))", "f(n)"), strict=True
+        ):
+            axes.set_title(title, weight="bold", **words)
+            axes.text(0.5, 0.97, what, transform=axes.transAxes, ha="center", va="top", **words)
+        for row, label in zip(self.axes, ("value", "slope", f"{name} or n"), strict=False):
+            row[0].set_ylabel(label, **words)
+        for axes in (each for row in self.axes[2:] for each in row):
+            axes.set(xlim=(-0.5, DESCENT_STEPS + 0.5), ylim=x_limits(self.study))
+            axes.set_xlabel("step of gradient descent", labelpad=2, **words)
+        keys = [
+            Line2D([], [], color=colour, marker=marker, ls=dashes, label=f"{side} secant")
+            for side, (colour, marker, dashes) in zip(
+                ("left", "right"), self.secant_styles.values(), strict=True
+            )
+        ]
+        keys += [
+            Line2D([], [], color=colours.orange, marker="o", label="autograd"),
+            Line2D(
+                [],
+                [],
+                color=colours.orange,
+                marker="o",
+                mfc=colours.paper,
+                ls="",
+                label="jump: no slope",
+            ),
+        ]
+        if self.wiggle:
+            keys.append(
+                Line2D([], [], color=colours.purple, marker="D", ms=4, label=f"f + sin(π{name})")
+            )
+        self.figure.legend(
+            handles=keys,
+            loc="upper center",
+            ncols=len(keys),
+            frameon=False,
+            fontsize=FONT_SIZE,
+            labelcolor=colours.ink,
+            borderaxespad=0.1,
+        )
+
+    def draw_probe(self, probe: Probe) -> None:
+        for artist in self._moving:
+            artist.remove()
+        self._moving = []
+        study, n = self.study, self.study.nearest_whole(probe.x)
+        spots = [
+            (study.real, probe.x, probe.h),
+            (study.stairs, probe.x, probe.h),
+            (study.real, n, probe.whole_h),
+        ]
+        for column, (curve, x, h) in enumerate(spots):
+            self._draw_point(column, curve, x, h)
+            for row in self.axes[2:]:
+                path = curve.descend(x, probe.rate, whole=column == 2)
+                self._moving += row[column].plot(path, "o-", color=self.palette.ink, ms=3.5, lw=1)
+
+    def _draw_point(self, column: int, curve: Curve, x: float, h: float) -> None:
+        above, below, colours = self.axes[0][column], self.axes[1][column], self.palette
+        value, slope, _ = curve.read(x)
+        reach = (self.study.high - self.study.low) / 7
+        has_autograd = column != 2
+
+        def line(slope: float, start: float, end: float, **style: Any) -> None:
+            if np.isfinite(slope):
+                self._moving += above.plot(
+                    [x + start, x + end], [value + slope * start, value + slope * end], **style
+                )
+
+        def mark(slope: float, **style: Any) -> None:
+            # A slope beyond the axes waits at their edge, hollow.
+            shown = np.clip(slope, *below.get_ylim())
+            fill = style["color"] if shown == slope else colours.paper
+            self._moving += below.plot(x, shown, mfc=fill, clip_on=False, **style)
+
+        for axes in (above, below):
+            self._moving.append(axes.axvline(x, color=colours.line, lw=0.6))
+        if has_autograd:
+            line(slope, -reach, reach, color=colours.orange, lw=2.2)
+        secants = {side: curve.secant(x, side * h) for side in self.secant_styles}
+        for side, (colour, marker, dashes) in self.secant_styles.items():
+            # Only real numbers lie between two dots, so column 3 does not draw the secant on.
+            line(
+                secants[side],
+                0,
+                side * max(h, reach * has_autograd),
+                color=colour,
+                ls=dashes,
+                lw=1.6,
+            )
+            self._moving += above.plot(
+                x + side * h, value + secants[side] * side * h, marker, color=colour, ms=7
+            )
+            mark(secants[side], color=colour, marker=marker, ms=9)
+        self._moving += above.plot(x, value, "o", color=colours.ink, mec=colours.paper, ms=8)
+        if has_autograd:
+            mark(slope, color=colours.orange, marker="o", ms=6, mec=colours.paper)
+
+        readout = f"h = {say(h)}: left {say(secants[-1])}, right {say(secants[1])}"
+        verdict = "RuntimeError" if not has_autograd else "none" if np.isnan(slope) else say(slope)
+        words: dict[str, Any] = {
+            "transform": below.transAxes,
+            "size": FONT_SIZE - 1,
+            "ha": "center",
+        }
+        self._moving += [
+            below.text(0.5, 1.04, readout, color=colours.ink, **words),
+            below.text(
+                0.5,
+                0.88,
+                f"autograd: {verdict}",
+                color=colours.orange if has_autograd else colours.red,
+                weight="bold",
+                **words,
+            ),
+        ]
+
+
+def column_left(column: int) -> float:
+    return LEFT + column * (COLUMN + GUTTER)
+
+
+def x_limits(study: Study) -> tuple[float, float]:
+    margin = (study.high - study.low) * 0.05
+    return study.low - margin, study.high + margin
+
+
+def geometry(study: Study) -> dict[str, Any]:
+    """Where the columns are, as fractions of the width, so that a click can be read as an x."""
+    edges = [(column_left(i) / WIDTH, (column_left(i) + COLUMN) / WIDTH) for i in range(3)]
+    return {"columns": edges, "limits": x_limits(study)}
+
+
+def encode(study: Study, probe: Probe, format: str, *, wiggle: bool, descent: bool) -> bytes:
+    """The figure with its captions under it, as a file."""
+    captions = [
+        "\n".join(
+            textwrap.fill(paragraph, CAPTION_COLUMNS) for paragraph in paragraphs if paragraph
+        )
+        for each in columns(study, probe)
+        for paragraphs in [
+            (
+                each.slope,
+                each.error.partition("\n")[0],
+                each.wiggle * wiggle,
+                each.descent * descent,
+            )
+        ]
+    ]
+    footer = (max(text.count("\n") for text in captions) + 2) * CAPTION_LINE
+    page = SlopeFigure(study, wiggle=wiggle, descent=descent, footer=footer)
+    page.draw_probe(probe)
+    for column, text in enumerate(captions):
+        corner = column_left(column) / WIDTH, (footer - 0.08) / page.height
+        page.figure.text(
+            *corner, text, va="top", size=9.5, color=LIGHT.ink, linespacing=1.3, parse_math=False
+        )
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):  # real text
+        page.figure.savefig(file, format=format, dpi=DPI, facecolor=LIGHT.paper)
+    return file.getvalue()
+
+
+def _limits(ys: Array, room: float) -> tuple[float, float]:
+    """A range that holds the curve, though not all of a pole, with space above for a label."""
+    ys = np.clip(ys[np.isfinite(ys)], -1e150, 1e150)
+    low, high = np.percentile(ys, [5, 95]) if ys.size else (0, 0)
+    bulk = high - low
+    if ys.size:
+        low, high = max(ys.min(), low - 1.5 * bulk - 1), min(ys.max(), high + 1.5 * bulk + 1)
+    height = max(high - low + 2 * room, 1, abs(high) * 1e-6)
+    return float(low - room - 0.1 * height), float(
+        max(high + room, low - room + height) + 0.22 * height
+    )
+
+
+def _broken(xs: Array, ys: Array) -> tuple[Array, Array]:
+    """The curve with a gap at each jump, where a line would suggest values that are not there."""
+    ys = np.where(np.isfinite(ys), ys, np.nan)
+    rises = np.diff(ys)
+    before, after = np.append(np.nan, rises[:-1]), np.append(rises[1:], np.nan)
+    sudden = np.abs(rises) > 8 * np.fmin(np.abs(before), np.abs(after))
+    pole = (np.sign(rises) * before < 0) & (np.sign(rises) * after < 0)
+    low, high = _limits(ys, 0)
+    return _cut(xs, ys, np.flatnonzero((sudden | pole) & (np.abs(rises) > 0.03 * (high - low))))
+
+
+def _cut(xs: Array, ys: Array, after: Array) -> tuple[Array, Array]:
+    return np.insert(xs, after + 1, np.nan), np.insert(ys, after + 1, np.nan)

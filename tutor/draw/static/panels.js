@@ -1,0 +1,56 @@
+// The texts under the picture: source code, a step's caption, and a value's details.
+
+import { el, pieces } from "./dom.js";
+
+export function showSource(panel, sources, place, fallback = 0) {
+  const lines = sources[place?.source ?? fallback] ?? [];
+  const written = lines.filter(({ text }) => text.trim());
+  const indent = Math.min(...written.map(({ text }) => text.search(/\S/)));
+  let current = null;
+  const shown = lines.flatMap(({ number, text }, i) => {
+    const line = el("div", { className: "at-line" }, text.slice(indent) || " ");
+    if (number === place?.line) {
+      const start = Math.max(indent, place.start);
+      const marked = el("mark", {}, text.slice(start, place.end));
+      line.replaceChildren(text.slice(indent, start), marked, text.slice(place.end));
+      line.classList.add("at-current");
+      current = line;
+    }
+    const skips = i > 0 && number > lines[i - 1].number + 1;
+    return skips ? [el("div", { className: "at-line" }, "⋮"), line] : [line];
+  });
+  panel.replaceChildren(...shown);
+  panel.hidden = shown.length === 0;
+  // Not scrollIntoView, which would scroll the notebook too.
+  if (current) panel.scrollTop = current.offsetTop - panel.clientHeight / 2 + current.clientHeight / 2;
+}
+
+export function captionParts({ title, equations, notes, facts }) {
+  return [
+    el("p", { className: "at-title" }, title),
+    el("div", { className: "at-equations" }, ...equations.flatMap(equationParts)),
+    ...notes.map((note) => el("p", {}, note)),
+    ...facts.map((fact) => el("p", { className: "at-fact" }, fact)),
+  ];
+}
+
+function equationParts({ target, sign, sides }) {
+  const side = (row, i) => el("span", { className: "at-side" }, ...(i ? [el("span", { className: "at-equals" }, "=")] : []), ...pieces(row));
+  return [
+    el("span", { className: "at-side" }, ...pieces(target)),
+    el("span", { className: "at-sign" }, sign),
+    el("span", { className: "at-sides" }, ...sides.map(side)),
+  ];
+}
+
+export function detailParts({ title, facts, exhibits }, step) {
+  const known = exhibits.filter(({ since }) => since <= step);
+  const figures = known.map(({ label, picture, legend }) =>
+    el("div", { className: "at-exhibit" }, el("p", { className: "at-fact" }, label), ...pieces([picture]), el("p", { className: "at-fact" }, legend)),
+  );
+  return [
+    el("p", { className: "at-heading" }, ...pieces(title)),
+    el("div", { className: "at-exhibits" }, ...(figures.length ? figures : ["Not computed yet."])),
+    ...facts.map((fact) => el("p", { className: "at-fact" }, fact)),
+  ];
+}

@@ -1,0 +1,119 @@
+"""One backward pass of a trace, with the forward ops that lead to it, indexed for telling.
+
+Steps are numbered from the turn. Step 0 sets the result's own gradient, steps 1, 2, … are the
+backward nodes, and the forward pass counts up to the turn with negative numbers.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from tutor.errors import InputError
+from tutor.explain.trace import Share, Step, Trace
+
+MAX_OPS = 400  # Graphviz needs seconds at this size, and the picture is long past readable
+
+
+class Arrival(NamedTuple):
+    number: int  # of the step
+    step: Step
+    share: Share
+
+
+class Story:
+    def __init__(self, trace: Trace, pass_index: int = 0) -> None:
+        if not (trace.values or trace.error):
+            raise InputError(
+                "The trace is empty. Draw it after the `with recording()` block has ended, and "
+                "compute with tutor tensors inside the block."
+            )
+        if not 0 <= pass_index < max(1, len(trace.passes)):
+            raise InputError(
+                f"There is no pass {pass_index}: the trace has {len(trace.passes)}, counted from 0."
+            )
+        self.trace = trace
+        self.backward = trace.passes[pass_index] if trace.passes else None
+        self.steps = self.backward.steps if self.backward else ()
+        self.ops = self._ops(pass_index)
+        if len(self.ops) > MAX_OPS:
+            raise InputError(
+                f"This graph has {len(self.ops):,} ops, and a picture can show {MAX_OPS}. Record a "
+                "smaller part, or use tensors in place of many single numbers."
+            )
+        self.first, self.last = -len(self.ops) - 1, len(self.steps)
+
+        self.computed_at = {op: n for n, op in enumerate(self.ops, self.first + 1)}
+        self.producer = {trace.ops[op].output: op for op in self.ops}
+        self.runs_at = {step.value: n for n, step in enumerate(self.steps, 1)}
+        self.arrivals: dict[int, list[Arrival]] = defaultdict(list)
+        for number, step in enumerate(self.steps, 1):
+            for share in step.shares:
+                self.arrivals[share.value].append(Arrival(number, step, share))
+        self.values = self._values(pass_index)
+
+    def _ops(self, pass_index: int) -> list[int]:
+        """The ops since the pass before, and any earlier ones that the result was computed from."""
+        trace = self.trace
+        if self.backward is None:
+            return list(range(len(trace.ops)))
+        since = trace.passes[pass_index - 1].ops_before if pass_index else 0
+        wanted = {self.backward.output, *(step.value for step in self.steps)}
+        ops = []
+        for index in reversed(range(self.backward.ops_before)):
+            op = trace.ops[index]
+            made = trace.values[op.output]
+            if index >= since or (
+                op.output in wanted and not (made.is_leaf and made.requires_grad)
+            ):
+                ops.append(index)
+                wanted.update(op.inputs)
+        return ops[::-1]
+
+    def _values(self, pass_index: int) -> list[int]:
+        def touched(ops: list[int] | range) -> set[int]:
+            return {
+                v for op in ops for v in (*self.trace.ops[op].inputs, self.trace.ops[op].output)
+            }
+
+        shown = touched(self.ops) | set(self.runs_at) | set(self.arrivals)
+        if self.backward:
+            shown.add(self.backward.output)
+        if pass_index == 0:  # an input that nothing uses is worth seeing
+            shown |= set(range(len(self.trace.values))) - touched(range(len(self.trace.ops)))
+        return sorted(shown)
+
+    def check_step(self, step: int) -> int:
+        if (
+            isinstance(step, bool)
+            or not isinstance(step, int)
+            or not self.first <= step <= self.last
+        ):
+            raise InputError(
+                f"There is no step {step!r}. The backward pass is steps 0 to {self.last}, and the "
+                f"forward pass is steps {self.first} to -1."
+            )
+        return step
+
+    def name(self, value: int) -> str:
+        return self.trace.values[value].name
+
+    def ready_at(self, value: int) -> int:
+        """The step that delivers the last share of a value's gradient."""
+        return self.arrivals[value][-1].number if self.arrivals.get(value) else 0
+
+    def which_zero(self, value: int) -> str | None:
+        """Why a value's whole gradient is zero, if it is."""
+        arrivals = self.arrivals.get(value)
+        if not arrivals or not arrivals[-1].share.total.is_zero:
+            return None
+        reasons = {which_zero(step, share) for _, step, share in arrivals}
+        if None in reasons:
+            return "shares cancel"
+        return next(r for r in ("at a jump", "at a kink", "flat", "only 0 arrived") if r in reasons)
+
+
+def which_zero(step: Step, share: Share) -> str | None:
+    if not share.amount.is_zero:
+        return None
+    if step.grad.is_zero:
+        return "only 0 arrived"
+    return f"at a {step.corner}" if step.corner else "flat"

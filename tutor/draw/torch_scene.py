@@ -1,0 +1,59 @@
+"""The graph as PyTorch holds it: `grad_fn` nodes, linked from the result back to the leaves."""
+
+from tutor.draw.narration import saved_text
+from tutor.draw.richtext import Row, Text, kind_of, short
+from tutor.draw.scene import Arrow, Box, Kind, Look, Scene
+from tutor.draw.story import Story
+
+
+def torch_scene(story: Story) -> Scene:
+    scene, values = Scene(), story.trace.values
+
+    def add(key: str, kind: Kind, value: int, title: str, *asides: str) -> None:
+        rows: list[Row] = [(Text(title, "name"),), *((Text(text, "aside"),) for text in asides)]
+        scene.boxes[key] = Box(kind=kind, value=value, looks=[Look(0, "plain", tuple(rows))])
+
+    def link(source: str, target: str) -> None:
+        scene.arrows.append(Arrow(tail=target, head=source, looks=[Look(0, "done")]))
+
+    def add_card(kind: Kind, value: int, *asides: str) -> None:
+        add(
+            f"value{value}",
+            kind,
+            value,
+            short(values[value].name),
+            kind_of(values[value].numbers),
+            *asides,
+        )
+
+    if not story.values:
+        return scene
+    output = story.backward.output if story.backward else story.values[-1]
+    if not values[output].requires_grad:
+        add_card("constant", output, "grad_fn is None")
+        return scene
+    if not values[output].is_leaf:
+        add_card("value", output)
+        link(f"value{output}", f"node{output}")
+
+    # Only what the result's grad_fn can reach: PyTorch keeps no record of anything else.
+    reached = {output}
+    for value in reversed(story.values):
+        if value not in reached:
+            continue
+        key, owner = f"node{value}", f"grad_fn of {short(values[value].name)}"
+        if values[value].is_leaf:
+            add(key, "node", value, "AccumulateGrad")
+            add_card("leaf", value)
+            link(key, f"value{value}")
+        elif value not in story.producer:
+            add(key, "node", value, "not recorded", owner)
+        else:
+            op = story.trace.ops[story.producer[value]]
+            saved = [f"saved {saved_text(story, op)}"] * bool(op.saved)
+            add(key, "node", value, op.node or "edited in place", owner, *saved)
+            for operand in op.inputs:
+                if values[operand].requires_grad:
+                    reached.add(operand)
+                    link(key, f"node{operand}")
+    return scene

@@ -1,0 +1,155 @@
+"""The graph as it was typed: a card for each value, and a small node for each op."""
+
+from tutor.draw.narration import added_up, derivative, in_symbols
+from tutor.draw.richtext import Grid, Row, Style, Text, fits, kind_of, numbers, plain, short
+from tutor.draw.scene import Arrow, Box, Element, Kind, Look, Scene
+from tutor.draw.story import Story
+from tutor.explain.numerals import shape_text
+from tutor.explain.snapshot import Snapshot
+
+SIDE = 4  # the most rows or columns that a card writes out
+LONGEST_VECTOR = 30  # characters
+CUT_BY = {"detach": "detached", "no_grad": "made under no_grad"}
+
+
+def stepped_scene(story: Story) -> Scene:
+    return _scene(story, with_dtypes=False)
+
+
+def overview_scene(story: Story) -> Scene:
+    """Every value and gradient at once, at step 0, with the arrows running forward."""
+    scene = _scene(story, with_dtypes=True)
+    for box in scene.boxes.values():
+        box.looks = [Look(0, "plain", box.at(story.last).rows)]
+    for arrow in scene.arrows:
+        arrow.looks = [Look(0, "plain", arrow.at(0).rows)]
+    return scene
+
+
+def _scene(story: Story, with_dtypes: bool) -> Scene:
+    scene = Scene()
+    for value in story.values:
+        scene.boxes[f"value{value}"] = _card(story, value, with_dtypes)
+    for op in story.ops:
+        _add_op(scene, story, op)
+    return scene
+
+
+def _entries(snapshot: Snapshot, style: Style) -> Text | Grid:
+    return numbers(snapshot, style, SIDE if _written_out(snapshot) else 0)
+
+
+def _written_out(snapshot: Snapshot) -> bool:
+    piece = numbers(snapshot, "plain", SIDE)
+    return fits(snapshot, SIDE) and (isinstance(piece, Grid) or len(piece.text) <= LONGEST_VECTOR)
+
+
+def _card(story: Story, index: int, with_dtypes: bool) -> Box:
+    value = story.trace.values[index]
+    kind: Kind = "constant" if not value.requires_grad else "leaf" if value.is_leaf else "value"
+    name = Text(short(value.name), "name")
+    rows: tuple[Row, ...] = ((name, Text(" = "), _entries(value.numbers, "plain")),)
+    rows += tuple((Text(text, "aside"),) for text in _asides(story, index, with_dtypes))
+
+    card = Box(kind=kind, value=index)
+    if index in story.producer:
+        computed = story.computed_at[story.producer[index]]
+        card.show(story.first, "future", ((name,),))
+        card.show(computed, "forward", rows)
+        card.show(computed + 1, "plain")
+    else:
+        card.show(story.first, "plain", rows)
+    if story.backward and value.requires_grad:
+        _add_gradient(card, story, index, rows)
+    return card
+
+
+def _asides(story: Story, index: int, with_dtypes: bool) -> list[str]:
+    value = story.trace.values[index]
+    if value.requires_grad:
+        shape = [f"shape {shape_text(value.numbers.shape)}"] * (not _written_out(value.numbers))
+        return [kind_of(value.numbers)] if with_dtypes else shape
+    op = story.trace.ops[story.producer[index]] if index in story.producer else None
+    reason = CUT_BY.get(op.untracked or "", "no grad") if op else "no grad"
+    if with_dtypes or value.numbers.shape:
+        return [kind_of(value.numbers), reason]
+    return [f"{value.numbers.dtype}, {reason}"]
+
+
+def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) -> None:
+    assert story.backward is not None
+    label = derivative(story, index)
+    zero = story.which_zero(index)
+
+    def with_gradient(label: str, gradient: Text | Grid, complete: bool = True) -> tuple[Row, ...]:
+        heading = Text(f"{label} = ", "grad")
+        more = (Text(" + …", "grad"),) * (not complete)
+        if isinstance(gradient, Grid):  # on a row of its own, which keeps the card narrow
+            return (*rows, (heading,), (gradient, *more))
+        return (*rows, (heading, gradient, *more))
+
+    why: tuple[Row, ...] = ((Text(zero, "aside"),),) if zero else ()
+    if index == story.backward.output:
+        card.show(0, "backward", with_gradient(label, _entries(story.backward.seed, "grad")))
+        card.show(1, "plain")
+    arrivals = story.arrivals.get(index, [])
+    for count, (number, _, share) in enumerate(arrivals, 1):
+        complete = count == len(arrivals)
+        settled = with_gradient(label, _entries(share.total, "grad"), complete) + why * complete
+        card.show(number, "backward", settled)
+        if count > 1 and not share.total.shape:
+            terms = (arrivals[count - 2].share.total, share.amount)
+            summed = added_up(plain((_entries(term, "grad"),)) for term in terms)
+            card.show(number, "backward", with_gradient(label, Text(summed, "grad"), complete))
+        card.show(number + 1, "plain", settled)
+
+    if index not in story.runs_at:
+        if story.backward.finished:
+            card.show(story.last, "plain", (*rows, (Text("no gradient arrives", "aside"),)))
+        return
+    number = story.runs_at[index]
+    stored = story.steps[number - 1].grad_after
+    if stored is not None:
+        card.show(
+            number,
+            "backward",
+            with_gradient(".grad", _entries(stored, "grad")) + why * stored.is_zero,
+        )
+        card.show(number + 1, "plain")
+
+
+def _add_op(scene: Scene, story: Story, index: int) -> None:
+    op = story.trace.ops[index]
+    key = f"op{index}"
+    label = (Text(plain(in_symbols(story, op.symbol))),)
+    box = scene.boxes[key] = Box(kind="op" if op.node else "untracked-op", value=op.output)
+    tracked = [story.trace.values[value].requires_grad for value in op.inputs]
+    arrows_in = [
+        Arrow(tail=f"value{value}", head=key, dashed=not (op.node and wanted))
+        for value, wanted in zip(op.inputs, tracked, strict=True)
+    ]
+    arrow_out = Arrow(tail=key, head=f"value{op.output}", dashed=not op.node)
+    scene.arrows += [*arrows_in, arrow_out]
+
+    computed = story.computed_at[index]
+    for element in (box, *arrows_in, arrow_out):
+        element.show(story.first, "future", (label,) if element is box else ())
+        element.show(computed, "forward")
+        element.show(computed + 1, "plain")
+    for arrow, wanted in zip(arrows_in, tracked, strict=True):
+        if wanted and not op.node:
+            arrow.show(computed, "forward", ((Text("no gradient", "aside"),),))
+            arrow.show(computed + 1, "plain")
+
+    number = story.runs_at.get(op.output)
+    step = story.steps[number - 1] if number else None
+    if number is None or step is None or step.op != index:
+        return
+    box.show(story.ready_at(op.output), "ready")
+    flows: list[tuple[Element, tuple[Row, ...]]] = [(box, (label,)), (arrow_out, ())]
+    for share in step.shares:
+        amount = () if share.amount.shape else ((_entries(share.amount, "grad"),),)
+        flows.append((arrows_in[share.position], amount))
+    for element, rows in flows:
+        element.show(number, "backward", rows)
+        element.show(number + 1, "done", rows if element is box else ())

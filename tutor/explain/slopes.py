@@ -1,0 +1,171 @@
+"""Measuring a function of one number: its values, its secants, and what autograd says."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tutor.core.backward import backward_steps
+from tutor.core.factories import ones_like, tensor
+from tutor.core.nodes import node_of
+from tutor.core.state import switched
+from tutor.core.tensor import Tensor, as_operand
+from tutor.errors import InputError
+from tutor.explain.formula import Formula
+from tutor.ops.dtypes import float64
+
+SAMPLES = 601
+DESCENT_STEPS = 12
+WIDEST_SPAN = 100
+FINE, FINEST = 1e-6, 1e-7  # secant widths that stand in for the limit
+
+
+class Reading(NamedTuple):
+    value: float  # NaN where the function is undefined or raises
+    slope: float  # autograd's; NaN if it has none
+    tracked: bool  # whether a graph leads from the input to the result
+
+
+class Side(NamedTuple):
+    """What the secants on one side of a point do as they shrink."""
+
+    defined: bool
+    jumps: bool
+    settled: bool
+    slope: float
+
+
+class Curve:
+    """A function, called one point at a time so that it may branch on its input."""
+
+    def __init__(self, function: Callable[[Tensor], Any]) -> None:
+        self.function = function
+        self.last_error: Exception | None = None
+
+    def read(self, x: float) -> Reading:
+        point = tensor(float(x), dtype=float64, requires_grad=True)
+        try:
+            with switched(grad_enabled=True, observer=None):
+                result = _one_number(self.function(point))
+            slope = _slope(result, point)
+        except Exception as error:  # a user's function may refuse part of the range
+            self.last_error = error
+            return Reading(math.nan, math.nan, False)
+        return Reading(float(result), math.nan if slope is None else slope, slope is not None)
+
+    def rounded(self) -> "Curve":
+        return Curve(lambda x: _one_number(self.function(x)).round())
+
+    def with_wiggle(self) -> "Curve":
+        return Curve(lambda x: _one_number(self.function(x)) + (math.pi * x).sin())
+
+    def secant(self, x: float, h: float) -> float:
+        """The slope from x to x + h. A negative h gives the secant on the left."""
+        return (self.read(x + h).value - self.read(x).value) / h
+
+    def side(self, x: float, direction: int) -> Side:
+        fine, finest = (self.secant(x, direction * h) for h in (FINE, FINEST))
+        # Across a jump the rise stays the same while the run shrinks.
+        jumps = abs(finest) * FINEST > max(0.95 * abs(fine) * FINE, 1e-5)
+        return Side(math.isfinite(finest), jumps, self.same_slope(x, fine, finest), finest)
+
+    def same_slope(self, x: float, a: float, b: float) -> bool:
+        rounding = 8 * math.ulp(self.read(x).value) / FINEST
+        return math.isfinite(a - b) and abs(a - b) <= 1e-3 * max(1, abs(a), abs(b)) + rounding
+
+    def descend(self, x: float, rate: float, whole: bool = False) -> list[float]:
+        """The points that gradient descent visits, up to the first with no finite gradient."""
+        path = [x]
+        while len(path) <= DESCENT_STEPS:
+            x -= rate * self.read(x).slope
+            if not math.isfinite(x):
+                break
+            x = float(round(x)) if whole else x
+            path.append(x)
+        return path
+
+
+def _one_number(result: object) -> Tensor:
+    operand = as_operand(result)
+    result = operand if isinstance(operand, Tensor) else tensor(operand, dtype=float64)
+    if result.numel() != 1:
+        raise InputError(f"The function must give one number, and it gave {result.numel()}.")
+    return result if result.is_floating_point() else result.double()
+
+
+def _slope(result: Tensor, point: Tensor) -> float | None:
+    """Walks the graph without storing anything, as the function may use the user's own leaves."""
+    if not result.requires_grad:
+        return None
+    with switched(grad_enabled=False, observer=None):
+        steps = backward_steps(node_of(result), ones_like(result))
+        return next((float(step.grad) for step in steps if step.node is node_of(point)), None)
+
+
+class Study:
+    """One function seen three ways: as it is, with its output rounded, and on whole numbers."""
+
+    def __init__(self, function: str | Callable[[Tensor], Any], span: tuple[float, float]) -> None:
+        self.low, self.high = map(float, span)
+        if not 1 <= self.high - self.low <= WIDEST_SPAN:
+            raise InputError(
+                f"The span must run upwards and be 1 to {WIDEST_SPAN} wide, as (-3, 3) is."
+            )
+        self.variable = "x"
+        if isinstance(function, str):
+            function = self._from_formula(Formula(function))
+        elif not callable(function):
+            raise InputError("Pass a formula such as 'x^2', or a function of one tensor.")
+        self.real = Curve(function)
+        self.stairs = self.real.rounded()
+        self.wiggly = self.real.with_wiggle()
+        self.xs = np.linspace(self.low, self.high, SAMPLES).round(10)
+        self.whole = range(math.ceil(self.low), math.floor(self.high) + 1)
+        self.samples = {curve: _sampled(curve, self.xs) for curve in (self.real, self.stairs)}
+        if not np.isfinite(self.samples[self.real][0]).any():
+            error = self.real.last_error
+            if isinstance(error, InputError):
+                raise error
+            reason = f" It raised {type(error).__name__}: {error}" if error else ""
+            raise InputError(
+                f"The function has no finite value from {self.low:g} to {self.high:g}.{reason}"
+            ) from error
+
+    def _from_formula(self, formula: Formula) -> Callable[[Tensor], Any]:
+        if len(formula.variables) > 1:
+            names = " and ".join(formula.variables)
+            raise formula.text.error(f"Use one variable. This formula has {names}.")
+        self.variable = name = next(iter(formula.variables), "x")
+        return lambda x: formula.evaluate({name: x})
+
+    def nearest_whole(self, x: float) -> int:
+        return min(max(round(x), self.whole[0]), self.whole[-1])
+
+
+def _sampled(curve: Curve, xs: Any) -> tuple[Any, Any]:
+    values, slopes, _ = np.array([curve.read(x) for x in xs]).T
+    return values, slopes
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Where the learner is looking."""
+
+    x: float
+    h: float
+    rate: float
+
+    @property
+    def whole_h(self) -> int:
+        return max(1, round(self.h))
+
+
+def refusal(n: int) -> str:
+    """What the engine says when asked for a gradient at a whole number."""
+    try:
+        tensor(n, requires_grad=True)
+    except RuntimeError as error:
+        return f"{type(error).__name__}: {error}"
+    raise AssertionError("an integer tensor was allowed to require grad")

@@ -1,0 +1,45 @@
+"""What every widget shares: styles, an export menu, and messages from the browser."""
+
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+from tutor.draw import assets
+from tutor.errors import InputError
+
+STATIC = Path(__file__).parent / "static"
+
+
+class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
+    _css = assets.styles(STATIC / "widgets.css")
+    _formats = traitlets.Tuple().tag(sync=True)
+    _fields = traitlets.List(traitlets.Dict()).tag(sync=True)
+
+    def __init__(self, formats: tuple[str, ...]) -> None:
+        super().__init__(_formats=formats)
+        self.on_msg(self._on_message)
+
+    def __repr__(self) -> str:
+        # The inherited one lists every trait, and would be saved in the notebook.
+        return f"<{type(self).__name__}: run this cell in JupyterLab to see it>"
+
+    def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        if message.get("kind") == "edit":
+            self._edit(message["texts"])
+        elif message.get("kind") == "export":
+            try:
+                name, content = self._file(message["format"])
+            except InputError as error:
+                self.send({**message, "problem": str(error)})
+            else:
+                self.send({**message, "name": name}, [content])
+
+    def _edit(self, texts: dict[str, str]) -> None:
+        """Take what is typed in the fields, by field name."""
+        raise NotImplementedError
+
+    def _file(self, format: str) -> tuple[str, bytes]:
+        """The name and content of what the export menu downloads."""
+        raise NotImplementedError

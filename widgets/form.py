@@ -1,0 +1,122 @@
+"""The fields above a widget: what can be edited, and what is wrong with it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+import tutor
+from tutor.errors import FormulaError, InputError
+from tutor.explain import Trace, record
+from tutor.explain.capture import Recordable, bind, holds_numbers
+from tutor.explain.formula import Formula, parse_numbers
+
+FORMULA = "the formula"  # its field's name, which no variable can have
+MOST_EDITABLE = 36  # entries
+
+
+@dataclass
+class Field:
+    name: str
+    text: str
+    problem: str = ""
+    mark: tuple[int, int] | None = None  # the part of the text at fault
+
+    def blame(self, error: Exception) -> None:
+        if isinstance(error, FormulaError):
+            self.problem, self.mark = error.problem, (error.start, error.end)
+        else:
+            self.problem = str(error) if isinstance(error, InputError) else repr(error)
+
+    def plain(self) -> dict[str, Any]:
+        return {**asdict(self), "wide": self.name == FORMULA}
+
+
+class Form:
+    """The source and inputs of a recording, which the user can retype."""
+
+    def __init__(self, source: Recordable, args: tuple[Any, ...], inputs: dict[str, Any]) -> None:
+        self._source, self._positional = source, len(args)
+        given = bind(source, args, inputs) if callable(source) else inputs
+        # Copies, so that a field still tells the truth after the user's tensor has been updated.
+        self._given = {name: _copy(value) for name, value in given.items()}
+        self._original = {name: _typed(v) for name, v in given.items() if _is_editable(v)}
+        self._texts = dict(self._original)
+        if isinstance(source, str):
+            self._texts = {FORMULA: source, **self._texts}
+        self.fields = [Field(name, text) for name, text in self._texts.items()]
+
+    def edit(self, texts: dict[str, str]) -> Trace | None:
+        """Record again. On a mistake, put it beside its field and return None."""
+        self._texts.update(texts)
+        source, names = self._source, list(self._given)
+        formula_field = []
+        if isinstance(source, str):
+            source = self._texts[FORMULA]
+            formula_field = [Field(FORMULA, source)]
+            try:
+                formula = Formula(source)
+            except InputError as error:
+                formula_field[0].blame(error)
+                self.fields = formula_field + [self._field(f.name) for f in self.fields[1:]]
+                return None
+            names = [n for n in formula.names if n in self._given or n in formula.variables]
+
+        fields = [self._field(n) for n in names if n in self._original or n not in self._given]
+        self.fields = formula_field + fields
+        inputs = {name: self._given.get(name) for name in names}
+        for field in fields:
+            try:
+                inputs[field.name] = self._parsed(field)
+            except (InputError, RuntimeError) as error:
+                field.blame(error)
+        if any(field.problem for field in fields):
+            return None
+        args = [inputs.pop(name) for name in names[: self._positional]]
+        try:
+            return record(source, *args, **inputs)
+        except Exception as error:  # the user's function may raise anything
+            self.blame(error)
+            return None
+
+    def blame(self, error: Exception) -> None:
+        """Show a failed recording beside the formula, or else the first field that was changed."""
+        changed = (f for f in self.fields if f.text != self._original.get(f.name))
+        next(changed, self.fields[0]).blame(error)
+
+    def _field(self, name: str) -> Field:
+        return Field(name, self._texts.get(name, ""))
+
+    def _parsed(self, field: Field) -> Any:
+        given = self._given.get(field.name)
+        if field.text == self._original.get(field.name):
+            return given
+        numbers = parse_numbers(field.text)
+        if not isinstance(given, tutor.Tensor):
+            return numbers
+        edited = tutor.tensor(numbers, dtype=given.dtype, requires_grad=given.requires_grad)
+        if not given.is_floating_point() and edited.tolist() != numbers:
+            raise InputError(f"{field.name} is {given.dtype.name}, which cannot hold {field.text}.")
+        return edited
+
+
+def _copy(value: Any) -> Any:
+    if not isinstance(value, tutor.Tensor):
+        return value
+    return tutor.tensor(value._array, requires_grad=value.requires_grad)
+
+
+def _entries(value: Any) -> Any:
+    return value._array if isinstance(value, tutor.Tensor) else np.asarray(value)
+
+
+def _is_editable(value: Any) -> bool:
+    is_numeric = isinstance(value, tutor.Tensor) or holds_numbers(value)
+    return is_numeric and _entries(value).size <= MOST_EDITABLE
+
+
+def _typed(value: Any) -> str:
+    entries = _entries(value)
+    if entries.ndim:
+        return f"[{', '.join(map(_typed, entries))}]"
+    return str(entries[()]).removesuffix(".0")

@@ -1,0 +1,124 @@
+"""The widgets that show a graph. They record, and hand a playbook to the player."""
+
+from typing import Any
+
+import traitlets
+
+from tutor.draw import assets, diagrams
+from tutor.draw.playbook import Json, overview_playbook, stepper_playbook
+from tutor.draw.story import Story
+from tutor.errors import InputError
+from tutor.explain import Trace, record
+from tutor.explain.capture import Recordable
+from widgets.base import STATIC, TutorWidget
+from widgets.form import Form
+
+
+class _GraphWidget(TutorWidget):
+    _esm = assets.script(STATIC / "graph.js")
+    _playbook = traitlets.Dict().tag(sync=True)
+
+    pass_index = traitlets.Int(0, help="Which backward() call of the trace is shown.").tag(
+        sync=True
+    )
+
+    def __init__(
+        self, source: Trace | Recordable, args: tuple[Any, ...], inputs: dict[str, Any]
+    ) -> None:
+        if isinstance(source, Trace):
+            if args or inputs:
+                raise InputError("A trace is already recorded, and takes no inputs.")
+            trace, form = source, None
+        else:
+            trace, form = record(source, *args, **inputs), Form(source, args, inputs)
+        story = Story(trace)
+        super().__init__(diagrams.FORMATS)
+        self._form = form
+        self._fields = [field.plain() for field in form.fields] if form else []
+        self._show(story)
+
+    @property
+    def trace(self) -> Trace:
+        """What is on screen, which follows the edits made in the fields."""
+        return self._story.trace
+
+    def _write_playbook(self, story: Story) -> Json:
+        raise NotImplementedError
+
+    def _show(self, story: Story) -> None:
+        playbook = self._write_playbook(story)
+        self._story, self._playbook = story, playbook
+
+    @traitlets.validate("pass_index")
+    def _change_pass(self, proposal: Any) -> int:
+        self._show(Story(self.trace, proposal.value))
+        return int(proposal.value)
+
+    def _edit(self, texts: dict[str, str]) -> None:
+        if self._form is None:
+            return
+        with self.hold_sync():
+            if trace := self._form.edit(texts):
+                try:
+                    self._show(Story(trace, self.pass_index))
+                except InputError as error:
+                    self._form.blame(error)
+            self._fields = [field.plain() for field in self._form.fields]
+
+
+class GraphView(_GraphWidget):
+    """The whole graph, with values and gradients. Takes a trace, or whatever `record` takes."""
+
+    view: Any = traitlets.Enum(list(diagrams.OVERVIEWS), "values").tag(sync=True)
+
+    def __init__(
+        self,
+        source: Trace | Recordable,
+        /,
+        *args: Any,
+        view: diagrams.View = "values",
+        **inputs: Any,
+    ) -> None:
+        super().__init__(source, args, inputs)
+        self.view = view
+
+    def _write_playbook(self, story: Story) -> Json:
+        return overview_playbook(story)
+
+    def _file(self, format: str) -> tuple[str, bytes]:
+        picture = diagrams.diagram(self.trace, view=self.view, pass_index=self.pass_index)
+        return f"graph.{format}", diagrams.encode(picture, format)
+
+
+class BackwardStepper(_GraphWidget):
+    """The forward pass and then the backward pass, a node at a time.
+
+    Takes a trace, or whatever `record` takes. `step` is 1 at the first backward node, 0 just
+    before it, and negative during the forward pass, where it starts unless told otherwise.
+    """
+
+    step = traitlets.Int(0).tag(sync=True)
+
+    def __init__(
+        self, source: Trace | Recordable, /, *args: Any, step: int | None = None, **inputs: Any
+    ) -> None:
+        super().__init__(source, args, inputs)
+        self.step = self._story.first if step is None else self._story.check_step(step)
+
+    @traitlets.validate("step")
+    def _keep_in_range(self, proposal: Any) -> int:
+        return int(min(max(proposal.value, self._story.first), self._story.last))
+
+    def _write_playbook(self, story: Story) -> Json:
+        return stepper_playbook(story)
+
+    def _show(self, story: Story) -> None:
+        # Someone who was at either end is still at that end after an edit.
+        old = getattr(self, "_story", story)
+        step = {old.last: story.last, old.first: story.first}.get(self.step, self.step)
+        super()._show(story)
+        self.step = step
+
+    def _file(self, format: str) -> tuple[str, bytes]:
+        picture = diagrams.diagram(self.trace, step=self.step, pass_index=self.pass_index)
+        return f"step_{self.step}.{format}", diagrams.encode(picture, format)
