@@ -96,7 +96,7 @@ class DiscreteVsContinuous(TutorWidget):
             "png": self._figure.png(self._probe),
             "columns": [asdict(column) for column in columns(self._study, self._probe)],
             "variable": self._study.variable,
-            "probe": asdict(self._probe),
+            "probe": asdict(self._probe),  # so that every change is answered by a new frame
         }
 
     def _edit(self, texts: dict[str, str]) -> None:

@@ -3,20 +3,15 @@
 import os
 import sys
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CodeType
 
 LIBRARY = f"{Path(__file__).parent.parent}{os.sep}"
 
 Site = tuple[CodeType, int]  # code, and the offset of an instruction in it
 
 
-def user_frame() -> FrameType:
-    frame = sys._getframe(1)
+def user_site() -> Site:
+    frame = sys._getframe(3)  # the three nearest are this one, its caller, and `apply`
     while frame.f_code.co_filename.startswith(LIBRARY) and frame.f_back:
         frame = frame.f_back
-    return frame
-
-
-def user_site() -> Site:
-    frame = user_frame()
     return frame.f_code, frame.f_lasti

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tutor import errors
 from tutor.core.callsite import user_site
-from tutor.ops.dtypes import DEFAULTS, DType, Number
+from tutor.ops.dtypes import DEFAULTS, DTYPES, DType
 from tutor.ops.op import Op, Shape
 from tutor.ops.reductions import sum_to_shape
 
@@ -83,68 +83,75 @@ def node_of(tensor: Tensor) -> Node:
     return node
 
 
+# A tensor with its version at the time, so that a later edit is noticed; or a number with None.
+Kept = tuple[Any, int | None]
+
+
+def keep(value: Any) -> Kept:
+    return value, None if type(value) in DEFAULTS else value._memory.version
+
+
 class OpNode(Node):
     """One use of an op, with what its rules will need."""
 
-    __slots__ = ("op", "origins", "params", "saved", "site", "versions")
+    __slots__ = ("op", "origins", "params", "saved", "site")
 
     def __init__(
         self, op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor
     ) -> None:
         self.op, self.params = op, params
         self.sequence = next(_clock)
-        self.shape, self.dtype = result._array.shape, result.dtype
+        self.shape, self.dtype = result._array.shape, DTYPES[result._array.dtype]
         self.edges = []
-        self.saved: dict[str, Tensor | Number] | None = {}
-        self.versions: dict[str, int] = {}
-        for arg, needs in zip(args, op.needs, strict=False):
-            if type(arg) in DEFAULTS or not arg._requires_grad:
+        self.saved: dict[str, Kept] | None = {}
+        # Backward never reads these two. They let a finished tensor be drawn later: where the op
+        # was called, and the operands that cannot be computed again.
+        self.site = user_site()
+        self.origins: list[Kept | None] = []
+
+        for position, arg in enumerate(args):
+            is_number = type(arg) in DEFAULTS
+            self.origins.append(keep(arg) if is_number or arg._grad_fn is None else None)
+            if position >= len(op.rules):
+                continue
+            if is_number or not arg._requires_grad:
                 self.edges.append(None)
                 continue
             self.edges.append(node_of(arg))
-            for name in needs:
+            for name in op.needs[position]:
                 if name == "result":
-                    # The result will point at this node; saving the result itself makes a cycle.
-                    self._save(name, result._alias())
+                    # The result will point at this node, so saving it would make a cycle.
+                    self.saved[name] = keep(result._alias())
                 elif name in op.operands:
-                    self._save(name, args[op.operands.index(name)])
-
-        # Backward never reads these two. They let a finished tensor be drawn later: where the op
-        # was called, and the operands that cannot be computed again, with their versions.
-        self.site = user_site()
-        self.origins = [
-            (arg, 0)
-            if type(arg) in DEFAULTS
-            else None
-            if arg._grad_fn
-            else (arg, arg._memory.version)
-            for arg in args
-        ]
-
-    def _save(self, name: str, value: Any) -> None:
-        assert self.saved is not None
-        self.saved[name] = value
-        if type(value) not in DEFAULTS:
-            self.versions[name] = value._memory.version
+                    self.saved[name] = keep(args[op.operands.index(name)])
 
     def shares(self, grad: Tensor) -> list[Tensor | None]:
         if self.saved is None:
             raise errors.graph_freed(self.name())
-        for name, expected in self.versions.items():
-            version = self.saved[name]._memory.version  # type: ignore[union-attr]
-            if version != expected:
-                raise errors.saved_tensor_edited(self.name(), version, expected)
-        return [self.share(i, edge, grad) if edge else None for i, edge in enumerate(self.edges)]
+        shares: list[Tensor | None] = []
+        for operand, edge in enumerate(self.edges):
+            shares.append(None if edge is None else self.share(operand, edge, grad))
+        return shares
 
-    def share(self, operand: int, edge: Node, grad: Tensor) -> Tensor:
+    def share(self, operand: int, edge: Node, grad: Any) -> Tensor:
         """The chain rule for one operand, given in that operand's shape and dtype."""
-        known = {"shape": edge.shape, **self.params, **(self.saved or {})}
-        share: Any = self.op.rules[operand](grad, *[known[n] for n in self.op.needs[operand]])
+        arguments = [grad]
+        for name in self.op.needs[operand]:
+            arguments.append(edge.shape if name == "shape" else self._recall(name))
+        share: Any = self.op.rules[operand](*arguments)
         if share._array.shape != edge.shape:
             share = sum_to_shape(share, edge.shape)
-        if share._array.dtype != edge.dtype.stored:
+        if share._array.dtype is not edge.dtype.stored:
             share = share.to(edge.dtype)
         return share  # type: ignore[no-any-return]
+
+    def _recall(self, name: str) -> Any:
+        if not self.saved or name not in self.saved:
+            return self.params[name]
+        value, version = self.saved[name]
+        if version is not None and value._memory.version != version:
+            raise errors.saved_tensor_edited(self.name(), value._memory.version, version)
+        return value
 
     def finish(self, grad: Tensor, retain_graph: bool) -> None:
         # A node that saved nothing has nothing to lose, and can run again.

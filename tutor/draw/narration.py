@@ -81,11 +81,11 @@ def in_symbols(story: Story, formula: str, grad_of: int | None = None) -> Row:
     return filled(formula, piece)
 
 
-def listed(items: Iterable[str], joint: str = " and ") -> str:
+def listed(items: Iterable[str], joint: str = " and ", comma: str = ", ") -> str:
     items = list(items)
     if len(items) > LISTED:
         items[LISTED - 1 :] = [f"{len(items) - LISTED + 1} more"]
-    return joint.join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return joint.join(filter(None, [comma.join(items[:-1]), *items[-1:]]))
 
 
 def _is_plain_seed(story: Story) -> bool:
@@ -154,7 +154,7 @@ def _forward(story: Story, number: int) -> Caption:
     else:
         saved = saved_text(story, op)
         keeps = f"saves {saved} for the backward pass" if saved else "needs to save nothing"
-        notes = [f"Autograd records this op as {made.name}.grad_fn, {op.node}, which {keeps}."]
+        notes = [f"Autograd records the node {op.node}, which {keeps}."]
     for value in (story.trace.values[each] for each in op.inputs):
         if op.elementwise and value.numbers.size < made.numbers.size:
             notes.append(
@@ -219,8 +219,8 @@ def _share_notes(story: Story, step: Step, share: Share) -> list[str]:
     name, notes = story.name(share.value), []
     if share.broadcast:
         notes.append(
-            f"{name} was broadcast to {shape_text(step.grad.shape)}, so the gradients of its "
-            "copies are summed."
+            f"{name} was broadcast to shape {shape_text(step.grad.shape)}, so the gradients of "
+            "its copies are summed."
         )
     zero = which_zero(step, share)
     if zero == "only 0 arrived":
@@ -323,8 +323,8 @@ def _queue(story: Story, number: int) -> tuple[str, ...]:
         if not owing:
             ready.append(label(step))
         elif len(owing) < len(arrivals):
-            half_served.append(f"{label(step)} for a share from {label(owing[0])}")
+            half_served.append(f"{label(step)}, for a share from {label(owing[0])}")
         else:
             unserved.append(label(step))
     lines = {"Ready": ready, "Still waiting": half_served + unserved}
-    return tuple(f"{title}: {listed(nodes)}" for title, nodes in lines.items() if nodes)
+    return tuple(f"{title}: {listed(nodes, '; ', '; ')}" for title, nodes in lines.items() if nodes)

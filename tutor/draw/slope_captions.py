@@ -122,7 +122,9 @@ def _dots(study: Study, probe: Probe) -> str:
 
 
 def _wiggle(study: Study, n: int) -> str:
-    opening = f"Adding sin(π{study.variable}) moves no dot, yet changes the slope at each by ±π"
+    opening = (
+        f"Adding sin(π{study.variable}) moves no dot in (3), yet changes the slope at each by ±π"
+    )
     ending = "So the dots cannot determine a derivative."
     left, right = study.real.side(n, -1), study.real.side(n, 1)
     before, after = study.real.read(n).slope, study.wiggly.read(n).slope

@@ -24,8 +24,8 @@ TITLES = ("(1) Real input", "(2) Real input, integer output", "(3) Integer input
 
 # Lengths in inches.
 WIDTH, LEFT, COLUMN, GUTTER = 10.0, 0.72, 2.85, 0.3
-HEADER = 0.68
-ROWS = ((1.85, 0.6), (1.4, 0.42), (0.85, 0.5))  # each row's height, and the space under it
+HEADER = 0.82
+ROWS = ((1.8, 0.78), (1.3, 0.42), (0.9, 0.5))  # each row's height, and the space under it
 CAPTION_LINE = 0.175
 DPI = 170
 FONT_SIZE = 11
@@ -93,7 +93,8 @@ class SlopeFigure:
         values, slopes = study.samples[study.real]
         steps, flat = study.samples[study.stairs]
         swing = np.pi * self.wiggle
-        limits = _limits(np.append(values, steps), 0.5), _limits(np.append(slopes, 0), swing)
+        # Room for the sine, which moves values by 1 and slopes by π, and for secants.
+        limits = _limits(np.append(values, steps), 0.6), _limits(np.append(slopes, 0), swing or 0.3)
         for row, (low, high) in zip(self.axes, limits, strict=False):
             for axes in row:
                 axes.set_ylim(low, high)
@@ -117,6 +118,9 @@ class SlopeFigure:
     def _draw_dots(self) -> None:
         study, colours = self.study, self.palette
         above, below = self.axes[0][2], self.axes[1][2]
+        for side, (colour, marker, _) in self.secant_styles.items():
+            differences = [study.real.secant(n, side) for n in study.whole]
+            below.plot(study.whole, differences, marker, color=colour, ms=4, alpha=0.5)
         if self.wiggle:
             values = study.samples[study.real][0]
             above.plot(*_broken(study.xs, values), color=colours.line, lw=0.9)
@@ -142,8 +146,8 @@ class SlopeFigure:
         for axes, title, what in zip(
             self.axes[0], TITLES, (f"f({name})", f"round(f({name}))", "f(n)"), strict=True
         ):
-            axes.set_title(title, weight="bold", **words)
-            axes.text(0.5, 0.97, what, transform=axes.transAxes, ha="center", va="top", **words)
+            axes.set_title(title, weight="bold", pad=20, **words)
+            axes.text(0.5, 1.03, what, transform=axes.transAxes, ha="center", **words)
         for row, label in zip(self.axes, ("value", "slope", f"{name} or n"), strict=False):
             row[0].set_ylabel(label, **words)
         for axes in (each for row in self.axes[2:] for each in row):
@@ -218,7 +222,7 @@ class SlopeFigure:
         for axes in (above, below):
             self._moving.append(axes.axvline(x, color=colours.line, lw=0.6))
         if has_autograd:
-            line(slope, -reach, reach, color=colours.orange, lw=2.2)
+            line(slope, -reach, reach, color=colours.orange, lw=4, alpha=0.45)
         secants = {side: curve.secant(x, side * h) for side in self.secant_styles}
         for side, (colour, marker, dashes) in self.secant_styles.items():
             # Only real numbers lie between two dots, so column 3 does not draw the secant on.
@@ -246,10 +250,10 @@ class SlopeFigure:
             "ha": "center",
         }
         self._moving += [
-            below.text(0.5, 1.04, readout, color=colours.ink, **words),
+            below.text(0.5, 1.2, readout, color=colours.ink, **words),
             below.text(
                 0.5,
-                0.88,
+                1.06,
                 f"autograd: {verdict}",
                 color=colours.orange if has_autograd else colours.red,
                 weight="bold",
@@ -304,7 +308,7 @@ def encode(study: Study, probe: Probe, format: str, *, wiggle: bool, descent: bo
 
 
 def _limits(ys: Array, room: float) -> tuple[float, float]:
-    """A range that holds the curve, though not all of a pole, with space above for a label."""
+    """A range that holds the curve, though not all of a pole."""
     ys = np.clip(ys[np.isfinite(ys)], -1e150, 1e150)
     low, high = np.percentile(ys, [5, 95]) if ys.size else (0, 0)
     bulk = high - low
@@ -312,7 +316,7 @@ def _limits(ys: Array, room: float) -> tuple[float, float]:
         low, high = max(ys.min(), low - 1.5 * bulk - 1), min(ys.max(), high + 1.5 * bulk + 1)
     height = max(high - low + 2 * room, 1, abs(high) * 1e-6)
     return float(low - room - 0.1 * height), float(
-        max(high + room, low - room + height) + 0.22 * height
+        max(high + room, low - room + height) + 0.1 * height
     )
 
 

@@ -9,6 +9,7 @@ from tutor.explain.snapshot import Snapshot
 
 SIDE = 4  # the most rows or columns that a card writes out
 LONGEST_VECTOR = 30  # characters
+LONGEST_INLINE = 9  # a longer gradient goes under its label, which keeps the card narrow
 CUT_BY = {"detach": "detached", "no_grad": "made under no_grad"}
 
 
@@ -84,7 +85,7 @@ def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) ->
     def with_gradient(label: str, gradient: Text | Grid, complete: bool = True) -> tuple[Row, ...]:
         heading = Text(f"{label} = ", "grad")
         more = (Text(" + …", "grad"),) * (not complete)
-        if isinstance(gradient, Grid):  # on a row of its own, which keeps the card narrow
+        if isinstance(gradient, Grid) or len(gradient.text) > LONGEST_INLINE:
             return (*rows, (heading,), (gradient, *more))
         return (*rows, (heading, gradient, *more))
 

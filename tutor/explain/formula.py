@@ -151,9 +151,9 @@ class Formula:
                 raise self.text.error("Write * between factors, as in 3*(x + 1).", node)
         if name not in FUNCTIONS:
             close = difflib.get_close_matches(name.lower(), FUNCTIONS, 1)
-            hint = f"Did you mean {close[0]}?" if close else f"For a product, write {name}*(…)."
-            known = ", ".join(sorted(FUNCTIONS))
-            raise self.text.error(f"There is no function {name}. {hint} Known: {known}.", node.func)
+            hint = f"For a product, write {name}*(…). Functions: {', '.join(sorted(FUNCTIONS))}."
+            hint = f"Did you mean {close[0]}?" if close else hint
+            raise self.text.error(f"There is no function {name}. {hint}", node.func)
         if not args:
             raise self.text.error(f"{name} needs an argument: {name}(x).", node)
         options = {}

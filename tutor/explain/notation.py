@@ -120,7 +120,7 @@ def rule_formula(
 ) -> str:
     """The formula for one operand's share. `slots` has a term for each name that the node saved."""
     saved = node.saved or {}
-    terms = {value: slots[name] for name, value in saved.items() if isinstance(value, Tensor)}
+    terms = {value: slots[name] for name, (value, _) in saved.items() if isinstance(value, Tensor)}
     printer = _RulePrinter({**terms, grad: slot("g")}, grad)
     with switched(grad_enabled=False, observer=printer):
         return printer.terms[node.share(operand, edge, grad)].text

@@ -46,6 +46,8 @@ class Recorder(Observer):
             leaf._grad = grad
         if self.formula_place is None:
             self._code.last_look()
+        # Both point back at the recorder, which would keep the user's tensors and frames alive.
+        del self._code, self.formula_place
         return self.builder.finish()
 
     # Values

@@ -43,8 +43,8 @@ def replay(tensor: Tensor) -> list[Replayed]:
     return list(replayed.values())
 
 
-def _unedited(origin: Any, version: int) -> Any:
-    if isinstance(origin, Tensor) and origin._memory.version != version:
+def _unedited(origin: Any, version: int | None) -> Any:
+    if version is not None and origin._memory.version != version:
         raise _edited()
     return origin
 

@@ -25,6 +25,8 @@ class Snapshot:
     not_finite: int
 
     def __post_init__(self) -> None:
+        if not self.summarised and self.entries.shape != self.shape:
+            raise ValueError("the entries do not have the stated shape")
         self.entries.flags.writeable = False
 
     @classmethod

@@ -125,6 +125,27 @@ def _power(base: Array, exponent: Array) -> Array:
     return out
 
 
+_multiply, _square_root, _reciprocal = binary(Code.MUL), unary(Code.SQRT), unary(Code.RECIPROCAL)
+
+
+def _number_power(x: Array, number: Array) -> Array:
+    """PyTorch's shortcuts. They are faster, and differ from a general power at −∞ and −0."""
+    match number.item():
+        case 2:
+            return _multiply(x, x)
+        case 0.5:
+            return _square_root(x)
+        case -0.5:
+            return _reciprocal(_square_root(x))
+    return _power(x, number)
+
+
+def _power_dtype(x: Array, y: Array) -> DType:
+    if promote(x, y) is bool_:
+        raise NotImplementedError("pow is not implemented for 'Bool'. Use .float() first.")
+    return promote(x, y)
+
+
 def _number_power_dtype(x: Array, number: Number) -> DType:
     dtype = promote(x, number)
     if number < 0 and not dtype.is_floating_point:
@@ -141,7 +162,8 @@ def _base_share(grad: Operand, x: Operand, y: Operand) -> Operand:
 
 def _exponent_share(grad: Operand, x: Operand, y: Operand, result: Operand) -> Operand:
     # 0ʸ stays 0 as a positive y moves, but the formula would give 0 · ln 0.
-    return grad * (result * x.log()).masked_fill(x.eq(0).logical_and(y.ge(0)), 0)
+    slope = result * x.to(result.dtype).log()
+    return grad * slope.masked_fill(x.eq(0).logical_and(y.ge(0)), 0)
 
 
 POW = Op(
@@ -149,7 +171,7 @@ POW = Op(
     kind=Kind.ELEMENTWISE,
     operands=("x", "y"),
     kernel=_power,
-    dtype=promote,
+    dtype=_power_dtype,
     node="PowBackward1",
     rules=(_base_share, _exponent_share),
     template="{x}^{y}",
@@ -166,6 +188,7 @@ POW_NUMBER = replace(
     POW,
     name="pow_number",
     operands=("x", "number"),
+    kernel=_number_power,
     dtype=_number_power_dtype,
     node="PowBackward0",
     rules=(_power_rule,),

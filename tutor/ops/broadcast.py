@@ -54,9 +54,12 @@ def binary(code: Code) -> Callable[[Array, Array], Array]:
     opcode = int(code)
 
     def run(x: Array, y: Array) -> Array:
-        shape = broadcast_shape(x.shape, y.shape)
+        shape = x.shape
+        if y.ndim and y.shape != shape:
+            shape = broadcast_shape(shape, y.shape)
+            x, y = flat(x, shape), flat(y, shape)
         out = np.empty(shape, x.dtype)
-        elementwise.binary(opcode, flat(x, shape), flat(y, shape), out.ravel())
+        elementwise.binary(opcode, x.ravel(), y.ravel(), out.ravel())
         return out
 
     return run

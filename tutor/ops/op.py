@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from typing import Any, Literal, Protocol, Self
 
+from numpy import ndarray
+
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DType, Number, convert
 
@@ -19,6 +21,9 @@ class Operand(Protocol):
 
     @property
     def shape(self) -> Shape: ...
+    @property
+    def dtype(self) -> DType: ...
+    def to(self, dtype: DType) -> Self: ...
     def __neg__(self) -> Self: ...
     def __mul__(self, other: Self | Number) -> Self: ...
     def __rmul__(self, other: Number) -> Self: ...
@@ -103,11 +108,16 @@ class Op:
         TABLE[self.name] = self
 
     def run(self, operands: list[Array | Number], params: dict[str, Any]) -> Array:
+        """The op's numbers. The list of operands is used up."""
         if self.dtype is None:
             return self.kernel(*operands, **params)
         dtype = self.dtype(*operands)
-        result = self.kernel(*[convert(x, dtype.computed) for x in operands], **params)
-        return result if dtype.computed is dtype.stored else convert(result, dtype.stored)
+        computed = dtype.computed
+        for i, x in enumerate(operands):
+            if type(x) is not ndarray or x.dtype is not computed:
+                operands[i] = convert(x, computed)
+        result = self.kernel(*operands, **params)
+        return result if computed is dtype.stored else convert(result, dtype.stored)
 
 
 TABLE: dict[str, Op] = {}

@@ -44,7 +44,8 @@ function slider(label, trait, values, { model, listeners, throttle }) {
     throttle.set(trait, value);
   };
   input.oninput = move;
-  input.onkeydown = (event) => event.key.startsWith("Arrow") && event.stopPropagation();
+  // The notebook would take these keys to move between cells.
+  input.onkeydown = (event) => /^(Arrow|Home|End|Page)/.test(event.key) && event.stopPropagation();
   listeners.watch(trait, () => trait in throttle.queued || show(model.get(trait)));
   const moveTo = (value) => {
     show(value);
@@ -65,12 +66,11 @@ function checkbox(label, trait, { model, listeners }) {
   return el("label", { className: "at-check" }, input, label);
 }
 
-function caption({ slope, error, wiggle, descent }, model) {
+function caption({ slope, error, descent }, model) {
   const [refusal, ...advice] = error.split("\n");
   const details = el("details", { className: "at-refusal" }, el("summary", {}, refusal), advice.join("\n"));
-  const paragraph = (text, wanted = true) => (text && wanted ? [el("p", {}, text)] : []);
-  const extras = [...paragraph(wiggle, model.get("wiggle")), ...paragraph(descent, model.get("descent"))];
-  return el("div", {}, ...paragraph(slope), ...(error ? [details] : []), ...extras);
+  details.hidden = !error;
+  return el("div", {}, el("p", {}, slope), details, el("p", { hidden: !model.get("descent") }, descent));
 }
 
 function render({ model, el: host }) {
@@ -104,7 +104,8 @@ function render({ model, el: host }) {
     URL.revokeObjectURL(image.src);
     image.src = URL.createObjectURL(new Blob([frame.png], { type: "image/png" }));
     point.name.textContent = frame.variable;
-    captions.replaceChildren(...frame.columns.map((column) => caption(column, model)));
+    const wiggle = el("p", { className: "at-wiggle", hidden: !model.get("wiggle") }, frame.columns[2].wiggle);
+    captions.replaceChildren(...frame.columns.map((column) => caption(column, model)), wiggle);
     // Later, because a change made while the model takes in an update is not sent.
     setTimeout(() => throttle.flush());
   });

@@ -4,7 +4,7 @@ import { button, el } from "./dom.js";
 
 const MARGIN = 16;
 const HEIGHTS = { least: 130, most: 480 };
-const SCALES = { least: 0.05, readable: 0.78, roomy: 1.2, most: 3 };
+const SCALES = { least: 0.05, readable: 0.86, roomy: 1.2, most: 3 };
 const ZOOM_STEP = 1.25;
 const DRAG_FROM = 4; // pixels; anything less is a click
 

@@ -40,6 +40,7 @@ export class Picture {
     const element = el("button", { type: "button", className: `at-box at-${box.kind}` });
     const [[x, y], [width, height]] = [box.centre, box.size];
     element.style.cssText = `left:${x - width / 2}px; top:${y - height / 2}px; width:${width}px; height:${height}px`;
+    element.classList.toggle("at-round", box.kind.endsWith("op") && width === height);
     element.onclick = () => this.onPick(box.value);
     element.onfocus = () => element.matches(":focus-visible") && this.camera.follow([box]);
     this.world.append(element);
