@@ -1,0 +1,43 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def torch():
+    return pytest.importorskip("torch", reason="PyTorch is not installed: pip install '.[torch]'")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        path = next(
+            filter(None, map(shutil.which, (*names, playwright.chromium.executable_path))), None
+        )
+        if path is None:
+            pytest.skip("Chromium was not found: put it on PATH, or set CHROMIUM to its path")
+        chromium = playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"]
+        )
+        yield chromium
+        chromium.close()

@@ -1,0 +1,91 @@
+import math
+
+import pytest
+
+import tutor
+from tutor.draw.slope_captions import columns
+from tutor.explain import InputError
+from tutor.explain.slopes import Probe, Study
+
+
+def captions(function, x, h=1.0, rate=0.3):
+    return columns(Study(function, (-3, 3)), Probe(x, h, rate))
+
+
+def test_a_parabola_tells_the_whole_story():
+    real, stairs, dots = captions("x^2/2", 2)
+    assert "1.5 (left) and 2.5 (right)" in real.slope
+    assert real.slope.endswith("slope, 2. Autograd agrees.")
+    assert f"from 2 to {2 * 0.7**12:.4f}" in real.descent
+    assert "flat tread" in stairs.slope
+    assert "stalls" in stairs.descent
+    assert "disagree: 1.5 and 2.5" in dots.slope
+    assert dots.error.startswith("RuntimeError: Only Tensors of floating point")
+    assert f"from 2 to {2 + math.pi:.2f}" in dots.wiggle
+    assert "from 2 to 1 and sticks: the step of −0.3 is lost" in dots.descent
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "column", "phrase"),
+    [
+        ("2*x + 1", 1, 0, "already have the tangent's slope, 2"),
+        ("2*x + 1", 1, 2, "are both 2"),
+        (
+            "abs(x - 1)",
+            1,
+            0,
+            "kink at x = 1: secants settle on −1 from the left and 1 from the right",
+        ),
+        ("abs(t - 1)", 1.05, 0, "At t = 1.05"),
+        ("floor(x)", 1, 0, "f jumps"),
+        ("x + 0.001*floor(x)", 1, 0, "f jumps"),
+        ("x^2/2", 1, 1, "at a jump"),
+        ("sqrt(x)", 0, 0, "undefined just beside"),
+        ("sqrt(abs(x))", 0, 0, "not settled"),
+        ("log(x)", -1, 0, "no finite value"),
+        ("log(x)", 1, 2, "a dot is missing"),
+        ("relu(x) - relu(-x)", 0, 0, "misses this slope"),
+        ("5", 1, 0, "no graph to follow"),
+        ("1000*x^2", 0, 0, "slope, 0. Autograd agrees"),
+        ("sin(1000*x)", 1, 0, "Autograd agrees"),
+        ("x + 1e9", 1, 0, "Autograd agrees"),
+        (lambda x: x * x if x > 0 else -x, 0, 0, "settle on −1 from the left and 0 from the right"),
+    ],
+)
+def test_captions_follow_the_function(function, x, column, phrase):
+    assert phrase in captions(function, x)[column].slope
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "rate", "column", "phrase"),
+    [
+        ("x^2/2", 2, 0.24, 2, "never leaves 2"),
+        ("x^2/2", 0, 0.3, 0, "stalls"),
+        ("x^2/2", 0, 0.3, 2, "the gradient there is 0"),
+        ("2*x", 0, 0.3, 2, "keeps moving"),
+        ("3*x^2", 1, 0.5, 0, "f went up"),
+        ("sqrt(x)", 0.5, 1, 0, "want of a finite gradient"),
+    ],
+)
+def test_descent_captions_follow_the_path(function, x, rate, column, phrase):
+    assert phrase in captions(function, x, rate=rate)[column].descent
+
+
+def test_the_users_own_leaves_are_left_alone():
+    w = tutor.tensor(2.0, requires_grad=True)
+    assert "slope, 2. Autograd agrees" in captions(lambda x: w * x, 1)[0].slope
+    assert w.grad is None
+
+
+@pytest.mark.parametrize(
+    ("function", "phrase"),
+    [
+        ("x*y", "one variable"),
+        ("x*[1, 2]", "one number"),
+        (lambda x: x.nope, "AttributeError"),
+        ("log(x - 9)", "no finite value"),
+    ],
+)
+def test_a_function_that_cannot_be_plotted_is_refused(function, phrase):
+    with pytest.raises(InputError, match=phrase):
+        Study(function, (-3, 3))

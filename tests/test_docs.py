@@ -1,0 +1,31 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    pytest.param(example, id=page.name)
+    for page in PAGES
+    for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+]
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_an_example_runs_and_writes_the_files_that_it_names(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(example, {"__name__": "example"})
+    named = set(re.findall(r'"(\w+\.(?:svg|png|pdf|dot|json))"', example))
+    assert {path.name for path in tmp_path.iterdir()} == named
+
+
+def test_conda_and_pip_ask_for_the_same_versions():
+    conda_names = {"matplotlib": "matplotlib-base", "graphviz": "python-graphviz"}
+    conda = (ROOT / "environment.yml").read_text().split()
+    for requirement in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "dependencies"
+    ]:
+        name, version = requirement.partition(";")[0].split(">=")
+        assert f"{conda_names.get(name, name)}>={version}" in conda

@@ -1,0 +1,202 @@
+"""The lessons in real JupyterLab, started by `autograd-tutor lab` and driven by a browser."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    home = tmp_path_factory.mktemp("lab")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    environment = {name: value for name, value in os.environ.items() if name != "JUPYTER_TOKEN"}
+    command = [sys.executable, "-m", "tutor.cli", "lab", "--no-browser", str(home / "mes leçons")]
+    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    with (home / "log").open("w") as log:
+        server = subprocess.Popen(
+            [*command, "--allow-root", "--port", str(port), *offline],
+            env=environment | {name: str(home / name) for name in folders},
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        deadline = time.monotonic() + 90
+        while "Control-C" not in (home / "log").read_text(errors="replace"):
+            assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
+            time.sleep(0.2)
+        (info,) = (home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")
+        yield SimpleNamespace(**json.loads(info.read_text()))
+    finally:
+        server.terminate()
+        server.wait(60)
+
+
+@pytest.fixture
+def run_lesson(browser, lab):
+    # Tall, because JupyterLab does not draw the cells that are out of sight.
+    page = browser.new_page(viewport={"width": 1366, "height": 7000})
+    problems = []
+    page.on("pageerror", lambda error: problems.append(error.stack))
+    page.on(
+        "request",
+        lambda request: (
+            lab.url in request.url
+            or not request.url.startswith("http")
+            or problems.append(request.url)
+        ),
+    )
+
+    def run(name, widgets):
+        page.goto(
+            f"{lab.url}{f'lab/workspaces/{name[:2]}/tree/{name}' if name else ''}?token={lab.token}"
+        )
+        expect(page.get_by_text("| Idle")).to_be_visible()
+        menu(page, "Run", "Run All Cells")
+        expect(page.locator(".at-root")).to_have_count(widgets)
+        expect(page.get_by_text("| Idle")).to_be_visible()
+        expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
+        return page, page.locator(".at-root")
+
+    yield run
+    page.close()
+    assert problems == []
+
+
+def menu(page, title, *items):
+    page.get_by_role("menuitem", name=title, exact=True).click()
+    for item in items:
+        page.locator(".lm-Menu").get_by_text(item, exact=True).click()
+
+
+def download(page, widget, format):
+    widget.get_by_role("button", name="Export").click()
+    with page.expect_download() as started:
+        widget.get_by_role("button", name=format).click()
+    return started.value.path().read_bytes()
+
+
+def assert_no_text_overflows(page):
+    overflowing = """boxes => boxes
+        .filter(box => box.scrollWidth > box.offsetWidth || box.scrollHeight > box.offsetHeight)
+        .map(box => box.innerText)"""
+    assert page.locator(".at-box").evaluate_all(overflowing) == []
+
+
+def test_the_server_is_local_and_wants_its_token(lab):
+    assert lab.hostname == "localhost"
+    assert len(lab.token) >= 32
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        direct.open(f"{lab.url}api/contents")
+
+
+def test_the_first_lesson_opens_and_its_graph_can_be_explored(run_lesson):
+    page, widgets = run_lesson("", 5)
+    graph = widgets.first
+    assert_no_text_overflows(page)
+    graph.get_by_role("button", name="a = −7.5").click()
+    expect(graph.locator(".at-words")).to_contain_text("Its grad_fn is MulBackward0")
+    expect(graph.locator("mark")).to_have_text("x * w")
+
+    card = graph.locator(".at-leaf").first
+    start = card.bounding_box()
+    page.mouse.move(start["x"] + 9, start["y"] + 9)
+    page.mouse.down()
+    page.mouse.move(start["x"] + 69, start["y"] + 9, steps=4)
+    page.mouse.up()
+    assert card.bounding_box()["x"] == pytest.approx(start["x"] + 60, abs=1)
+    graph.get_by_title("Zoom in").click()
+    assert card.bounding_box()["width"] == pytest.approx(start["width"] * 1.25, abs=1)
+    graph.get_by_role("button", name="Fit").click()
+    assert card.bounding_box() == pytest.approx(start, abs=1)
+
+    graph.get_by_role("button", name="PyTorch's view").click()
+    expect(graph.locator(".at-node")).to_have_count(5)
+    assert b"AccumulateGrad" in download(page, graph, "SVG")
+
+    editable = widgets.last
+    editable.get_by_label("Formula").fill(f"sum(x * {list(range(20))})")
+    editable.get_by_role("button", name="v₂ = ⟨0 to 38⟩").click()
+    expect(editable.locator(".at-heat")).to_have_count(2)
+
+
+def test_stepping_with_the_keyboard_and_editing(run_lesson):
+    page, widgets = run_lesson("02_backward_pass.ipynb", 5)
+    stepper = widgets.nth(1)
+    position, words = stepper.locator(".at-position"), stepper.locator(".at-words").first
+    stepper.get_by_role("button", name="Next").click()
+    expect(position).to_have_text("Forward, step 1 of 5")
+    for _ in range(9):
+        page.keyboard.press("ArrowRight")
+    expect(position).to_have_text("Backward, step 4 of 7")
+    expect(words).to_contain_text("−0.2837 (through c) + 2 (through b) = 1.716")
+    expect(stepper.locator(".at-sign")).to_have_text(["=", "+="])
+    expect(stepper.locator("mark")).to_have_text("x1 * x2")
+    assert "step\xa04\xa0of\xa07" in download(page, stepper, "SVG").decode().replace(
+        "&#160;", "\xa0"
+    )
+    page.keyboard.press("ArrowLeft")
+    expect(position).to_have_text("Backward, step 3 of 7")
+    page.keyboard.press("End")
+    expect(stepper.locator(".at-leaf")).to_contain_text([".grad = 5.5"])
+    assert_no_text_overflows(page)
+
+    editable = widgets.last
+    editable.get_by_label("Step", exact=True).fill("5")
+    editable.get_by_label("Formula").fill("x*w + sinn(x)")
+    expect(editable.get_by_role("alert")).to_contain_text("Did you mean sin?")
+    expect(editable.locator(".at-leaf")).to_contain_text([".grad = 2.5"])
+    editable.get_by_label("Formula").fill("x*x*y")
+    editable.get_by_label("Value of y").fill("4")
+    expect(editable.locator(".at-leaf")).to_contain_text([".grad = 20"])
+    expect(editable.get_by_role("alert")).to_have_count(0)
+
+    menu(page, "Kernel", "Shut Down Kernel")
+    expect(page.get_by_text("No Kernel").first).to_be_visible()
+    stepper.get_by_role("button", name="Start").click()
+    stepper.get_by_role("button", name="Play").click()
+    expect(position).to_have_text("Forward, step 2 of 5")
+
+
+def test_moving_the_plots_sliders_in_both_themes(run_lesson):
+    page, widgets = run_lesson("03_why_integers_cannot_require_grad.ipynb", 4)
+    plot = widgets.first
+    captions, image = plot.locator(".at-captions > div"), plot.locator("img")
+    expect(captions.first).to_contain_text("1.5 (left) and 2.5 (right)")
+    plot.get_by_label("h", exact=True).press("Home")
+    expect(captions.first).to_contain_text("2.00 (left) and 2.00 (right)")
+    expect(captions.last).to_contain_text("disagree: 1.5 and 2.5")
+    expect(captions.last).to_contain_text("RuntimeError: Only Tensors of floating point")
+    for _ in range(20):
+        plot.get_by_label("x", exact=True).press("ArrowLeft")
+    expect(captions.nth(1)).to_contain_text("x = 1 is at a jump")
+    plot.get_by_label("Formula").fill("abs(x - 1)")
+    expect(captions.first).to_contain_text("kink at x = 1")
+    assert download(page, plot, "PDF").startswith(b"%PDF")
+
+    light = image.get_attribute("src")
+    menu(page, "Settings", "Theme", "JupyterLab Dark")
+    expect(plot).to_have_css("background-color", "rgb(22, 24, 29)")
+    expect(image).not_to_have_attribute("src", re.compile(re.escape(light)))
+    corner = """async image => {
+        await image.decode();
+        const pen = new OffscreenCanvas(1, 1).getContext("2d");
+        pen.drawImage(image, 0, 0);
+        return [...pen.getImageData(0, 0, 1, 1).data];
+    }"""
+    assert image.evaluate(corner) == [22, 24, 29, 255]
