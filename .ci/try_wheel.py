@@ -1,0 +1,25 @@
+"""Use the installed wheel from outside the checkout, with no `dot` on PATH."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import tutor
+from tutor.course import lessons
+
+assert shutil.which("dot") is None
+assert Path(tutor.__file__).resolve().is_relative_to(Path(sys.prefix).resolve())
+
+starts = {"svg": b"<?xml", "png": b"\x89PNG", "pdf": b"%PDF", "dot": b"digraph"}
+for suffix, start in starts.items():
+    picture = Path(f"graph.{suffix}")
+    command = ["autograd-tutor", "graph", "x*w + x**2", "x=2.5", "w=-3", "--step", "3"]
+    subprocess.run([*command, "-o", picture], check=True)
+    assert picture.read_bytes().startswith(start)
+assert b"MulBackward0" in Path("graph.svg").read_bytes()
+
+lesson = lessons.copy_to(Path("lessons"))[1]
+subprocess.run(["jupyter", "execute", "--inplace", lesson], check=True)
+assert "value 11.652" in lesson.read_text("utf-8")
+print("The wheel works.")

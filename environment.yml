@@ -1,0 +1,20 @@
+# From a clone:  conda env create -f environment.yml
+#                conda activate autograd-tutor
+#                autograd-tutor lab
+name: autograd-tutor
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - anywidget>=0.9.13
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - pygraphviz>=2.0
+  - python-graphviz>=0.20
+  - pip
+  - pip:
+      - -e .
