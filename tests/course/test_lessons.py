@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -58,15 +61,12 @@ def test_copying_adds_what_is_missing_and_overwrites_nothing(tmp_path):
 
 
 def test_warming_compiles_every_kernel():
-    from tutor.course.warm import warm
-    from tutor.kernels import elementwise, sums
-
-    warm()
-    kernels = [
-        each
-        for module in (elementwise, sums)
-        for each in vars(module).values()
-        if hasattr(each, "signatures")
-    ]
-    assert kernels
-    assert [kernel for kernel in kernels if not kernel.signatures] == []
+    # In a process of its own, where no other test has run a kernel.
+    program = """
+from tutor.course.warm import warm
+from tutor.kernels import elementwise, sums
+warm()
+things = [*vars(elementwise).values(), *vars(sums).values()]
+print({bool(each.signatures) for each in things if hasattr(each, "signatures")})
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "{True}"

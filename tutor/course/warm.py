@@ -6,7 +6,7 @@ import tutor
 def warm() -> None:
     for dtype in (tutor.float32, tutor.float64, tutor.int64):
         x = tutor.ones(2, 2, dtype=dtype)
-        (-((x @ x + x) ** 2)).sum()
+        (-((x @ x + x) ** 3)).sum()
         x.masked_fill(x > 0, 0)
 
 
