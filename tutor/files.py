@@ -11,11 +11,13 @@ PathLike = str | os.PathLike[str]
 
 def write_whole(path: PathLike, content: bytes) -> Path:
     """Replace `path` in one move, so that a failure leaves any existing file as it was."""
-    path = Path(path).expanduser()
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it, or pick another.")
+    path = expanded(path)
     scratch = path.parent / f".{uuid.uuid4().hex}.part"
     try:
+        if not path.parent.is_dir():
+            raise InputError(
+                f"The folder {path.parent} does not exist. Create it, or pick another."
+            )
         try:
             scratch.write_bytes(content)
             scratch.replace(path)
@@ -24,6 +26,11 @@ def write_whole(path: PathLike, content: bytes) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Pick another place.") from error
     return path
+
+
+def expanded(path: PathLike) -> Path:
+    """With ~ as the home folder. Path.expanduser would raise on a name such as ~draft.svg."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def format_from_suffix(path: PathLike, formats: tuple[str, ...]) -> str:

@@ -43,6 +43,9 @@ row = m[0]; row += 1; m[1, 1:] = 9; m[:, 0] *= 2; r = m, row
 (x * 2).backward(k); r = x.grad
 y = x * 2; x.requires_grad = False; y.sum().backward(); r = x.grad
 s.backward(); r = s.grad
+m[0, 0] = torch.ones(1); m[1] = torch.ones(1, 3); r = m, m.shape[:1]
+y = m.T.reshape(6); z = (y * s).sum(); m += 1; z.backward(); r = y, s.grad
+r = torch.no_grad(lambda: x * 2)()
 with torch.no_grad(): y = x; x -= 1; r = y, x * 2, x.numpy()
 """
 
@@ -88,6 +91,10 @@ x + [1, 2] | unsupported operand type
 torch.sin(2.0) | must be Tensor, not float
 torch.tensor([[1], [1, 2]]) | expected sequence of
 torch.tensor(300, dtype=torch.uint8) | without overflow
+u[0] = 300 | without overflow
+k.masked_fill(k > 1, -torch.inf) | without overflow
+h.masked_fill(h > 0, -1e9) | without overflow
+m.sum(0, 1) | keepdim
 x.grad = k | attempting to assign a gradient
 """
 

@@ -66,6 +66,7 @@ def test_a_card_says_grad_only_once_it_is_stored():
         ("round(x)", 2.5, "at a jump"),
         ("relu(2*x)", -1, "only 0 arrived"),
         ("abs(x)^2", 0, "only 0 arrived"),
+        ("sigmoid(x)", 40, "rounded to 0"),
         ("x - x", 1, "shares cancel"),
         ("detach(x) * w", 1, "no gradient arrives"),
     ],
@@ -104,7 +105,8 @@ def test_each_pass_of_a_loop_is_its_own_story():
             (w**2).backward()
             with tutor.no_grad():
                 w -= 0.25 * w.grad
-    assert [len(Story(trace, i).ops) for i in range(3)] == [1, 3, 3]
+    assert [len(Story(trace, i).ops) for i in range(3)] == [1, 1, 1]
+    assert "No gradient" not in told(Story(trace, 1))
     assert [plain(side) for side in caption(Story(trace, 1), 2).equations[0].sides][1:] == [
         "6 + 3",
         "9",
@@ -134,3 +136,28 @@ def test_odd_tensors_make_playbooks(x):
 def test_a_graph_too_large_to_read_is_refused():
     with pytest.raises(InputError, match="500 ops"):
         Story(record(lambda x: sum([x] * 500), 1))
+
+
+def test_an_unnoticed_edit_keeps_the_equation_true():
+    x = tutor.tensor(2.0, requires_grad=True)
+    with recording() as trace:
+        y = x * x
+        x.data += 3
+        y.backward()
+    shown = caption(Story(trace), 1)
+    assert [plain(side) for side in shown.equations[0].sides] == ["∂y/∂y · x₂", "1 · 5", "5"]
+    assert "The rule reads the new numbers, x₂." in shown.notes[0]
+
+
+def test_an_edit_under_no_grad_is_not_called_a_cut():
+    def edited(x):
+        with tutor.no_grad():
+            x *= 2
+        y = x * 3
+        with tutor.no_grad():
+            y += 1
+        return y * y
+
+    trace = record(edited, 1)
+    assert trace.grads == {"x": 42}
+    assert "no gradient" not in told(Story(trace)).lower()

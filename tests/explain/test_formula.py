@@ -24,6 +24,8 @@ from tutor.explain.numerals import numeral
         ("x * (x > 0) + long(x)", 6, 1),
         ("x * 9**9**9**9", math.inf, math.inf),
         ("x + 1/0", math.inf, 1),
+        ("sum(reshape(x*[1, 2], (2, 1)), [0, 1])", 9, 3),
+        ("x₁ = 2*x; x1", 6, 2),
         ("x", 3, 1),
     ],
 )
@@ -46,6 +48,7 @@ def test_formulas_mean_what_they_say(typed, value, slope):
         ("1 + x @ x", "at least 1D", "x @ x"),
         ("[x, 1]", "not variables", "x"),
         ("2 + 3", "constant", "2 + 3"),
+        ("lambda*x", "word of Python", "l"),
         ("", "empty", ""),
         ("x.__class__", "cannot hold", "x.__class__"),
         ("__import__('os')", "no function", "__import__"),

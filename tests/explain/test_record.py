@@ -152,6 +152,7 @@ def test_a_block_is_watched_and_not_changed():
     assert (last.grad_before.entries, last.grad.entries, last.grad_after.entries) == (6, 3, 9)
     assert trace.values[last.value].numbers.entries == 1.5
     assert trace.values[last.value].version == 1
+    assert trace.grads == {"w": 9}
 
 
 def test_an_edit_through_data_shows_the_new_number():
@@ -235,3 +236,50 @@ def test_large_values_are_summarised_but_a_leafs_gradient_is_whole():
     assert trace.values[0].numbers.entries.shape == (48, 48)
     assert trace.values[0].numbers.high == 9999
     np.testing.assert_array_equal(trace.grads["w"], 2 * entries)
+
+
+@pytest.mark.parametrize("clear", [lambda w: setattr(w, "grad", None), lambda w: w.grad.zero_()])
+def test_a_whole_training_step_can_be_recorded_twice(clear):
+    w = leaf(3.0)
+    hidden = w * w
+    w.grad = tutor.tensor(7.0)
+
+    def step(x):
+        clear(w)
+        (hidden * x).backward()
+
+    for _ in range(2):
+        assert record(step, 2).grads == {"x": 9, "w": 12}
+        assert w.grad.item() == 7
+
+
+def test_a_finished_tensor_has_the_graph_that_it_was_built_with():
+    frozen, thawed, x = leaf(2.0), tutor.tensor(3.0), leaf(1.0)
+    y = frozen.sin() + thawed * x
+    frozen.requires_grad, thawed.requires_grad = False, True
+    assert record(y).grads == {"x": 3}
+    assert (frozen.requires_grad, thawed.requires_grad) == (False, True)
+
+
+def test_a_finished_tensor_fails_where_its_own_backward_would():
+    y = leaf(1.0).exp()
+    y += 1
+    trace = record(y)
+    assert [step.node for step in trace.steps] == ["AddBackward0"]
+    assert "modified by an inplace operation" in trace.error.message
+
+
+def test_a_leftover_loop_variable_names_nothing():
+    params = [leaf(1.0), leaf(2.0)]
+    for p in params:
+        p.grad = None
+    assert set(record(params[0] * params[1]).grads) == {"params[0]", "params[1]"}
+
+
+def test_a_shared_history_is_recorded_once():
+    states = [leaf(1.0)]
+    for _ in range(50):
+        states.append(states[-1] * 1.0)
+    with recording() as trace:
+        sum(states).backward()
+    assert (len(trace.ops), trace.grads) == (101, {"states[0]": 51})

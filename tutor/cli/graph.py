@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+import unicodedata
 from typing import Any
 
 from tutor.draw import export
@@ -49,6 +50,7 @@ def _inputs(assignments: list[str]) -> dict[str, Any]:
     inputs = {}
     for assignment in assignments:
         name, equals, value = (part.strip() for part in assignment.partition("="))
+        name = unicodedata.normalize("NFKC", name)  # x₁ is x1
         if not (equals and name.isidentifier()):
             raise InputError(
                 f"Expected NAME=VALUE with no spaces, such as x=2.5, not {assignment.strip()!r}. "

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tutor.course import lessons
+from tutor.files import expanded
 
 SUMMARY = "open the lessons in JupyterLab"
 DEFAULT_FOLDER = "autograd-lessons"
@@ -46,7 +47,7 @@ def split_folder(words: list[str], switches: set[str]) -> tuple[Path, list[str]]
         before = words[position - 1] if position else ""
         is_value = before.startswith("-") and "=" not in before and before not in switches
         if not word.startswith("-") and not is_value:
-            return Path(word).expanduser().resolve(), words[:position] + words[position + 1 :]
+            return expanded(word).resolve(), words[:position] + words[position + 1 :]
     return Path(DEFAULT_FOLDER).resolve(), words
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tutor.core.nodes import node_class
 from tutor.core.state import state
 from tutor.ops.dtypes import DEFAULTS
@@ -26,7 +28,7 @@ def apply(op: Op, *args: Any, **params: Any) -> Tensor:
             tracked = tracked or tensor._requires_grad
 
     result = tensor._wrap(op.run(operands, params))
-    if op.is_view:
+    if op.is_view and np.may_share_memory(result._array, tensor._array):  # reshape may have to copy
         result._become_view_of(tensor)
 
     # Only a float can change by a small amount, so the graph ends at any other result.

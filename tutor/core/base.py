@@ -16,6 +16,11 @@ from tutor.ops.dtypes import DTYPES, DType, Number
 
 
 class Size(tuple[int, ...]):
+    def __getitem__(self, key: Any) -> Any:
+        return (
+            Size(super().__getitem__(key)) if isinstance(key, slice) else super().__getitem__(key)
+        )
+
     def __repr__(self) -> str:
         return f"torch.Size({list(self)})"
 
@@ -132,6 +137,8 @@ class TensorBase:
     @property
     def grad(self) -> Self | None:
         """The sum of the gradients that `backward()` calls have left in this leaf."""
+        if state.observer is not None:
+            state.observer.grad_touched(self)
         if self._grad is None and self._grad_fn is not None:
             warnings.warn(errors.non_leaf_grad_warning(), UserWarning, stacklevel=2)
         return self._grad
@@ -146,6 +153,8 @@ class TensorBase:
                 f"{list(grad.shape)} to a tensor of dtype {self.dtype.name} and size "
                 f"{list(self.shape)}. They must match."
             )
+        if state.observer is not None:
+            state.observer.grad_touched(self)
         self._grad = grad
 
     def _replace_data(self, source: Self) -> None:

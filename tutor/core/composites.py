@@ -47,5 +47,7 @@ def matmul(x: Tensor, y: Tensor) -> Tensor:
 def reduce(
     whole: Op, by_dims: Op, x: Tensor, dim: int | Sequence[int] | None, keepdim: bool
 ) -> Tensor:
+    if not isinstance(keepdim, bool):
+        raise TypeError(f"keepdim must be a bool, not {keepdim!r}. Give several dims as (0, 1).")
     op = whole if dim is None and not keepdim else by_dims
     return apply(op, x, dims=reduced_dims(dim, x.ndim), keepdim=keepdim)

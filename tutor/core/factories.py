@@ -11,7 +11,7 @@ from tutor import errors
 from tutor.core.indexing import as_shape
 from tutor.core.tensor import Tensor, as_operand, as_tensor_argument
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import DTYPES, Category, DType, Number, convert, dtype_of, float32
+from tutor.ops.dtypes import DTYPES, DType, Number, check_fits, convert, dtype_of, float32
 from tutor.ops.op import Shape
 
 Sizes = int | Sequence[int]
@@ -45,9 +45,11 @@ def tensor(data: Any, *, dtype: DType | None = None, requires_grad: bool = False
     if array.dtype not in DTYPES:
         raise ValueError("Overflow when unpacking long long: write so large a number as a float")
     dtype = dtype or _common(found)
-    if not isinstance(data, np.ndarray):
-        _check_fits(array, dtype)
-    return _leaf(array, dtype, requires_grad)
+    leaf = _leaf(array, dtype, requires_grad)
+    if array.size and not (isinstance(data, np.ndarray) or leaf.is_floating_point()):
+        for extreme in (array.min(), array.max()):
+            check_fits(extreme.item(), dtype)
+    return leaf
 
 
 def _entries(data: Any, found: set[DType]) -> Any:
@@ -80,19 +82,6 @@ def _common(found: set[DType]) -> DType:
         return float32
     highest = max(dtype.category for dtype in found)
     return DTYPES[np.result_type(*(dtype.stored for dtype in found if dtype.category is highest))]
-
-
-def _check_fits(array: Array, dtype: DType) -> None:
-    if isinstance(dtype, DType) and dtype.category is Category.INTEGER and array.size:
-        limits = np.iinfo(dtype.stored)
-        # PyTorch lets small negative numbers wrap around in uint8.
-        if (
-            not (limits.min or -limits.max)
-            <= array.min().item()
-            <= array.max().item()
-            <= limits.max
-        ):
-            raise RuntimeError(f"value cannot be converted to type {dtype.name} without overflow")
 
 
 def _shape(sizes: tuple[Sizes, ...]) -> Shape:
@@ -147,6 +136,8 @@ def arange(
     start, end, step = map(_number, (0, start, step) if end is None else (start, end, step))
     if step == 0 or (end - start) * step < 0:
         raise RuntimeError(f"arange cannot get from {start} to {end} in steps of {step}")
+    if dtype and not dtype.is_floating_point and (start % 1 or step % 1):
+        raise errors.outside_engine("An integer arange with fractional steps", "Use whole ones.")
     entries = start + step * np.arange(math.ceil((end - start) / step))
     return _leaf(entries, dtype or dtype_of(start + end + step), requires_grad)
 

@@ -61,7 +61,9 @@ def _checked(part: Any) -> Any:
         if ends[2] is not None and ends[2] <= 0:
             raise ValueError("step must be greater than zero")
         return slice(*ends)
-    is_mask = isinstance(part, bool) or str(getattr(part, "dtype", "")).endswith("bool")
+    is_mask = isinstance(part, bool) or str(getattr(part, "dtype", "")).endswith(
+        ("bool", "torch.uint8")
+    )
     if is_mask or isinstance(part, list | tuple | range) or getattr(part, "ndim", 0) > 0:
         raise errors.outside_engine(
             "Indexing with a list, a tensor or a mask", "Use integers, slices, ... and None."

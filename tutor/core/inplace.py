@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tutor import errors
-from tutor.core.state import state
+from tutor.core.state import state, switched
+from tutor.kernels.jit import Array
 from tutor.ops.broadcast import broadcast_shape
-from tutor.ops.dtypes import DEFAULTS, convert
+from tutor.ops.dtypes import DEFAULTS, check_fits, convert
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
@@ -33,7 +36,7 @@ def update(tensor: Tensor, method: Callable[[Tensor, Any], Tensor], other: Any) 
             f"result type {result.dtype.title} can't be cast to the desired output type "
             f"{tensor.dtype.title}. Write y = y + x to get a new tensor, or start from floats."
         )
-    _write(tensor, result)
+    _write(tensor, result._array)
     if result._grad_fn is not None:
         result._grad_fn.dtype = tensor.dtype
         tensor._grad_fn, tensor._requires_grad = result._grad_fn, True
@@ -48,8 +51,21 @@ def assign(tensor: Tensor, value: Any) -> Tensor:
             "Tracking an assignment into a tensor",
             "Compute a new tensor instead, or assign inside `with torch.no_grad():`.",
         )
-    _write(tensor, value)
+    if type(value) in DEFAULTS:
+        check_fits(value, tensor.dtype)
+        entries = np.asarray(value)
+    else:
+        entries = value._array
+    while entries.ndim > tensor.ndim and len(entries) == 1:
+        entries = entries[0, ...]
+    _write(tensor, entries)
     return tensor
+
+
+def assign_at(tensor: Tensor, key: Any, value: Any) -> None:
+    # Picking the entries to overwrite is not an op that anyone should be shown.
+    with switched(grad_enabled=state.grad_enabled, observer=None):
+        assign(tensor[key], value)
 
 
 def _is_tracked(tensor: Tensor, other: Any) -> bool:
@@ -62,13 +78,12 @@ def _is_tracked(tensor: Tensor, other: Any) -> bool:
     return tensor._requires_grad or (type(other) not in DEFAULTS and other._requires_grad)
 
 
-def _write(tensor: Tensor, value: Any) -> None:
-    array = convert(value if type(value) in DEFAULTS else value._array, tensor._array.dtype)
+def _write(tensor: Tensor, array: Array) -> None:
     shape = broadcast_shape(tensor._array.shape, array.shape)
     if shape != tensor._array.shape:
         raise RuntimeError(
             f"output with shape {list(tensor.shape)} doesn't match the broadcast shape "
             f"{list(shape)}. An in-place edit cannot grow a tensor: compute a new one."
         )
-    tensor._array[...] = array
+    tensor._array[...] = convert(array, tensor._array.dtype)
     tensor._memory.version += 1

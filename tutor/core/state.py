@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from tutor import errors
 
 if TYPE_CHECKING:
     from tutor.core.backward import Step
@@ -29,6 +32,9 @@ class Observer:
 
     def stands_for(self, tensor: Tensor, source: Tensor) -> None:
         """An in-place edit made `tensor` hold what `source` holds."""
+
+    def grad_touched(self, tensor: Any) -> None:
+        """The program is about to read or set `tensor.grad`."""
 
     def pass_began(self, output: Tensor, root: Node, seed: Tensor) -> None:
         """A backward pass starts from `output`."""
@@ -62,6 +68,10 @@ def is_grad_enabled() -> bool:
 class no_grad:
     """Inside this block or decorated function, ops compute their values but build no graph."""
 
+    def __new__(cls, function: Callable[..., Any] | None = None) -> Any:
+        """`@no_grad` works without its brackets too."""
+        return super().__new__(cls) if function is None else cls()(function)
+
     def __init__(self) -> None:
         self._outside: list[bool] = []
 
@@ -73,6 +83,11 @@ class no_grad:
         state.grad_enabled = self._outside.pop()
 
     def __call__(self, function: Callable[P, T]) -> Callable[P, T]:
+        if inspect.isgeneratorfunction(function):
+            raise errors.outside_engine(
+                "Decorating a generator with no_grad", "Put `with torch.no_grad():` around its ops."
+            )
+
         @functools.wraps(function)
         def without_grad(*args: P.args, **kwargs: P.kwargs) -> T:
             with no_grad():

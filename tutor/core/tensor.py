@@ -257,7 +257,7 @@ class Tensor(TensorBase):
     __ipow__ = _in_place(pow)
 
     def __setitem__(self, key: Any, value: Tensor | Number) -> None:
-        inplace.assign(self[key], as_operand(value))
+        inplace.assign_at(self, key, as_operand(value))
 
     def zero_(self) -> Tensor:
         return inplace.assign(self, 0)

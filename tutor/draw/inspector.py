@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from tutor.draw.narration import UNTRACKED, derivative, in_symbols, saved_text
+from tutor.draw.narration import derivative, in_symbols, saved_text, why_untracked
 from tutor.draw.richtext import Piece, Row, Style, Text, grid, heat, kind_of, numbers, value_range
 from tutor.draw.story import Story
 from tutor.explain.snapshot import THUMBNAIL_SIDE, Snapshot
@@ -38,9 +38,12 @@ def details(story: Story, index: int) -> Details:
     if op:
         title += (Text(" = "), *in_symbols(story, op.expression))
     if op and op.untracked:
-        facts.append(UNTRACKED[op.untracked].format(out=value.name, dtype=value.numbers.dtype))
+        facts.append(why_untracked(story, op))
     elif op:
         facts.append(f"Its grad_fn is {op.node}, which saved {saved_text(story, op) or 'nothing'}.")
+
+    if value.replaces is not None:
+        facts.append(f"It is {story.name(value.replaces)} after an in-place edit.")
 
     computed = story.computed_at[story.producer[index]] if op else story.first
     exhibits = [_exhibit(computed, "value", value.numbers, "value")]

@@ -7,7 +7,7 @@ from tutor.draw.richtext import Grid, Row, Style, Text, filled, fits, numbers, p
 from tutor.draw.story import Arrival, Story, which_zero
 from tutor.explain.numerals import shape_text
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Operation, Place, Share, Step
+from tutor.explain.trace import SLOT, Operation, Place, Share, Step
 
 SIDE = 6  # the most rows or columns that an equation writes out
 LISTED = 4  # the most things that a sentence lists
@@ -21,6 +21,8 @@ UNTRACKED = {
     "this way.",
     "no_grad": "This ran under no_grad, so no node is recorded and no gradient will come back "
     "this way.",
+    "edit": "This edit ran under no_grad. {out} is the same tensor with new numbers, and autograd "
+    "does not record how they came about.",
     "constant": "No input of this op requires grad, so no node is recorded.",
 }
 
@@ -79,6 +81,12 @@ def in_symbols(story: Story, formula: str, grad_of: int | None = None) -> Row:
         return Text(short(story.name(int(slot))), "value")
 
     return filled(formula, piece)
+
+
+def why_untracked(story: Story, op: Operation) -> str:
+    made = story.trace.values[op.output]
+    reason = "edit" if op.untracked == "no_grad" and made.replaces is not None else op.untracked
+    return UNTRACKED[str(reason)].format(out=made.name, dtype=made.numbers.dtype)
 
 
 def listed(items: Iterable[str], joint: str = " and ", comma: str = ", ") -> str:
@@ -150,7 +158,7 @@ def _forward(story: Story, number: int) -> Caption:
     op = story.trace.ops[story.ops[position - 1]]
     made = story.trace.values[op.output]
     if op.untracked:
-        notes = [UNTRACKED[op.untracked].format(out=made.name, dtype=made.numbers.dtype)]
+        notes = [why_untracked(story, op)]
     else:
         saved = saved_text(story, op)
         keeps = f"saves {saved} for the backward pass" if saved else "needs to save nothing"
@@ -232,8 +240,19 @@ def _share_notes(story: Story, step: Step, share: Share) -> list[str]:
             f"{subject} sits exactly on a {step.corner}, where there is no derivative. "
             "Autograd takes the slope there to be 0, by convention."
         )
+    elif zero == "rounded to 0":
+        notes.append(
+            f"The true slope is not 0, but it is too small to survive in {step.grad.dtype}."
+        )
     elif zero:
-        notes.append(f"The share of {name} is 0 because this path is flat at this point.")
+        notes.append(f"The share of {name} is 0 because this op is flat in {name} at this point.")
+    op = story.trace.ops[step.op or 0]
+    for read in (int(slot) for slot in SLOT.findall(share.formula) if slot != "g"):
+        if read not in (*op.inputs, op.output):
+            notes.append(
+                f"What this node saved has been edited since, in a way that autograd does not "
+                f"notice (such as .data). The rule reads the new numbers, {story.name(read)}."
+            )
     if share.amount.not_finite and not step.grad.not_finite:
         notes.append(
             f"The share of {name} is not finite, though the incoming gradient is. NaN and ∞ "
@@ -297,8 +316,7 @@ def _leaf(story: Story, number: int, step: Step) -> Told:
 def _ending(story: Story) -> list[str]:
     if story.backward and not story.backward.finished:
         return _failure(story) or ["The next node raised an error, which ended this pass."]
-    leaves = (v for v in story.values if story.trace.values[v].is_leaf and v not in story.runs_at)
-    missed = [story.name(v) for v in leaves if story.trace.values[v].requires_grad]
+    missed = [story.name(v) for v in story.missed if story.trace.values[v].is_leaf]
     none = f" No gradient reached {listed(missed, ' or ')}." if missed else ""
     return [f"The backward pass is finished.{none}"]
 

@@ -30,6 +30,7 @@ CAPTION_LINE = 0.175
 DPI = 170
 FONT_SIZE = 11
 CAPTION_COLUMNS = 41  # characters
+LONGEST_FORMULA = 28  # that fits in a title
 MOST_JUMPS_MARKED = 40
 
 
@@ -103,11 +104,11 @@ class SlopeFigure:
         self.axes[1][0].plot(*_broken(study.xs, slopes), color=colours.orange, lw=1.8)
         with np.errstate(invalid="ignore"):
             jumps = np.flatnonzero(np.abs(np.diff(steps)) > 0)
-        if len(jumps) > MOST_JUMPS_MARKED:  # treads this narrow would vanish between their gaps
-            self.axes[0][1].plot(study.xs, steps, ".", color=colours.ink, ms=2.5)
+        # A tread of one sample has no length, and shows only as its marker.
+        treads = _cut(study.xs, steps, jumps)
+        self.axes[0][1].plot(*treads, "s-", color=colours.ink, lw=1.8, ms=1.8, mew=0)
+        if len(jumps) > MOST_JUMPS_MARKED:
             jumps = jumps[:0]
-        else:
-            self.axes[0][1].plot(*_cut(study.xs, steps, jumps), color=colours.ink, lw=1.8)
         self.axes[1][1].plot(
             study.xs, np.where(np.isfinite(steps), flat, np.nan), color=colours.orange, lw=1.8
         )
@@ -142,9 +143,10 @@ class SlopeFigure:
 
     def _label(self) -> None:
         colours, name = self.palette, self.study.variable
+        typed = f" = {self.study.typed}" if 0 < len(self.study.typed) <= LONGEST_FORMULA else ""
         words: dict[str, Any] = {"color": colours.ink, "size": FONT_SIZE, "parse_math": False}
         for axes, title, what in zip(
-            self.axes[0], TITLES, (f"f({name})", f"round(f({name}))", "f(n)"), strict=True
+            self.axes[0], TITLES, (f"f({name}){typed}", f"round(f({name}))", "f(n)"), strict=True
         ):
             axes.set_title(title, weight="bold", pad=20, **words)
             axes.text(0.5, 1.03, what, transform=axes.transAxes, ha="center", **words)
@@ -279,20 +281,13 @@ def geometry(study: Study) -> dict[str, Any]:
 
 def encode(study: Study, probe: Probe, format: str, *, wiggle: bool, descent: bool) -> bytes:
     """The figure with its captions under it, as a file."""
-    captions = [
-        "\n".join(
-            textwrap.fill(paragraph, CAPTION_COLUMNS) for paragraph in paragraphs if paragraph
+    captions = []
+    for each in columns(study, probe):
+        refusal = each.error.partition("\n")[0]
+        paragraphs = filter(
+            None, [each.slope, refusal, each.wiggle * wiggle, each.descent * descent]
         )
-        for each in columns(study, probe)
-        for paragraphs in [
-            (
-                each.slope,
-                each.error.partition("\n")[0],
-                each.wiggle * wiggle,
-                each.descent * descent,
-            )
-        ]
-    ]
+        captions.append("\n\n".join(textwrap.fill(text, CAPTION_COLUMNS) for text in paragraphs))
     footer = (max(text.count("\n") for text in captions) + 2) * CAPTION_LINE
     page = SlopeFigure(study, wiggle=wiggle, descent=descent, footer=footer)
     page.draw_probe(probe)
@@ -310,7 +305,7 @@ def encode(study: Study, probe: Probe, format: str, *, wiggle: bool, descent: bo
 def _limits(ys: Array, room: float) -> tuple[float, float]:
     """A range that holds the curve, though not all of a pole."""
     ys = np.clip(ys[np.isfinite(ys)], -1e150, 1e150)
-    low, high = np.percentile(ys, [5, 95]) if ys.size else (0, 0)
+    low, high = np.percentile(ys, [8, 92]) if ys.size else (0, 0)
     bulk = high - low
     if ys.size:
         low, high = max(ys.min(), low - 1.5 * bulk - 1), min(ys.max(), high + 1.5 * bulk + 1)

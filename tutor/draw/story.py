@@ -11,6 +11,8 @@ from tutor.errors import InputError
 from tutor.explain.trace import Share, Step, Trace
 
 MAX_OPS = 400  # Graphviz needs seconds at this size, and the picture is long past readable
+ZEROS = ("at a jump", "at a kink", "rounded to 0", "flat", "only 0 arrived")  # most telling first
+NEVER_FLAT = ("ExpBackward0", "TanhBackward0", "SigmoidBackward0", "ReciprocalBackward0")
 
 
 class Arrival(NamedTuple):
@@ -49,21 +51,28 @@ class Story:
             for share in step.shares:
                 self.arrivals[share.value].append(Arrival(number, step, share))
         self.values = self._values(pass_index)
+        # The leaves and intermediates that gradient could have reached, and did not.
+        edited = {trace.values[value].replaces for value in self.values}
+        self.missed = [
+            value
+            for value in self.values
+            if trace.values[value].requires_grad
+            and not (value in self.runs_at or value in edited)
+            and (trace.values[value].is_leaf or trace.values[value].replaces is None)
+        ]
 
     def _ops(self, pass_index: int) -> list[int]:
-        """The ops since the pass before, and any earlier ones that the result was computed from."""
+        """The first pass shows all that ran. A later one leaves out the updates between passes."""
         trace = self.trace
         if self.backward is None:
             return list(range(len(trace.ops)))
-        since = trace.passes[pass_index - 1].ops_before if pass_index else 0
         wanted = {self.backward.output, *(step.value for step in self.steps)}
         ops = []
         for index in reversed(range(self.backward.ops_before)):
             op = trace.ops[index]
             made = trace.values[op.output]
-            if index >= since or (
-                op.output in wanted and not (made.is_leaf and made.requires_grad)
-            ):
+            is_parameter = made.is_leaf and made.requires_grad
+            if pass_index == 0 or (op.output in wanted and not is_parameter):
                 ops.append(index)
                 wanted.update(op.inputs)
         return ops[::-1]
@@ -78,7 +87,8 @@ class Story:
         if self.backward:
             shown.add(self.backward.output)
         if pass_index == 0:  # an input that nothing uses is worth seeing
-            shown |= set(range(len(self.trace.values))) - touched(range(len(self.trace.ops)))
+            inputs = {i for i, value in enumerate(self.trace.values) if value.replaces is None}
+            shown |= inputs - touched(range(len(self.trace.ops)))
         return sorted(shown)
 
     def check_step(self, step: int) -> int:
@@ -108,7 +118,7 @@ class Story:
         reasons = {which_zero(step, share) for _, step, share in arrivals}
         if None in reasons:
             return "shares cancel"
-        return next(r for r in ("at a jump", "at a kink", "flat", "only 0 arrived") if r in reasons)
+        return next(r for r in ZEROS if r in reasons)
 
 
 def which_zero(step: Step, share: Share) -> str | None:
@@ -116,4 +126,6 @@ def which_zero(step: Step, share: Share) -> str | None:
         return None
     if step.grad.is_zero:
         return "only 0 arrived"
+    if step.node in NEVER_FLAT:
+        return "rounded to 0"
     return f"at a {step.corner}" if step.corner else "flat"

@@ -105,7 +105,7 @@ def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) ->
         card.show(number + 1, "plain", settled)
 
     if index not in story.runs_at:
-        if story.backward.finished:
+        if story.backward.finished and index in story.missed:
             card.show(story.last, "plain", (*rows, (Text("no gradient arrives", "aside"),)))
         return
     number = story.runs_at[index]

@@ -37,8 +37,9 @@ class TraceBuilder:
         self._names: list[dict[Rank, str]] = []
         self._sources: dict[Hashable, _Source] = {}
 
-    def add_value(self, numbers: Snapshot, requires_grad: bool, is_leaf: bool, version: int) -> int:
-        self.values.append(Value("", numbers, requires_grad, is_leaf, version))
+    def add_value(self, value: Value) -> int:
+        """Its name is filled in at the end."""
+        self.values.append(value)
         self._names.append({})
         return len(self.values) - 1
 
@@ -101,12 +102,15 @@ class TraceBuilder:
     def _unique_names(self) -> list[str]:
         """A name that is used again gets a number, as in y, y₂, y₃. The nameless are v₁, v₂, …"""
         best = [offers[min(offers)] if offers else "" for offers in self._names]
-        uses = Counter(best)
-        for value, offers in enumerate(self._names):
-            # In `for w in weights`, weights[0] says more than w.
-            paths = [rank for rank in offers if rank[1]]
-            if uses[best[value]] > 1 and paths and self.values[value].is_leaf:
-                best[value] = offers[min(paths)]
+        uses, containers = Counter(best), set(filter(None, map(_container, best)))
+        for index, (value, offers) in enumerate(zip(self.values, self._names, strict=True)):
+            path = next((offers[rank] for rank in sorted(offers) if rank[1]), "")
+            # After `for w in weights`, weights[2] says more than the w that still holds it.
+            is_vague = uses[best[index]] > 1 or _container(path) in containers
+            if value.replaces is not None and best[value.replaces]:
+                best[index] = best[value.replaces]
+            elif value.is_leaf and is_vague and path and GIVEN not in offers:
+                best[index] = path
 
         names, taken, counts = [], set(best), Counter[str]()
         for wanted in best:
@@ -119,6 +123,10 @@ class TraceBuilder:
                 taken.add(name)
             names.append(name)
         return names
+
+
+def _container(path: str) -> str:
+    return path.rpartition("[")[0] if path.endswith("]") else ""
 
 
 def _excerpt(source: _Source) -> tuple[Line, ...]:

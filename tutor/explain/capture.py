@@ -32,7 +32,7 @@ def record(source: Recordable, /, *args: Any, **inputs: Any) -> Trace:
     its flag. Every `.grad` and the graph are left as they were found. If the result cannot be
     differentiated, the trace holds the forward pass, and `trace.error` says why.
     """
-    recorder = Recorder(borrow_grads=True)
+    recorder = Recorder(leave_no_mark=True)
     try:
         with switched(grad_enabled=True, observer=recorder):
             if isinstance(source, str):
@@ -57,7 +57,7 @@ def record(source: Recordable, /, *args: Any, **inputs: Any) -> Trace:
 @contextmanager
 def recording() -> Iterator[Trace]:
     """Watch a block and its own `backward()` calls. The trace fills in when the block ends."""
-    recorder = Recorder(borrow_grads=False)
+    recorder = Recorder(leave_no_mark=False)
     try:
         with switched(grad_enabled=state.grad_enabled, observer=recorder):
             yield recorder.builder.trace

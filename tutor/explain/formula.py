@@ -39,6 +39,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(Tensor, name) for name in METHODS.split()},
     "ln": Tensor.log,
 }
+TAKE_SIZES = ("sum", "mean", "reshape", "unsqueeze")  # whose later arguments are dims or a shape
 KEYWORDS = ("dim", "keepdim")
 MODULES = ("torch", "tutor", "np", "math")  # `np.sin(x)` means sin(x)
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
@@ -161,7 +162,10 @@ class Formula:
             if keyword.arg not in KEYWORDS:
                 raise self.text.error("The only named arguments are dim and keepdim.", keyword)
             options[keyword.arg] = self._index(keyword.value)
-        return self._call(node, lambda *xs: FUNCTIONS[name](*xs, **options), args, depth)
+        args, sizes = (
+            (args[:1], [*map(self._index, args[1:])]) if name in TAKE_SIZES else (args, [])
+        )
+        return self._call(node, lambda *xs: FUNCTIONS[name](*xs, *sizes, **options), args, depth)
 
     def _call(
         self, node: ast.expr, function: Callable[..., Any], args: list[ast.expr], depth: int
@@ -215,6 +219,8 @@ class Formula:
                 return slice(*map(self._index, (start, stop, step)))
             case ast.Tuple(parts):
                 return tuple(map(self._index, parts))
+            case ast.List(parts):
+                return list(map(self._index, parts))
         raise self.text.error("This must be a whole number or a slice, such as 0 or 1:3.", node)
 
 
@@ -231,7 +237,7 @@ def parse_numbers(typed: str) -> Any:
     if not typed.strip():
         raise FormulaText(typed).error("Type a number such as 2.5, or a list such as [1, 2].")
     formula = Formula(typed)
-    if formula.variables:
+    if formula.variables or set(typed) & set(";=<>"):
         raise formula.text.error("This must be a number such as 2.5, or a list such as [1, 2].")
     value = formula.evaluate({})
     return value.tolist() if isinstance(value, Tensor) else float(value)

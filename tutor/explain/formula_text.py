@@ -1,6 +1,7 @@
 """From a formula as typed to a Python syntax tree, remembering where each character came from."""
 
 import ast
+import keyword
 import re
 import warnings
 from itertools import accumulate
@@ -10,8 +11,10 @@ from tutor.errors import FormulaError
 MAX_LENGTH = 5000
 
 SPELLINGS = {"^": "**", "−": "-", "×": "*", "·": "*", "⋅": "*", "÷": "/", "π": "pi"}
+SPELLINGS |= dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 PIECE = re.compile(r"(?P<indent>^[^\S\n]+)|(?P<power>⁻?[⁰¹²³⁴-⁹]+)|.", re.MULTILINE | re.DOTALL)
+RESERVED = re.compile(rf"\b({'|'.join(filter(str.islower, keyword.kwlist))})\b")
 MISSING_TIMES = re.compile(r"(?<![\w.])\d+\.?\d*\s*(?![eE][-+]?\d)[^\W\d]|\)\s*\w")
 
 
@@ -66,6 +69,11 @@ class FormulaText:
             problem = "This bracket closes nothing, or is of the wrong kind."
         elif "nested" in error.msg:
             problem = "The brackets are nested too deeply. Name some parts on lines of their own."
+        elif reserved := RESERVED.search(self._python):
+            problem, offset = (
+                f"{reserved[0]} is a word of Python's. Use another name.",
+                reserved.start(),
+            )
         elif glued := MISSING_TIMES.search(self._python):
             problem, offset = "Write * between factors, as in 2*x.", glued.end() - 1
         elif offset >= len(self._python.rstrip()):

@@ -15,9 +15,10 @@ from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import notation
 from tutor.explain.builder import TraceBuilder
-from tutor.explain.replay import replay
+from tutor.explain.replay import Replayer
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Operation, Place, Share, Step, Trace, Untracked
+from tutor.explain.trace import Operation, Place, Share, Step, Trace, Untracked, Value
+from tutor.explain.undo import Undo
 from tutor.explain.usercode import UserCode
 from tutor.ops import copies
 from tutor.ops.op import Kind, Op
@@ -25,25 +26,26 @@ from tutor.ops.op import Kind, Op
 
 class _Recorded(NamedTuple):
     op: int
-    terms: dict[str, notation.Term]  # by operand name, and "result"
+    values: dict[str, int]  # by operand name, and "result"
     at_corner: int
 
 
 class Recorder(Observer):
-    def __init__(self, *, borrow_grads: bool) -> None:
-        """With `borrow_grads`, leaves start with no `.grad`, and get their own back at the end."""
+    def __init__(self, *, leave_no_mark: bool) -> None:
+        """With `leave_no_mark`, `finish` puts back every `.grad` and everything that was freed."""
         self.builder = TraceBuilder()
         self._code = UserCode(self.builder, self._known_value)
+        self._replayer = Replayer()
+        self._undo = Undo() if leave_no_mark else None
         # A typed formula is not Python code, and says for itself where it has got to.
         self.formula_place: Callable[[], Place] | None = None
         self._values: dict[Tensor, int] = {}
         self._recorded: dict[Node | None, _Recorded] = {}
         self._receivers: dict[Node, int] = {}  # the value whose gradient each node collects
-        self._borrowed: dict[Tensor, Tensor | None] | None = {} if borrow_grads else None
 
     def finish(self) -> Trace:
-        for leaf, grad in (self._borrowed or {}).items():
-            leaf._grad = grad
+        if self._undo:
+            self._undo.restore()
         if self.formula_place is None:
             self._code.last_look()
         # Both point back at the recorder, which would keep the user's tensors and frames alive.
@@ -61,9 +63,10 @@ class Recorder(Observer):
         value = self._known_value(tensor)
         # Compare numbers, not versions: an edit through .data or NumPy leaves no other sign.
         if value is None or not self.builder.values[value].numbers.matches(tensor._array):
-            return self._new_value(tensor)
+            return self._new_value(tensor, replaces=value)
         if tensor._requires_grad:  # which may have been asked for after it was made
             self.builder.amend(value, requires_grad=True)
+        self._values[tensor] = value
         return value
 
     def _known_value(self, tensor: Tensor) -> int | None:
@@ -71,33 +74,34 @@ class Recorder(Observer):
             return self.builder.ops[self._recorded[tensor._grad_fn].op].output
         return self._values.get(tensor)
 
-    def _new_value(self, tensor: Tensor) -> int:
+    def _new_value(self, tensor: Tensor, replaces: int | None = None) -> int:
         numbers, version = Snapshot.of(tensor._array), tensor._memory.version
-        value = self.builder.add_value(numbers, tensor.requires_grad, tensor.is_leaf, version)
-        self._values[tensor] = value
-        return value
+        value = Value("", numbers, tensor.requires_grad, tensor.is_leaf, version, replaces)
+        self._values[tensor] = self.builder.add_value(value)
+        return self._values[tensor]
 
     def stands_for(self, tensor: Tensor, source: Tensor) -> None:
-        value = self._values[tensor] = self.value_of(source)
-        if tensor._memory.version:
+        before, value = self._values.get(tensor), self.value_of(source)
+        self._values[tensor] = value
+        if before is not None:
             self.builder.amend(
-                value, numbers=Snapshot.of(tensor._array), version=tensor._memory.version
+                value,
+                numbers=Snapshot.of(tensor._array),
+                is_leaf=tensor.is_leaf,
+                version=tensor._memory.version,
+                replaces=before,
             )
 
     def adopt_history(self, tensor: Tensor) -> Tensor:
         """Record the ops behind a finished tensor, and return a twin with a graph of its own."""
-        history = replay(tensor)
-        twin = tensor
+        history = self._replayer.replay(tensor)
         for position, (node, args, twin) in enumerate(history, 1):
-            if node in self._recorded:
-                self._recorded[twin._grad_fn] = self._recorded[node]
-                continue
             self._add_op(node.op, args, node.params, twin, self._code.place(node.site))
             self._recorded[node] = self._recorded[twin._grad_fn]
             # When one expression takes several ops, only the last result is assigned.
             if position == len(history) or history[position].node.site != node.site:
                 self._code.name_from_assignment(self._values[twin], node.site)
-        return twin
+        return self._replayer.twin(tensor)
 
     # The forward pass
 
@@ -147,9 +151,14 @@ class Recorder(Observer):
         if node:
             with np.errstate(invalid="ignore"):
                 at_corner = int(op.corner.at(args[0]._array).sum()) if op.corner else 0
-            self._recorded[node] = _Recorded(position, named, at_corner)
+            values = {op.operands[i]: value for i, value in inputs.items()} | {"result": output}
+            self._recorded[node] = _Recorded(position, values, at_corner)
 
     # The backward pass
+
+    def grad_touched(self, tensor: Tensor) -> None:
+        if self._undo:
+            self._undo.lend_grad(tensor)
 
     def pass_began(self, output: Tensor, root: Node, seed: Tensor) -> None:
         self._receivers = {root: self.value_of(output)}
@@ -159,6 +168,8 @@ class Recorder(Observer):
 
     def node_ran(self, step: backward.Step) -> None:
         node = step.node
+        if self._undo:
+            self._undo.before_step(node)
         if isinstance(node, AccumulateGrad):
             self.builder.add_step(self._leaf_step(node, step.grad))
         elif isinstance(node, OpNode) and node in self._recorded:
@@ -171,8 +182,6 @@ class Recorder(Observer):
 
     def _leaf_step(self, node: AccumulateGrad, grad: Tensor) -> Step:
         leaf = node.variable
-        if self._borrowed is not None and leaf not in self._borrowed:
-            self._borrowed[leaf], leaf._grad = leaf._grad, None
         before = leaf._grad
         after = grad if before is None else before + grad
         return Step(
@@ -184,9 +193,23 @@ class Recorder(Observer):
             grad_after=Snapshot.of(after._array, whole=True) if leaf.requires_grad else None,
         )
 
+    def _as_saved(self, value: int, saved: Tensor) -> int:
+        """What a rule will really read, which after an edit through .data is not what was saved."""
+        if self.builder.values[value].numbers.matches(saved._array):
+            return value
+        latest = self._values.get(saved, value)
+        if self.builder.values[latest].numbers.matches(saved._array):
+            return latest
+        return self._new_value(saved, replaces=value)
+
     def _op_step(self, node: OpNode, step: backward.Step) -> Step:
         recorded = self._recorded[node]
         op = self.builder.ops[recorded.op]
+        terms = {
+            name: notation.slot(self._as_saved(recorded.values[name], saved))
+            for name, (saved, _) in (node.saved or {}).items()
+            if isinstance(saved, Tensor)
+        }
         shares = []
         for operand, (edge, amount) in enumerate(zip(node.edges, step.shares, strict=True)):
             if edge is None or amount is None:
@@ -199,7 +222,7 @@ class Recorder(Observer):
             share = Share(
                 position=position,
                 value=self._receivers.setdefault(edge, receiver),
-                formula=notation.rule_formula(node, operand, edge, step.grad, recorded.terms),
+                formula=notation.rule_formula(node, operand, edge, step.grad, terms),
                 amount=Snapshot.of(amount._array),
                 total=Snapshot.of(step.totals[edge]._array),
                 broadcast=op.elementwise and math.prod(edge.shape) != math.prod(node.shape),

@@ -63,7 +63,8 @@ class Curve:
 
     def secant(self, x: float, h: float) -> float:
         """The slope from x to x + h. A negative h gives the secant on the left."""
-        return (self.read(x + h).value - self.read(x).value) / h
+        slope = (self.read(x + h).value - self.read(x).value) / h
+        return slope if math.isfinite(slope) else math.nan
 
     def side(self, x: float, direction: int) -> Side:
         fine, finest = (self.secant(x, direction * h) for h in (FINE, FINEST))
@@ -114,6 +115,7 @@ class Study:
                 f"The span must run upwards and be 1 to {WIDEST_SPAN} wide, as (-3, 3) is."
             )
         self.variable = "x"
+        self.typed = " ".join(function.split()) if isinstance(function, str) else ""
         if isinstance(function, str):
             function = self._from_formula(Formula(function))
         elif not callable(function):

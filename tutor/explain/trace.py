@@ -45,6 +45,7 @@ class Value:
     requires_grad: bool
     is_leaf: bool
     version: int  # how many in-place edits its memory had seen
+    replaces: int | None  # the same tensor's value before it was edited in place
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,14 @@ class Trace:
 
     @property
     def grads(self) -> dict[str, Array]:
-        """The gradient of each leaf that got one, by name."""
+        """The latest gradient of each leaf that got one, by name."""
+        first_names: list[str] = []  # a leaf that is updated in place is still the same leaf
+        for value in self.values:
+            first_names.append(
+                value.name if value.replaces is None else first_names[value.replaces]
+            )
         return {
-            self.values[step.value].name: step.grad_after.entries.copy()
+            first_names[step.value]: step.grad_after.entries.copy()
             for step in self.steps
             if step.grad_after is not None
         }
@@ -156,6 +162,9 @@ class Trace:
         values += [each.output for each in self.passes]
         return (
             all(0 <= value < len(self.values) for value in values)
+            and all(
+                0 <= v.replaces < i for i, v in enumerate(self.values) if v.replaces is not None
+            )
             and all(step.op is None or 0 <= step.op < len(self.ops) for step in self.steps)
             and all(0 <= each.ops_before <= len(self.ops) for each in self.passes)
             and all(0 <= op.place.source < len(self.sources) for op in self.ops if op.place)

@@ -5,13 +5,12 @@ import json
 import math
 import typing
 from functools import cache
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from tutor.errors import InputError
-from tutor.files import PathLike, write_whole
+from tutor.files import PathLike, expanded, write_whole
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DTYPES
 
@@ -28,7 +27,7 @@ def save(trace: object, path: PathLike) -> None:
 
 def load(kind: type[T], path: PathLike) -> T:
     try:
-        document = json.loads(Path(path).expanduser().read_bytes())
+        document = json.loads(expanded(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

@@ -42,6 +42,10 @@ class UserCode:
         self._builder, self._value_of = builder, value_of
         self._root = next(user_frames(), None)
         self._frames: list[FrameType] = []
+        # Searching containers is slow, so a frame gets that once, when it is left, and only if the
+        # recording met a new input (a value that no op made) while it ran.
+        self._inputs_seen = 0
+        self._inputs_before: dict[FrameType, int] = {}
         self._globals: dict[int, dict[str, Any]] = {}
 
     def look_for_names(self) -> None:
@@ -58,13 +62,15 @@ class UserCode:
                 break
         for depth, frame in enumerate(self._frames):
             if frame not in frames:
-                self._read(frame.f_locals, depth, CONTAINER_DEPTH)
+                met_inputs = self._inputs_before.pop(frame) < self._inputs_seen
+                self._read(frame.f_locals, depth, CONTAINER_DEPTH * met_inputs)
         for depth, frame in enumerate(frames):
+            self._inputs_before.setdefault(frame, self._inputs_seen)
             self._read(frame.f_locals, depth, 0)
         self._frames = frames
+        self._inputs_seen = len(self._builder.values) - len(self._builder.ops)
 
     def last_look(self) -> None:
-        """Searching containers is slow, so each frame gets that once: when it is left."""
         self.look_for_names()
         for depth, frame in enumerate(self._frames):
             self._read(frame.f_locals, depth, CONTAINER_DEPTH)

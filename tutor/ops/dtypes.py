@@ -88,6 +88,22 @@ def at_least_float(dtype: DType) -> DType:
     return dtype if dtype.category is Category.FLOAT else float32
 
 
+def check_fits(number: Number, dtype: DType) -> None:
+    """Arithmetic may wrap around or overflow, but a number that is stored as given may not."""
+    if dtype.category is Category.FLOAT:
+        fits = not float(np.finfo(dtype.stored).max) < abs(number) < float("inf")
+    elif dtype.category is Category.INTEGER:
+        limits = np.iinfo(dtype.stored)
+        fits = (limits.min or -limits.max) <= number <= limits.max  # uint8 takes small negatives
+    else:
+        fits = True
+    if not fits:
+        raise RuntimeError(
+            f"value cannot be converted to type {dtype.name} without overflow. "
+            f"Use a dtype that can hold {number}."
+        )
+
+
 def convert(operand: Array | Number, dtype: np.dtype[Any]) -> Array:
     """Cast as C does, without a warning: integers wrap and floats overflow to infinity."""
     if isinstance(operand, np.ndarray):

@@ -6,7 +6,7 @@ from tutor.kernels import elementwise
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
 from tutor.ops.broadcast import broadcast_shape, flat
-from tutor.ops.dtypes import Number, bool_, convert, dtype_of, promote
+from tutor.ops.dtypes import Number, bool_, check_fits, convert, dtype_of, promote
 from tutor.ops.op import Binds, Kind, Op
 
 
@@ -43,6 +43,7 @@ def _masked_fill(x: Array, mask: Array, value: Number) -> Array:
     if dtype_of(mask) is not bool_:
         raise RuntimeError("masked_fill only supports boolean masks. Make one with x > 0.")
     dtype = dtype_of(x)
+    check_fits(value, dtype)
     out = np.empty(broadcast_shape(x.shape, mask.shape), dtype.computed)
     entries = flat(convert(x, dtype.computed), out.shape)
     filler = convert(value, dtype.computed).ravel()
