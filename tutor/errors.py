@@ -46,7 +46,7 @@ def cannot_require_grad(phrase: str, dtype: str) -> RuntimeError:
             f"a gradient is the response to an arbitrarily small change, and this tensor is "
             f"{dtype}: it holds {holds}, so it cannot change by a small amount.",
             "write the numbers with a decimal point (2.0), pass dtype=torch.float32, "
-            "or call .float() before asking for gradients.",
+            "or convert first: x.float().requires_grad_().",
             "integer-dtype",
         )
     )

@@ -82,7 +82,10 @@ def test_a_zero_says_which_zero_it_is(formula, x, reason):
         ("sum(relu(x))", [0, 0, 1], "In 2 entries, x sits exactly on a kink"),
         ("sqrt(x)", 0, "The share of x is not finite"),
         ("x * long(x)", 1, "is int64. Whole numbers cannot"),
-        ("2 / x", 1, "takes more than one op"),
+        ("2 / x", 1, "takes the reciprocal, then multiplies"),
+        ("sum(x @ [[1, 2]])", [1], "made into a matrix"),
+        ("x*x", 3, "3 (through f, left) + 3 (through f, right) = 6"),
+        ("log(x)", -1, "not a true slope"),
         ("2 * x", [1, 2], "only for scalar outputs"),
     ],
 )

@@ -16,12 +16,12 @@ def test_a_parabola_tells_the_whole_story():
     real, stairs, dots = captions("x^2/2", 2)
     assert "1.5 (left) and 2.5 (right)" in real.slope
     assert real.slope.endswith("slope, 2. Autograd agrees.")
-    assert f"from 2 to {2 * 0.7**12:.4f}" in real.descent
+    assert f"from 2 to {2 * 0.7**12:.5f}" in real.descent
     assert "flat tread" in stairs.slope
     assert "stalls" in stairs.descent
     assert "disagree: 1.5 and 2.5" in dots.slope
     assert dots.error.startswith("RuntimeError: Only Tensors of floating point")
-    assert f"from 2 to {2 + math.pi:.2f}" in dots.wiggle
+    assert f"from 2 to {2 + math.pi:.3f}" in dots.wiggle
     assert "from 2 to 1 and sticks: the step of −0.3 is lost" in dots.descent
 
 
@@ -63,7 +63,10 @@ def test_captions_follow_the_function(function, x, column, phrase):
         ("x^2/2", 0, 0.3, 0, "stalls"),
         ("x^2/2", 0, 0.3, 2, "the gradient there is 0"),
         ("2*x", 0, 0.3, 2, "keeps moving"),
-        ("3*x^2", 1, 0.5, 0, "f went up"),
+        ("3*x^2", 1, 0.5, 0, "try a smaller rate"),
+        ("x^4", 2, 0.3, 0, "try a smaller rate"),
+        ("x^2", 2, 1, 0, "try a smaller rate"),
+        ("exp(10*x)", 0, 0.3, 2, "lost in the rounding"),
         ("sqrt(x)", 0.5, 1, 0, "want of a finite gradient"),
     ],
 )

@@ -83,6 +83,13 @@ def menu(page, title, *items):
         page.locator(".lm-Menu").get_by_text(item, exact=True).click()
 
 
+def retype(field, text):
+    """Key by key, as a person does. Playwright's fill() would get past a broken key handler."""
+    field.click()
+    field.press("ControlOrMeta+a")
+    field.press_sequentially(text)
+
+
 def download(page, widget, format):
     widget.get_by_role("button", name="Export").click()
     with page.expect_download() as started:
@@ -130,7 +137,7 @@ def test_the_first_lesson_opens_and_its_graph_can_be_explored(run_lesson):
     assert b"AccumulateGrad" in download(page, graph, "SVG")
 
     editable = widgets.last
-    editable.get_by_label("Formula").fill(f"sum(x * {list(range(20))})")
+    retype(editable.get_by_label("Formula"), f"sum(x * {list(range(20))})")
     editable.get_by_role("button", name="v₂ = ⟨0 to 38⟩").click()
     expect(editable.locator(".at-heat")).to_have_count(2)
 
@@ -158,13 +165,15 @@ def test_stepping_with_the_keyboard_and_editing(run_lesson):
 
     editable = widgets.last
     editable.get_by_label("Step", exact=True).fill("5")
-    editable.get_by_label("Formula").fill("x*w + sinn(x)")
+    retype(editable.get_by_label("Formula"), "x*w + sinn(x)")
     expect(editable.get_by_role("alert")).to_contain_text("Did you mean sin?")
     expect(editable.locator(".at-leaf")).to_contain_text([".grad = 2.5"])
-    editable.get_by_label("Formula").fill("x*x*y")
-    editable.get_by_label("Value of y").fill("4")
+    retype(editable.get_by_label("Formula"), "x*x*y")
+    retype(editable.get_by_label("Value of y"), "4")
+    page.keyboard.press("Shift+Enter")
     expect(editable.locator(".at-leaf")).to_contain_text([".grad = 20"])
     expect(editable.get_by_role("alert")).to_have_count(0)
+    expect(editable.get_by_label("Value of y")).to_be_focused()
 
     menu(page, "Kernel", "Shut Down Kernel")
     expect(page.get_by_text("No Kernel").first).to_be_visible()
@@ -179,13 +188,14 @@ def test_moving_the_plots_sliders_in_both_themes(run_lesson):
     captions, image = plot.locator(".at-captions > div"), plot.locator("img")
     expect(captions.first).to_contain_text("1.5 (left) and 2.5 (right)")
     plot.get_by_label("h", exact=True).press("Home")
-    expect(captions.first).to_contain_text("2.00 (left) and 2.00 (right)")
+    expect(captions.first).to_contain_text("1.9995 (left) and 2.0005 (right)")
     expect(captions.last).to_contain_text("disagree: 1.5 and 2.5")
     expect(captions.last).to_contain_text("RuntimeError: Only Tensors of floating point")
+    page.keyboard.press("Shift+Tab")
     for _ in range(20):
-        plot.get_by_label("x", exact=True).press("ArrowLeft")
+        page.keyboard.press("ArrowLeft")
     expect(captions.nth(1)).to_contain_text("x = 1 is at a jump")
-    plot.get_by_label("Formula").fill("abs(x - 1)")
+    retype(plot.get_by_label("Formula"), "abs(x - 1)")
     expect(captions.first).to_contain_text("kink at x = 1")
     assert download(page, plot, "PDF").startswith(b"%PDF")
 

@@ -25,6 +25,12 @@ UNTRACKED = {
     "does not record how they came about.",
     "constant": "No input of this op requires grad, so no node is recorded.",
 }
+COMPOSITES = {
+    ("reciprocal", "mul"): "PyTorch divides a number by a tensor in two ops: it takes the "
+    "reciprocal, then multiplies by the number, even if that is 1.",
+    ("unsqueeze", "squeeze"): "For this product the vector is made into a matrix (unsqueeze), "
+    "multiplied, and made a vector again (squeeze).",
+}
 
 
 @dataclass(frozen=True)
@@ -169,9 +175,14 @@ def _forward(story: Story, number: int) -> Caption:
                 f"{value.name} is broadcast: it is repeated to fill the shape "
                 f"{shape_text(made.numbers.shape)}."
             )
-    following = story.trace.ops[story.ops[position]] if position < len(story.ops) else None
-    if following and op.place and following.place == op.place and following.name != op.name:
-        notes.append("This is one part of the marked expression, which takes more than one op.")
+    if made.numbers.not_finite and not any(
+        story.trace.values[v].numbers.not_finite for v in op.inputs
+    ):
+        notes.append(
+            f"{made.name} is not finite: the op is undefined here, or overflowed. Backward will "
+            "still apply its rules, but what they give through it is not a true slope."
+        )
+    notes += _composite_notes(story, story.ops[position - 1])
     return Caption(
         f"Forward, step {position} of {len(story.ops)}",
         f"Forward: compute {made.name}",
@@ -179,6 +190,14 @@ def _forward(story: Story, number: int) -> Caption:
         tuple(notes),
         place=op.place,
     )
+
+
+def _composite_notes(story: Story, index: int) -> list[str]:
+    """Why there is a node that nobody typed."""
+    place = story.trace.ops[index].place
+    nearby = story.trace.ops[max(0, index - 2) : index + 3]
+    names = {op.name for op in nearby if place and op.place == place}
+    return [note for parts, note in COMPOSITES.items() if names.issuperset(parts)]
 
 
 def _turn(story: Story) -> Caption:
@@ -219,6 +238,7 @@ def _backward(story: Story, number: int, step: Step) -> Told:
         notes += _share_notes(story, step, share)
         if len(arrivals) > 1 and (len(so_far) > 1 or arrivals[1].number > number):
             notes.append(_fan_out(story, arrivals, so_far))
+    notes += _composite_notes(story, step.op)
     title = f"{step.node}: {story.trace.ops[step.op].sentence}"
     return title, equations, list(dict.fromkeys(notes))
 
@@ -270,12 +290,19 @@ def _fan_out(story: Story, arrivals: list[Arrival], so_far: list[Arrival]) -> st
     rest = "" if len(so_far) == len(arrivals) else " so far"
     if not fits(share.total, SIDE) or len(share.total.shape) > 1:
         return f"{opening} its shares add up, entry by entry."
-    terms = [(each.share.amount, f" (through {story.name(each.step.value)})") for each in so_far]
+    terms = [(each.share.amount, f" ({_route(story, each)})") for each in so_far]
     if len(terms) > 3:
         terms = [(so_far[-2].share.total, " (earlier)"), terms[-1]]
     added = added_up(plain((numbers(amount, "plain", SIDE),)) + origin for amount, origin in terms)
     total = plain((numbers(share.total, "plain", SIDE),))
     return f"{opening} its shares add up: {added} = {total}{rest}."
+
+
+def _route(story: Story, arrival: Arrival) -> str:
+    step, share = arrival.step, arrival.share
+    on_both_sides = [each.value for each in step.shares].count(share.value) > 1
+    side = f", {('left', 'right')[share.position]}" if on_both_sides else ""
+    return f"through {story.name(step.value)}{side}"
 
 
 def added_up(terms: Iterable[str]) -> str:

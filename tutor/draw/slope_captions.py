@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from tutor.explain.numerals import numeral
 from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Reading, Study, refusal
 
+NOISE = 1e-12
+
 
 @dataclass(frozen=True)
 class Column:
@@ -25,14 +27,22 @@ def columns(study: Study, probe: Probe) -> list[Column]:
 
 
 def say(number: float) -> str:
-    # Secants carry rounding error, which would show 0 as 4e−16.
-    return "undefined" if math.isnan(number) else numeral(float(f"{round(number, 9):.10g}"), 3)
+    if math.isnan(number):
+        return "undefined"
+    # A secant carries rounding error, and would otherwise show 0 as 4e−16 and 2 as 2.000.
+    return "≈0" if 0 < abs(number) < NOISE else numeral(float(f"{number:.9g}"))
+
+
+def autograd_says(reading: Reading) -> str:
+    if not reading.tracked:
+        return "none"
+    return "NaN" if math.isnan(reading.slope) else say(reading.slope)
 
 
 def _autograd(reading: Reading) -> str:
     if not reading.tracked:
         return "Autograd has no graph to follow here, and gives no gradient."
-    return f"Autograd gives {'NaN' if math.isnan(reading.slope) else say(reading.slope)}."
+    return f"Autograd gives {autograd_says(reading)}."
 
 
 def _real(study: Study, probe: Probe) -> str:
@@ -109,8 +119,10 @@ def _dots(study: Study, probe: Probe) -> str:
     left, right = study.real.secant(n, -h), study.real.secant(n, h)
     opening = f"Whole numbers are 1 apart, so h cannot go below 1. At n = {say(n)}"
     if not math.isfinite(left - right):
-        return f"{opening} a dot is missing, so there is not even a difference on both sides."
-    if math.isclose(left, right, rel_tol=1e-9, abs_tol=1e-9):
+        return (
+            f"{opening} or next to it a dot is missing, so the two sides cannot even be compared."
+        )
+    if math.isclose(left, right, rel_tol=1e-9, abs_tol=NOISE):
         return (
             f"{opening} the left and right differences are both {say(left)}, but with no smaller "
             "h there is no limit to take."
@@ -139,12 +151,13 @@ def _descent(curve: Curve, study: Study, probe: Probe) -> str:
         return "Descent cannot start: there is no finite gradient here."
     if curve.read(probe.x).slope == 0:
         return f"Descent stalls: the gradient is 0, so {name} stays at {say(probe.x)}."
-    moved = f"{name} from {say(path[0])} to {say(path[-1])}"
-    if len(path) <= DESCENT_STEPS:
-        return f"Descent moves {moved}, and stops there for want of a finite gradient."
+    moved = f"Descent moves {name} from {say(path[0])} to {say(path[-1])}"
     before, after = (curve.read(x).value for x in (path[0], path[-1]))
-    verdict = " f went up: try a smaller rate." if after > before else ""
-    return f"Descent moves {moved}, and f from {say(before)} to {say(after)}.{verdict}"
+    overshoots = after >= before and len(set(path)) > 1
+    advice = " The steps do not bring f down: try a smaller rate." * overshoots
+    if len(path) <= DESCENT_STEPS:
+        return f"{moved}, and stops there for want of a finite gradient.{advice}"
+    return f"{moved}, and f from {say(before)} to {say(after)}.{advice}"
 
 
 def _whole_descent(study: Study, probe: Probe) -> str:
@@ -161,6 +174,6 @@ def _whole_descent(study: Study, probe: Probe) -> str:
         f"never leaves {end}" if len(set(path)) == 1 else f"goes from {start} to {end} and sticks"
     )
     step = -probe.rate * study.real.read(path[-1]).slope
-    if say(step) == "0":
+    if step == 0:
         return f"{opening} {stop}: the gradient there is 0."
-    return f"{opening} {stop}: the step of {say(step)} is lost in the rounding."
+    return f"{opening} {stop}: the step of {numeral(step)} is lost in the rounding."

@@ -15,7 +15,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from tutor.draw.palette import LIGHT, Palette
-from tutor.draw.slope_captions import columns, say
+from tutor.draw.slope_captions import autograd_says, columns, say
+from tutor.explain.numerals import numeral
 from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Study
 from tutor.kernels.jit import Array
 
@@ -85,7 +86,7 @@ class SlopeFigure:
         axes.tick_params(colors=colours.muted, labelsize=FONT_SIZE - 1, labelleft=column == 0)
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_formatter(lambda y, _: f"{y:.3g}".replace("-", "−"))
+        axes.yaxis.set_major_formatter(lambda y, _: numeral(float(f"{y:.6g}")))
         axes.set(xlim=x_limits(self.study), autoscale_on=False)
         return axes
 
@@ -109,9 +110,7 @@ class SlopeFigure:
         self.axes[0][1].plot(*treads, "s-", color=colours.ink, lw=1.8, ms=1.8, mew=0)
         if len(jumps) > MOST_JUMPS_MARKED:
             jumps = jumps[:0]
-        self.axes[1][1].plot(
-            study.xs, np.where(np.isfinite(steps), flat, np.nan), color=colours.orange, lw=1.8
-        )
+        self.axes[1][1].plot(study.xs, flat, color=colours.orange, lw=1.8)
         middles = (study.xs[jumps] + study.xs[jumps + 1]) / 2
         hollow = {"color": colours.orange, "markerfacecolor": colours.paper, "markersize": 5}
         self.axes[1][1].plot(middles, np.zeros(len(jumps)), "o", **hollow)  # type: ignore[arg-type]
@@ -127,9 +126,7 @@ class SlopeFigure:
             above.plot(*_broken(study.xs, values), color=colours.line, lw=0.9)
             wiggly = values + np.sin(np.pi * study.xs)
             above.plot(*_broken(study.xs, wiggly), color=colours.purple, lw=1.1)
-            plain, shifted = (
-                [curve.read(n).slope for n in study.whole] for curve in (study.real, study.wiggly)
-            )
+            plain, shifted = study.real.slopes(study.whole), study.wiggly.slopes(study.whole)
             below.vlines(study.whole, plain, shifted, color=colours.purple, lw=0.9, ls=":")
             below.plot(study.whole, plain, "_", color=colours.line, ms=9)
             below.plot(study.whole, shifted, "D", color=colours.purple, ms=4)
@@ -201,6 +198,9 @@ class SlopeFigure:
             self._draw_point(column, curve, x, h)
             for row in self.axes[2:]:
                 path = curve.descend(x, probe.rate, whole=column == 2)
+                # Once it has left the plot, the lines of a runaway path would only be bars.
+                low, high = x_limits(study)
+                path = path[: next((i + 1 for i, p in enumerate(path) if not low < p < high), None)]
                 self._moving += row[column].plot(path, "o-", color=self.palette.ink, ms=3.5, lw=1)
 
     def _draw_point(self, column: int, curve: Curve, x: float, h: float) -> None:
@@ -217,7 +217,8 @@ class SlopeFigure:
 
         def mark(slope: float, **style: Any) -> None:
             # A slope beyond the axes waits at their edge, hollow.
-            shown = np.clip(slope, *below.get_ylim())
+            low, high = below.get_ylim()
+            shown = np.clip(slope, low + (high - low) / 20, high - (high - low) / 20)
             fill = style["color"] if shown == slope else colours.paper
             self._moving += below.plot(x, shown, mfc=fill, clip_on=False, **style)
 
@@ -244,8 +245,8 @@ class SlopeFigure:
         if has_autograd:
             mark(slope, color=colours.orange, marker="o", ms=6, mec=colours.paper)
 
-        readout = f"h = {say(h)}: left {say(secants[-1])}, right {say(secants[1])}"
-        verdict = "RuntimeError" if not has_autograd else "none" if np.isnan(slope) else say(slope)
+        readout = f"h = {say(h)}:  ◀ {say(secants[-1])}  ▶ {say(secants[1])}"
+        verdict = autograd_says(curve.read(x)) if has_autograd else "RuntimeError"
         words: dict[str, Any] = {
             "transform": below.transAxes,
             "size": FONT_SIZE - 1,

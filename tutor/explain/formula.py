@@ -151,10 +151,7 @@ class Formula:
             case _:
                 raise self.text.error("Write * between factors, as in 3*(x + 1).", node)
         if name not in FUNCTIONS:
-            close = difflib.get_close_matches(name.lower(), FUNCTIONS, 1)
-            hint = f"For a product, write {name}*(…). Functions: {', '.join(sorted(FUNCTIONS))}."
-            hint = f"Did you mean {close[0]}?" if close else hint
-            raise self.text.error(f"There is no function {name}. {hint}", node.func)
+            raise self.text.error(f"There is no function {name}. {_advice(name)}", node.func)
         if not args:
             raise self.text.error(f"{name} needs an argument: {name}(x).", node)
         options = {}
@@ -222,6 +219,15 @@ class Formula:
             case ast.List(parts):
                 return list(map(self._index, parts))
         raise self.text.error("This must be a whole number or a slice, such as 0 or 1:3.", node)
+
+
+def _advice(unknown: str) -> str:
+    close = difflib.get_close_matches(unknown.lower(), FUNCTIONS, 1)
+    if len(unknown) <= 2:
+        return f"For a product, write {unknown}*(…)."
+    if close and not hasattr(math, unknown):  # tan is no typo for tanh
+        return f"Did you mean {close[0]}?"
+    return f"These exist: {', '.join(sorted(FUNCTIONS))}."
 
 
 def _fold(function: Callable[..., Any], numbers: list[Any]) -> Any:

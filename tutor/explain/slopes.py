@@ -1,7 +1,7 @@
 """Measuring a function of one number: its values, its secants, and what autograd says."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from tutor.core.state import switched
 from tutor.core.tensor import Tensor, as_operand
 from tutor.errors import InputError
 from tutor.explain.formula import Formula
+from tutor.kernels.jit import Array
 from tutor.ops.dtypes import float64
 
 SAMPLES = 601
@@ -55,6 +56,11 @@ class Curve:
             return Reading(math.nan, math.nan, False)
         return Reading(float(result), math.nan if slope is None else slope, slope is not None)
 
+    def slopes(self, xs: Iterable[float]) -> Array:
+        """Autograd's, but only where f exists: the rule for log gives a number at −1 too."""
+        readings = map(self.read, xs)
+        return np.array([r.slope if math.isfinite(r.value) else math.nan for r in readings])
+
     def rounded(self) -> "Curve":
         return Curve(lambda x: _one_number(self.function(x)).round())
 
@@ -80,7 +86,7 @@ class Curve:
         """The points that gradient descent visits, up to the first with no finite gradient."""
         path = [x]
         while len(path) <= DESCENT_STEPS:
-            x -= rate * self.read(x).slope
+            x -= rate * float(self.slopes([x])[0])
             if not math.isfinite(x):
                 break
             x = float(round(x)) if whole else x
@@ -146,9 +152,8 @@ class Study:
         return min(max(round(x), self.whole[0]), self.whole[-1])
 
 
-def _sampled(curve: Curve, xs: Any) -> tuple[Any, Any]:
-    values, slopes, _ = np.array([curve.read(x) for x in xs]).T
-    return values, slopes
+def _sampled(curve: Curve, xs: Array) -> tuple[Array, Array]:
+    return np.array([curve.read(x).value for x in xs]), curve.slopes(xs)
 
 
 @dataclass(frozen=True)

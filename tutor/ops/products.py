@@ -94,8 +94,8 @@ MV = replace(
     kernel=_matrix_vector,
     node="MvBackward0",
     rules=(lambda grad, y: grad._apply(OUTER, y), lambda grad, x: x._apply(TRANSPOSE) @ grad),
-    sentence="the matrix gets the outer product of the incoming gradient and the vector; "
-    "the vector gets the transposed matrix times the gradient",
+    sentence="the vector's share is the transposed matrix times the gradient, "
+    "and the matrix's is an outer product",
 )
 
 DOT = replace(

@@ -45,7 +45,9 @@ function slider(label, trait, values, { model, listeners, throttle }) {
   };
   input.oninput = move;
   // The notebook would take these keys to move between cells.
-  input.onkeydown = (event) => /^(Arrow|Home|End|Page)/.test(event.key) && event.stopPropagation();
+  input.addEventListener("keydown", (event) => {
+    if (/^(Arrow|Home|End|Page)/.test(event.key)) event.stopPropagation();
+  });
   listeners.watch(trait, () => trait in throttle.queued || show(model.get(trait)));
   const moveTo = (value) => {
     show(value);
@@ -66,11 +68,11 @@ function checkbox(label, trait, { model, listeners }) {
   return el("label", { className: "at-check" }, input, label);
 }
 
-function caption({ slope, error, descent }, model) {
+function caption({ slope, error, descent }, index, model) {
   const [refusal, ...advice] = error.split("\n");
   const details = el("details", { className: "at-refusal" }, el("summary", {}, refusal), advice.join("\n"));
   details.hidden = !error;
-  return el("div", {}, el("p", {}, slope), details, el("p", { hidden: !model.get("descent") }, descent));
+  return el("div", {}, el("p", {}, el("b", {}, `(${index + 1}) `), slope), details, el("p", { hidden: !model.get("descent") }, descent));
 }
 
 function render({ model, el: host }) {
@@ -80,11 +82,12 @@ function render({ model, el: host }) {
   const { ranges, limits, columns } = model.get("_geometry");
   const point = slider("x", "x", multiples(X_STEP, ranges.x), wiring);
   const rate = slider("rate", "rate", multiples(0.01, ranges.rate), wiring);
-  listeners.watch("descent", () => (rate.element.hidden = !model.get("descent")));
+  // Under the figure, beside the row that it changes.
+  const rateBar = el("div", { className: "at-toolbar at-rate" }, rate.element);
+  listeners.watch("descent", () => (rateBar.hidden = !model.get("descent")));
   const controls = [
     point.element,
     slider("h", "h", WIDTHS, wiring).element,
-    rate.element,
     checkbox("add sin(πx)", "wiggle", wiring),
     checkbox("descent", "descent", wiring),
     exportMenu(model, listeners),
@@ -105,12 +108,12 @@ function render({ model, el: host }) {
     image.src = URL.createObjectURL(new Blob([frame.png], { type: "image/png" }));
     point.name.textContent = frame.variable;
     const wiggle = el("p", { className: "at-wiggle", hidden: !model.get("wiggle") }, frame.columns[2].wiggle);
-    captions.replaceChildren(...frame.columns.map((column) => caption(column, model)), wiggle);
+    captions.replaceChildren(...frame.columns.map((column, i) => caption(column, i, model)), wiggle);
     // Later, because a change made while the model takes in an update is not sent.
     setTimeout(() => throttle.flush());
   });
   const toolbar = el("div", { className: "at-toolbar" }, ...controls);
-  host.append(el("div", { className: "at-root" }, form(model, listeners), toolbar, image, captions));
+  host.append(el("div", { className: "at-root" }, form(model, listeners), toolbar, el("div", { className: "at-scroller" }, image), rateBar, captions));
 
   const followTheme = () => tell(model, { _dark: document.body.dataset.jpThemeLight === "false" });
   const themeWatcher = new MutationObserver(followTheme);

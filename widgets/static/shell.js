@@ -75,7 +75,13 @@ class Field {
       this.resize();
       submitSoon();
     };
-    this.input.onkeydown = (event) => event.key === "Enter" && lines === 1 && submit();
+    this.input.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || (lines > 1 && !event.shiftKey)) return;
+      // Shift+Enter would run the cell again, and lose what was typed.
+      event.preventDefault();
+      event.stopPropagation();
+      submit();
+    });
     this.problem = el("div", { className: "at-problem", role: "alert" });
     const label = el("label", {}, wide ? "Formula" : `${name} =`, this.input);
     this.element = el("div", { className: wide ? "at-field at-wide" : "at-field" }, label, this.problem);

@@ -125,7 +125,7 @@ export class Stepper extends Player {
 }
 
 const VIEWS = {
-  values: ["Values", "Click a card or an op to inspect it. Blue cards are leaves; dashed parts carry no gradient."],
+  values: ["Values", "Click a card or an op to inspect it. Blue cards are leaves that require grad; dashed parts carry no gradient."],
   pytorch: ["PyTorch's view", "These are the grad_fn nodes that PyTorch keeps. Arrows follow next_functions, from the result to the leaves."],
 };
 
