@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from tutor.draw.narration import derivative, in_symbols, saved_text, why_untracked
+from tutor.draw.equations import derivative, in_symbols
+from tutor.draw.remarks import saved_text, why_untracked
 from tutor.draw.richtext import Piece, Row, Style, Text, grid, heat, kind_of, numbers, value_range
 from tutor.draw.story import Story
 from tutor.explain.snapshot import THUMBNAIL_SIDE, Snapshot

@@ -14,11 +14,11 @@ from matplotlib.image import imsave
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from tutor.draw.curves import broken, cut, y_limits
 from tutor.draw.palette import LIGHT, Palette
 from tutor.draw.slope_captions import autograd_says, columns, say
 from tutor.explain.numerals import numeral
 from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Study
-from tutor.kernels.jit import Array
 
 FORMATS = ("svg", "pdf", "png")
 TITLES = ("(1) Real input", "(2) Real input, integer output", "(3) Integer input")
@@ -96,17 +96,20 @@ class SlopeFigure:
         steps, flat = study.samples[study.stairs]
         swing = np.pi * self.wiggle
         # Room for the sine, which moves values by 1 and slopes by π, and for secants.
-        limits = _limits(np.append(values, steps), 0.6), _limits(np.append(slopes, 0), swing or 0.3)
+        limits = (
+            y_limits(np.append(values, steps), 0.6),
+            y_limits(np.append(slopes, 0), swing or 0.3),
+        )
         for row, (low, high) in zip(self.axes, limits, strict=False):
             for axes in row:
                 axes.set_ylim(low, high)
 
-        self.axes[0][0].plot(*_broken(study.xs, values), color=colours.ink, lw=1.8)
-        self.axes[1][0].plot(*_broken(study.xs, slopes), color=colours.orange, lw=1.8)
+        self.axes[0][0].plot(*broken(study.xs, values), color=colours.ink, lw=1.8)
+        self.axes[1][0].plot(*broken(study.xs, slopes), color=colours.orange, lw=1.8)
         with np.errstate(invalid="ignore"):
             jumps = np.flatnonzero(np.abs(np.diff(steps)) > 0)
         # A tread of one sample has no length, and shows only as its marker.
-        treads = _cut(study.xs, steps, jumps)
+        treads = cut(study.xs, steps, jumps)
         self.axes[0][1].plot(*treads, "s-", color=colours.ink, lw=1.8, ms=1.8, mew=0)
         if len(jumps) > MOST_JUMPS_MARKED:
             jumps = jumps[:0]
@@ -123,9 +126,9 @@ class SlopeFigure:
             below.plot(study.whole, differences, marker, color=colour, ms=4, alpha=0.5)
         if self.wiggle:
             values = study.samples[study.real][0]
-            above.plot(*_broken(study.xs, values), color=colours.line, lw=0.9)
+            above.plot(*broken(study.xs, values), color=colours.line, lw=0.9)
             wiggly = values + np.sin(np.pi * study.xs)
-            above.plot(*_broken(study.xs, wiggly), color=colours.purple, lw=1.1)
+            above.plot(*broken(study.xs, wiggly), color=colours.purple, lw=1.1)
             plain, shifted = study.real.slopes(study.whole), study.wiggly.slopes(study.whole)
             below.vlines(study.whole, plain, shifted, color=colours.purple, lw=0.9, ls=":")
             below.plot(study.whole, plain, "_", color=colours.line, ms=9)
@@ -301,31 +304,3 @@ def encode(study: Study, probe: Probe, format: str, *, wiggle: bool, descent: bo
     with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):  # real text
         page.figure.savefig(file, format=format, dpi=DPI, facecolor=LIGHT.paper)
     return file.getvalue()
-
-
-def _limits(ys: Array, room: float) -> tuple[float, float]:
-    """A range that holds the curve, though not all of a pole."""
-    ys = np.clip(ys[np.isfinite(ys)], -1e150, 1e150)
-    low, high = np.percentile(ys, [8, 92]) if ys.size else (0, 0)
-    bulk = high - low
-    if ys.size:
-        low, high = max(ys.min(), low - 1.5 * bulk - 1), min(ys.max(), high + 1.5 * bulk + 1)
-    height = max(high - low + 2 * room, 1, abs(high) * 1e-6)
-    return float(low - room - 0.1 * height), float(
-        max(high + room, low - room + height) + 0.1 * height
-    )
-
-
-def _broken(xs: Array, ys: Array) -> tuple[Array, Array]:
-    """The curve with a gap at each jump, where a line would suggest values that are not there."""
-    ys = np.where(np.isfinite(ys), ys, np.nan)
-    rises = np.diff(ys)
-    before, after = np.append(np.nan, rises[:-1]), np.append(rises[1:], np.nan)
-    sudden = np.abs(rises) > 8 * np.fmin(np.abs(before), np.abs(after))
-    pole = (np.sign(rises) * before < 0) & (np.sign(rises) * after < 0)
-    low, high = _limits(ys, 0)
-    return _cut(xs, ys, np.flatnonzero((sudden | pole) & (np.abs(rises) > 0.03 * (high - low))))
-
-
-def _cut(xs: Array, ys: Array, after: Array) -> tuple[Array, Array]:
-    return np.insert(xs, after + 1, np.nan), np.insert(ys, after + 1, np.nan)

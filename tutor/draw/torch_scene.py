@@ -1,6 +1,6 @@
 """The graph as PyTorch holds it: `grad_fn` nodes, linked from the result back to the leaves."""
 
-from tutor.draw.narration import saved_text
+from tutor.draw.remarks import saved_text
 from tutor.draw.richtext import Row, Text, kind_of, short
 from tutor.draw.scene import Arrow, Box, Kind, Look, Scene
 from tutor.draw.story import Story

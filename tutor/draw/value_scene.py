@@ -1,6 +1,6 @@
 """The graph as it was typed: a card for each value, and a small node for each op."""
 
-from tutor.draw.narration import added_up, derivative, in_symbols
+from tutor.draw.equations import added_up, derivative, in_symbols
 from tutor.draw.richtext import Grid, Row, Style, Text, fits, kind_of, numbers, plain, short
 from tutor.draw.scene import Arrow, Box, Element, Kind, Look, Scene
 from tutor.draw.story import Story

@@ -1,0 +1,77 @@
+"""The chain rule written out: in the user's names, then in numbers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tutor.draw.richtext import Grid, Row, Style, Text, filled, fits, numbers, plain, short
+from tutor.draw.story import Story
+from tutor.explain.snapshot import Snapshot
+from tutor.explain.trace import Step
+
+SIDE = 6  # the most rows or columns that an equation writes out
+
+
+@dataclass(frozen=True)
+class Equation:
+    target: Row
+    sign: str  # "=", or "+=" when something is there already
+    sides: tuple[Row, ...]  # equal to each other: in symbols, in numbers, and worked out
+
+
+def derivative(story: Story, value: int) -> str:
+    assert story.backward is not None
+    output = short(story.name(story.backward.output))
+    # Given a gradient to start from, backward differentiates a weighted sum of the result.
+    return (
+        f"∂{output if is_plain_seed(story) else weighted_name(story)}/∂{short(story.name(value))}"
+    )
+
+
+def in_symbols(story: Story, formula: str, grad_of: int | None = None) -> Row:
+    def piece(slot: str) -> Text:
+        if slot == "g" and grad_of is not None:
+            return Text(derivative(story, grad_of), "grad")
+        return Text(short(story.name(int(slot))), "value")
+
+    return filled(formula, piece)
+
+
+def is_plain_seed(story: Story) -> bool:
+    assert story.backward is not None
+    return story.backward.seed.size == 1 and story.backward.seed.low == 1
+
+
+def weighted_name(story: Story) -> str:
+    names = {value.name for value in story.trace.values}
+    return next((name for name in "LJΦ" if name not in names), "𝓛")
+
+
+def operand(snapshot: Snapshot, style: Style) -> Text | Grid:
+    if fits(snapshot, SIDE) or snapshot.size == 0:
+        return numbers(snapshot, style, SIDE)
+    return Text(f"⟨{'×'.join(map(str, snapshot.shape))}⟩", style)
+
+
+def worked_out(
+    story: Story, target: Text, sign: str, formula: str, result: Snapshot, step: Step | None = None
+) -> Equation:
+    def piece(slot: str) -> Text | Grid:
+        if slot == "g" and step:
+            return operand(step.grad, "grad")
+        return operand(story.trace.values[int(slot)].numbers, "value")
+
+    sides = [
+        in_symbols(story, formula, step.value if step else None),
+        filled(formula, piece),
+        (numbers(result, "result", SIDE),),
+    ]
+    # Nobody needs to read "= 2 = 2".
+    distinct = [
+        side for i, side in enumerate(sides) if plain(side) not in map(plain, sides[i + 1 :])
+    ]
+    return Equation((target,), sign, tuple(distinct))
+
+
+def added_up(terms: Iterable[str]) -> str:
+    first, *others = terms
+    return first + "".join(f" − {t[1:]}" if t.startswith("−") else f" + {t}" for t in others)

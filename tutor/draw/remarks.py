@@ -1,0 +1,158 @@
+"""The plain sentences that go with a step when there is something to point out."""
+
+from collections.abc import Iterable
+
+from tutor.draw.equations import (
+    SIDE,
+    added_up,
+    in_symbols,
+)
+from tutor.draw.richtext import fits, numbers, plain, short
+from tutor.draw.story import Arrival, Story, which_zero
+from tutor.explain.numerals import shape_text
+from tutor.explain.trace import SLOT, Operation, Share, Step
+
+LISTED = 4  # the most things that a sentence lists
+
+UNTRACKED = {
+    "integer": "{out} is {dtype}. Whole numbers cannot change by a small amount, so no node is "
+    "recorded and no gradient will come back this way.",
+    "bool": "{out} is True or False, which cannot change by a small amount, so no node is "
+    "recorded and no gradient will come back this way.",
+    "detach": "{out} keeps the numbers and drops their history, so no gradient will come back "
+    "this way.",
+    "no_grad": "This ran under no_grad, so no node is recorded and no gradient will come back "
+    "this way.",
+    "edit": "This edit ran under no_grad. {out} is the same tensor with new numbers, and autograd "
+    "does not record how they came about.",
+    "constant": "No input of this op requires grad, so no node is recorded.",
+}
+
+COMPOSITES = {
+    ("reciprocal", "mul"): "PyTorch divides a number by a tensor in two ops: it takes the "
+    "reciprocal, then multiplies by the number, even if that is 1.",
+    ("unsqueeze", "squeeze"): "For this product the vector is made into a matrix (unsqueeze), "
+    "multiplied, and made a vector again (squeeze).",
+}
+
+
+def why_untracked(story: Story, op: Operation) -> str:
+    made = story.trace.values[op.output]
+    reason = "edit" if op.untracked == "no_grad" and made.replaces is not None else op.untracked
+    return UNTRACKED[str(reason)].format(out=made.name, dtype=made.numbers.dtype)
+
+
+def listed(items: Iterable[str], joint: str = " and ", comma: str = ", ") -> str:
+    items = list(items)
+    if len(items) > LISTED:
+        items[LISTED - 1 :] = [f"{len(items) - LISTED + 1} more"]
+    return joint.join(filter(None, [comma.join(items[:-1]), *items[-1:]]))
+
+
+def saved_text(story: Story, op: Operation) -> str:
+    return listed(plain(in_symbols(story, formula)) for formula in op.saved)
+
+
+def composite_notes(story: Story, index: int) -> list[str]:
+    """Why there is a node that nobody typed."""
+    place = story.trace.ops[index].place
+    nearby = story.trace.ops[max(0, index - 2) : index + 3]
+    names = {op.name for op in nearby if place and op.place == place}
+    return [note for parts, note in COMPOSITES.items() if names.issuperset(parts)]
+
+
+def share_notes(story: Story, step: Step, share: Share) -> list[str]:
+    name, notes = story.name(share.value), []
+    if share.broadcast:
+        notes.append(
+            f"{name} was broadcast to shape {shape_text(step.grad.shape)}, so the gradients of "
+            "its copies are summed."
+        )
+    zero = which_zero(step, share)
+    if zero == "only 0 arrived":
+        notes.append("The incoming gradient is 0, so there is nothing to pass on.")
+    elif step.corner:
+        entries = "1 entry" if step.at_corner == 1 else f"{step.at_corner} entries"
+        subject = name if step.grad.size == 1 else f"In {entries}, {name}"
+        notes.append(
+            f"{subject} sits exactly on a {step.corner}, where there is no derivative. "
+            "Autograd takes the slope there to be 0, by convention."
+        )
+    elif zero == "rounded to 0":
+        notes.append(
+            f"The true slope is not 0, but it is too small to survive in {step.grad.dtype}."
+        )
+    elif zero:
+        notes.append(f"The share of {name} is 0 because this op is flat in {name} at this point.")
+    op = story.trace.ops[step.op or 0]
+    for read in (int(slot) for slot in SLOT.findall(share.formula) if slot != "g"):
+        if read not in (*op.inputs, op.output):
+            notes.append(
+                f"What this node saved has been edited since, in a way that autograd does not "
+                f"notice (such as .data). The rule reads the new numbers, {story.name(read)}."
+            )
+    if share.amount.not_finite and not step.grad.not_finite:
+        notes.append(
+            f"The share of {name} is not finite, though the incoming gradient is. NaN and ∞ "
+            "spread from here towards the leaves."
+        )
+    return notes
+
+
+def fan_out(story: Story, arrivals: list[Arrival], so_far: list[Arrival]) -> str:
+    share = so_far[-1].share
+    times = "twice" if len(arrivals) == 2 else f"{len(arrivals)} times"
+    opening = f"{story.name(share.value)} is used {times}, so"
+    if len(so_far) == 1:
+        return f"{opening} this is only the first share of its gradient."
+    rest = "" if len(so_far) == len(arrivals) else " so far"
+    if not fits(share.total, SIDE) or len(share.total.shape) > 1:
+        return f"{opening} its shares add up, entry by entry."
+    terms = [(each.share.amount, f" ({_route(story, each)})") for each in so_far]
+    if len(terms) > 3:
+        terms = [(so_far[-2].share.total, " (earlier)"), terms[-1]]
+    added = added_up(plain((numbers(amount, "plain", SIDE),)) + origin for amount, origin in terms)
+    total = plain((numbers(share.total, "plain", SIDE),))
+    return f"{opening} its shares add up: {added} = {total}{rest}."
+
+
+def _route(story: Story, arrival: Arrival) -> str:
+    step, share = arrival.step, arrival.share
+    on_both_sides = [each.value for each in step.shares].count(share.value) > 1
+    side = f", {('left', 'right')[share.position]}" if on_both_sides else ""
+    return f"through {story.name(step.value)}{side}"
+
+
+def ending(story: Story) -> list[str]:
+    if story.backward and not story.backward.finished:
+        return failure(story) or ["The next node raised an error, which ended this pass."]
+    missed = [story.name(v) for v in story.missed if story.trace.values[v].is_leaf]
+    none = f" No gradient reached {listed(missed, ' or ')}." if missed else ""
+    return [f"The backward pass is finished.{none}"]
+
+
+def failure(story: Story) -> list[str]:
+    error = story.trace.error
+    return f"{error.kind}: {error.message}".splitlines() if error else []
+
+
+def queue(story: Story, number: int) -> tuple[str, ...]:
+    """Which nodes could run now, and which still wait for a share."""
+    if not (story.backward and story.backward.finished):
+        return ()
+
+    def label(step: Step) -> str:
+        return f"{step.node} ({short(story.name(step.value))})"
+
+    ready, half_served, unserved = [], [], []
+    for step in story.steps[number:]:
+        arrivals = story.arrivals.get(step.value, [])
+        owing = [each.step for each in arrivals if each.number > number]
+        if not owing:
+            ready.append(label(step))
+        elif len(owing) < len(arrivals):
+            half_served.append(f"{label(step)}, for a share from {label(owing[0])}")
+        else:
+            unserved.append(label(step))
+    lines = {"Ready": ready, "Still waiting": half_served + unserved}
+    return tuple(f"{title}: {listed(nodes, '; ', '; ')}" for title, nodes in lines.items() if nodes)
