@@ -40,7 +40,7 @@ class _GraphWidget(TutorWidget):
     @property
     def trace(self) -> Trace:
         """What is on screen, which follows the edits made in the fields."""
-        return self._story.trace
+        return self._story.recorded
 
     def _write_playbook(self, story: Story) -> Json:
         raise NotImplementedError

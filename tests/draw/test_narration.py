@@ -109,6 +109,7 @@ def test_each_pass_of_a_loop_is_its_own_story():
             with tutor.no_grad():
                 w -= 0.25 * w.grad
     assert [len(Story(trace, i).ops) for i in range(3)] == [1, 1, 1]
+    assert [text.split()[0] for text in texts(overview_scene(Story(trace, 2)))] == ["w", "f", "w²"]
     assert "No gradient" not in told(Story(trace, 1))
     assert [plain(side) for side in caption(Story(trace, 1), 2).equations[0].sides][1:] == [
         "6 + 3",

@@ -1,6 +1,7 @@
 import dataclasses
 import math
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -283,3 +284,15 @@ def test_a_shared_history_is_recorded_once():
     with recording() as trace:
         sum(states).backward()
     assert (len(trace.ops), trace.grads) == (101, {"states[0]": 51})
+
+
+def test_parameters_keep_their_names_through_updates():
+    model, bias = SimpleNamespace(a=leaf(1.0), b=leaf(2.0)), leaf(3.0)
+    extras = [bias]
+    with recording() as trace:
+        for _ in range(2):
+            (model.a * model.b + bias).backward()
+            with tutor.no_grad():
+                for p in (model.a, model.b, *extras):
+                    p -= p.grad
+    assert set(trace.grads) == {"model.a", "model.b", "bias"}

@@ -15,7 +15,7 @@ FONT = "Arial,Liberation Sans,Helvetica,sans-serif"
 FALLBACK_FONT_WIDENS = 1.12  # DejaVu Sans, where there is nothing like Arial
 POINTS_PER_INCH = 72
 CAPTION_WIDTH = 100  # characters
-SMALLEST_OP = 40  # points across
+SMALLEST_OP, LARGEST_ROUND_OP = 40, 48  # points across
 
 TEXT_COLOURS = {"value": LIGHT.blue, "grad": LIGHT.orange, "aside": LIGHT.muted}
 FILLS = {"leaf": LIGHT.blue_wash, "constant": LIGHT.panel, "node": LIGHT.orange_wash}
@@ -54,7 +54,8 @@ def _box(box: Box, look: Look) -> dict[str, str]:
     width, height = box.room()
     is_op = box.kind in ("op", "untracked-op")
     if is_op:
-        width, height = max(width + 18, SMALLEST_OP), SMALLEST_OP
+        width = max(width + 18, SMALLEST_OP)
+        height = width if width <= LARGEST_ROUND_OP else SMALLEST_OP
     else:
         width, height = max(width + 20, width * FALLBACK_FONT_WIDENS), height + 14
     colour, stroke = STROKES[look.state]

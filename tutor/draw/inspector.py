@@ -44,7 +44,7 @@ def details(story: Story, index: int) -> Details:
         facts.append(f"Its grad_fn is {op.node}, which saved {saved_text(story, op) or 'nothing'}.")
 
     if value.replaces is not None:
-        facts.append(f"It is {story.name(value.replaces)} after an in-place edit.")
+        facts.append("The tensor has been edited in place since it was first recorded.")
 
     computed = story.computed_at[story.producer[index]] if op else story.first
     exhibits = [_exhibit(computed, "value", value.numbers, "value")]

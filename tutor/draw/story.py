@@ -5,9 +5,11 @@ backward nodes, and the forward pass counts up to the turn with negative numbers
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from tutor.errors import InputError
+from tutor.explain.builder import numbered, stem_of
 from tutor.explain.trace import Share, Step, Trace
 
 MAX_OPS = 400  # Graphviz needs seconds at this size, and the picture is long past readable
@@ -32,7 +34,7 @@ class Story:
             raise InputError(
                 f"There is no pass {pass_index}: the trace has {len(trace.passes)}, counted from 0."
             )
-        self.trace = trace
+        self.trace = self.recorded = trace
         self.backward = trace.passes[pass_index] if trace.passes else None
         self.steps = self.backward.steps if self.backward else ()
         self.ops = self._ops(pass_index)
@@ -51,6 +53,8 @@ class Story:
             for share in step.shares:
                 self.arrivals[share.value].append(Arrival(number, step, share))
         self.values = self._values(pass_index)
+        if pass_index:
+            self.trace = self._renumbered()
         # The leaves and intermediates that gradient could have reached, and did not.
         edited = {trace.values[value].replaces for value in self.values}
         self.missed = [
@@ -90,6 +94,14 @@ class Story:
             inputs = {i for i, value in enumerate(self.trace.values) if value.replaces is None}
             shown |= inputs - touched(range(len(self.trace.ops)))
         return sorted(shown)
+
+    def _renumbered(self) -> Trace:
+        """In the picture of one round of a loop, loss₃₇ is just loss."""
+        values = list(self.trace.values)
+        names = numbered([stem_of(values[value].name) for value in self.values])
+        for value, name in zip(self.values, names, strict=True):
+            values[value] = replace(values[value], name=name)
+        return replace(self.trace, values=tuple(values))
 
     def check_step(self, step: int) -> int:
         if (

@@ -89,7 +89,7 @@ class TraceBuilder:
     def finish(self) -> Trace:
         for head, _ in self._passes:
             self.offer_name(head.output, "f", LAST_RESORT)
-        names = self._unique_names()
+        names = numbered(self._chosen_names())
         vars(self.trace).update(
             values=tuple(replace(v, name=name) for v, name in zip(self.values, names, strict=True)),
             ops=tuple(self.ops),
@@ -99,30 +99,42 @@ class TraceBuilder:
         )
         return self.trace
 
-    def _unique_names(self) -> list[str]:
-        """A name that is used again gets a number, as in y, y₂, y₃. The nameless are v₁, v₂, …"""
-        best = [offers[min(offers)] if offers else "" for offers in self._names]
-        uses, containers = Counter(best), set(filter(None, map(_container, best)))
-        for index, (value, offers) in enumerate(zip(self.values, self._names, strict=True)):
-            path = next((offers[rank] for rank in sorted(offers) if rank[1]), "")
+    def _chosen_names(self) -> list[str]:
+        """The best name on offer for each value, or "". A tensor keeps its name through edits."""
+        originals: list[int] = []
+        offers: dict[int, dict[Rank, str]] = {}
+        for index, value in enumerate(self.values):
+            originals.append(index if value.replaces is None else originals[value.replaces])
+            offers[originals[index]] = self._names[index] | offers.get(originals[index], {})
+        best = {index: each[min(each)] if each else "" for index, each in offers.items()}
+        uses, containers = Counter(best.values()), set(filter(None, map(_container, best.values())))
+        for index, each in offers.items():
+            path = next((each[rank] for rank in sorted(each) if rank[1]), "")
             # After `for w in weights`, weights[2] says more than the w that still holds it.
             is_vague = uses[best[index]] > 1 or _container(path) in containers
-            if value.replaces is not None and best[value.replaces]:
-                best[index] = best[value.replaces]
-            elif value.is_leaf and is_vague and path and GIVEN not in offers:
+            if path and is_vague and self.values[index].is_leaf and GIVEN not in each:
                 best[index] = path
+        return [best[original] for original in originals]
 
-        names, taken, counts = [], set(best), Counter[str]()
-        for wanted in best:
-            stem = wanted or "v"
-            name = wanted
-            counts[wanted] += 1
-            if not wanted or counts[wanted] > 1:
-                while (name := stem + str(counts[wanted]).translate(SUBSCRIPTS)) in taken:
-                    counts[wanted] += 1
-                taken.add(name)
-            names.append(name)
-        return names
+
+def numbered(wanted: list[str]) -> list[str]:
+    """A name that is used again gets a number, as in y, y₂, y₃. The nameless are v₁, v₂, …"""
+    names, taken, counts = [], set(wanted), Counter[str]()
+    for stem in wanted:
+        counts[stem] += 1
+        name = stem
+        if not stem or counts[stem] > 1:
+            while (name := (stem or "v") + str(counts[stem]).translate(SUBSCRIPTS)) in taken:
+                counts[stem] += 1
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def stem_of(name: str) -> str:
+    """What `numbered` started from. No Python name ends in a subscript."""
+    stem = name.rstrip("₀₁₂₃₄₅₆₇₈₉")
+    return "" if stem == "v" and name != "v" else stem
 
 
 def _container(path: str) -> str:

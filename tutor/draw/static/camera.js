@@ -4,7 +4,7 @@ import { button, el } from "./dom.js";
 
 const MARGIN = 16;
 const HEIGHTS = { least: 130, most: 480 };
-const SCALES = { least: 0.05, readable: 0.86, roomy: 1.2, most: 3 };
+const SCALES = { least: 0.05, small: 0.78, readable: 0.9, roomy: 1.2, most: 3 };
 const ZOOM_STEP = 1.25;
 const DRAG_FROM = 4; // pixels; anything less is a click
 
@@ -43,7 +43,8 @@ export class Camera {
   reset() {
     this.widthSeen = this.viewport.clientWidth;
     if (!this.widthSeen) return;
-    const scale = Math.max(SCALES.readable, this.fittingScale(HEIGHTS.most));
+    const fitting = this.fittingScale(HEIGHTS.most);
+    const scale = fitting >= SCALES.small ? fitting : SCALES.readable;
     const height = clamp(this.size.height * scale + 2 * MARGIN, HEIGHTS.least, HEIGHTS.most);
     this.viewport.style.height = `${Math.ceil(height)}px`;
     this.centre(scale);
