@@ -17,6 +17,14 @@ from playwright.sync_api import expect
 expect.set_options(timeout=60_000)
 
 
+def announced(folder):
+    """What the server says of itself once it is up."""
+    try:
+        return json.loads(next(folder.glob("jpserver-*.json")).read_text())
+    except (StopIteration, ValueError):  # not written yet, or half written
+        return None
+
+
 @pytest.fixture(scope="module")
 def lab(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("lab")
@@ -36,11 +44,10 @@ def lab(browser, tmp_path_factory):
         )
     try:
         deadline = time.monotonic() + 90
-        while "Control-C" not in (home / "log").read_text(errors="replace"):
+        while not (info := announced(home / "JUPYTER_RUNTIME_DIR")):
             assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
             time.sleep(0.2)
-        (info,) = (home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")
-        yield SimpleNamespace(**json.loads(info.read_text()))
+        yield SimpleNamespace(**info)
     finally:
         server.terminate()
         server.wait(60)
