@@ -18,11 +18,13 @@ expect.set_options(timeout=60_000)
 
 
 def announced(folder):
-    """What the server says of itself once it is up."""
+    """What the server says of itself, once it is listening. It writes that a moment earlier."""
     try:
-        return json.loads(next(folder.glob("jpserver-*.json")).read_text())
-    except (StopIteration, ValueError):  # not written yet, or half written
+        info = json.loads(next(folder.glob("jpserver-*.json")).read_text())
+        socket.create_connection(("localhost", info["port"])).close()
+    except (StopIteration, ValueError, OSError):
         return None
+    return info
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,10 @@ def numeral(number: Number | np.generic, digits: int = 4) -> str:
             places += 1
         text = f"{x:.{max(places, 1)}f}"
         short = text.rstrip("0")
-        text = short if not short.endswith(".") else short[:-1] if x.is_integer() else text
+        if x.is_integer():
+            text = short[:-1]
+        elif math.isclose(float(short), x, rel_tol=1e-6) and not short.endswith("."):
+            text = short  # 0.1 + 0.2 is 0.3, while 4.2998 keeps its zeros as 4.300
     mantissa, e, exponent = text.partition("e")
     return (mantissa + (f"e{int(exponent)}" if e else "")).replace("-", "−")
 
