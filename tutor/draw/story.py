@@ -12,7 +12,7 @@ from tutor.errors import InputError
 from tutor.explain.builder import numbered, stem_of
 from tutor.explain.trace import Share, Step, Trace
 
-MAX_OPS = 400  # Graphviz needs seconds at this size, and the picture is long past readable
+MAX_OPS = 400  # the picture is long past readable at this size
 ZEROS = ("at a jump", "at a kink", "rounded to 0", "flat", "only 0 arrived")  # most telling first
 NEVER_FLAT = ("ExpBackward0", "TanhBackward0", "SigmoidBackward0", "ReciprocalBackward0")
 

@@ -13,7 +13,7 @@ from tutor.ops.dtypes import DType, bool_, dtype_of
 from tutor.ops.op import Binds, Kind, Op, Shape
 from tutor.ops.shapes import TRANSPOSE
 
-# From this many multiplications on, NumPy's BLAS is faster than a plain loop.
+# Float products of this many multiplications go to NumPy's BLAS, which is built for large ones.
 BLAS_FROM = 10_000
 
 
