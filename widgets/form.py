@@ -8,7 +8,7 @@ import numpy as np
 import tutor
 from tutor.errors import FormulaError, InputError
 from tutor.explain import Trace, record
-from tutor.explain.capture import Recordable, bind, holds_numbers
+from tutor.explain.capture import Recordable, bind, holds_numbers, private_copy
 from tutor.explain.formula import Formula, parse_numbers
 
 FORMULA = "the formula"  # its field's name, which no variable can have
@@ -39,7 +39,10 @@ class Form:
         self._source, self._positional = source, len(args)
         given = bind(source, args, inputs) if callable(source) else inputs
         # Copies, so that a field still tells the truth after the user's tensor has been updated.
-        self._given = {name: _copy(value) for name, value in given.items()}
+        self._given = {
+            name: private_copy(value) if isinstance(value, tutor.Tensor) else value
+            for name, value in given.items()
+        }
         self._original = {name: _typed(v) for name, v in given.items() if _is_editable(v)}
         self._texts = dict(self._original)
         if isinstance(source, str):
@@ -98,12 +101,6 @@ class Form:
         if not given.is_floating_point() and edited.tolist() != numbers:
             raise InputError(f"{field.name} is {given.dtype.name}, which cannot hold {field.text}.")
         return edited
-
-
-def _copy(value: Any) -> Any:
-    if not isinstance(value, tutor.Tensor):
-        return value
-    return tutor.tensor(value._array, requires_grad=value.requires_grad)
 
 
 def _entries(value: Any) -> Any:

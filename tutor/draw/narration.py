@@ -46,7 +46,9 @@ def caption(story: Story, number: int) -> Caption:
     if number == 0:
         return _turn(story)
     step = story.steps[number - 1]
-    title, equations, notes = (_leaf if step.op is None else _backward)(story, number, step)
+    title, equations, notes = (
+        _leaf(story, step) if step.op is None else _backward(story, number, step)
+    )
     op = None if step.op is None else story.trace.ops[step.op]
     facts = [f"Saved in the forward pass: {saved_text(story, op) or 'nothing'}"] if op else []
     return Caption(
@@ -137,6 +139,7 @@ Told = tuple[str, list[Equation], list[str]]
 
 def _backward(story: Story, number: int, step: Step) -> Told:
     assert step.op is not None
+    op = story.trace.ops[step.op]
     equations, notes = [], []
     for share in step.shares:
         arrivals = story.arrivals[share.value]
@@ -144,15 +147,15 @@ def _backward(story: Story, number: int, step: Step) -> Told:
         sign = "=" if len(so_far) == 1 else "+="
         target = Text(derivative(story, share.value))
         equations.append(worked_out(story, target, sign, share.formula, share.amount, step))
-        notes += share_notes(story, step, share)
+        notes += share_notes(story, op, step, share)
         if len(arrivals) > 1 and (len(so_far) > 1 or arrivals[1].number > number):
             notes.append(fan_out(story, arrivals, so_far))
     notes += composite_notes(story, step.op)
-    title = f"{step.node}: {story.trace.ops[step.op].sentence}"
+    title = f"{step.node}: {op.sentence}"
     return title, equations, list(dict.fromkeys(notes))
 
 
-def _leaf(story: Story, number: int, step: Step) -> Told:
+def _leaf(story: Story, step: Step) -> Told:
     name = story.name(step.value)
     if step.node != "AccumulateGrad":
         note = f"{name} is older than the recording, and what it was computed from has changed."

@@ -61,7 +61,7 @@ def composite_notes(story: Story, index: int) -> list[str]:
     return [note for parts, note in COMPOSITES.items() if names.issuperset(parts)]
 
 
-def share_notes(story: Story, step: Step, share: Share) -> list[str]:
+def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[str]:
     name, notes = story.name(share.value), []
     if share.broadcast:
         notes.append(
@@ -84,7 +84,6 @@ def share_notes(story: Story, step: Step, share: Share) -> list[str]:
         )
     elif zero:
         notes.append(f"The share of {name} is 0 because this op is flat in {name} at this point.")
-    op = story.trace.ops[step.op or 0]
     for read in (int(slot) for slot in SLOT.findall(share.formula) if slot != "g"):
         if read not in (*op.inputs, op.output):
             notes.append(

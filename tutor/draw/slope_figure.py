@@ -18,7 +18,7 @@ from tutor.draw.curves import broken, cut, y_limits
 from tutor.draw.palette import LIGHT, Palette
 from tutor.draw.slope_captions import autograd_says, columns, say
 from tutor.explain.numerals import numeral
-from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Study
+from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Study, refusal
 
 FORMATS = ("svg", "pdf", "png")
 TITLES = ("(1) Real input", "(2) Real input, integer output", "(3) Integer input")
@@ -124,22 +124,17 @@ class SlopeFigure:
         for side, (colour, marker, _) in self.secant_styles.items():
             differences = [study.real.secant(n, side) for n in study.whole]
             below.plot(study.whole, differences, marker, color=colour, ms=4, alpha=0.5)
+        dots, plain = study.real.sample(study.whole)
         if self.wiggle:
             values = study.samples[study.real][0]
             above.plot(*broken(study.xs, values), color=colours.line, lw=0.9)
             wiggly = values + np.sin(np.pi * study.xs)
             above.plot(*broken(study.xs, wiggly), color=colours.purple, lw=1.1)
-            plain, shifted = study.real.slopes(study.whole), study.wiggly.slopes(study.whole)
+            _, shifted = study.wiggly.sample(study.whole)
             below.vlines(study.whole, plain, shifted, color=colours.purple, lw=0.9, ls=":")
             below.plot(study.whole, plain, "_", color=colours.line, ms=9)
             below.plot(study.whole, shifted, "D", color=colours.purple, ms=4)
-        above.plot(
-            study.whole,
-            [study.real.read(n).value for n in study.whole],
-            "o",
-            color=colours.ink,
-            ms=5,
-        )
+        above.plot(study.whole, dots, "o", color=colours.ink, ms=5)
 
     def _label(self) -> None:
         colours, name = self.palette, self.study.variable
@@ -208,7 +203,7 @@ class SlopeFigure:
 
     def _draw_point(self, column: int, curve: Curve, x: float, h: float) -> None:
         above, below, colours = self.axes[0][column], self.axes[1][column], self.palette
-        value, slope, _ = curve.read(x)
+        value, slope, _ = reading = curve.read(x)
         reach = (self.study.high - self.study.low) / 7
         has_autograd = column != 2
 
@@ -249,7 +244,7 @@ class SlopeFigure:
             mark(slope, color=colours.orange, marker="o", ms=6, mec=colours.paper)
 
         readout = f"h = {say(h)}:  ◀ {say(secants[-1])}  ▶ {say(secants[1])}"
-        verdict = autograd_says(curve.read(x)) if has_autograd else "RuntimeError"
+        verdict = autograd_says(reading) if has_autograd else refusal(int(x)).partition(":")[0]
         words: dict[str, Any] = {
             "transform": below.transAxes,
             "size": FONT_SIZE - 1,
@@ -287,10 +282,8 @@ def encode(study: Study, probe: Probe, format: str, *, wiggle: bool, descent: bo
     """The figure with its captions under it, as a file."""
     captions = []
     for each in columns(study, probe):
-        refusal = each.error.partition("\n")[0]
-        paragraphs = filter(
-            None, [each.slope, refusal, each.wiggle * wiggle, each.descent * descent]
-        )
+        error = each.error.partition("\n")[0]
+        paragraphs = filter(None, [each.slope, error, each.wiggle * wiggle, each.descent * descent])
         captions.append("\n\n".join(textwrap.fill(text, CAPTION_COLUMNS) for text in paragraphs))
     footer = (max(text.count("\n") for text in captions) + 2) * CAPTION_LINE
     page = SlopeFigure(study, wiggle=wiggle, descent=descent, footer=footer)

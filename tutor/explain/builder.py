@@ -8,7 +8,7 @@ from typing import Any
 
 from tutor.errors import InputError
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Failure, Line, Operation, Pass, Place, Step, Trace, Value
+from tutor.explain.trace import Failure, Line, Operation, Pass, Place, Step, Trace, Value, originals
 
 MAX_OPS = 20_000
 BRIDGED_GAP = 4  # lines between two used ones that are shown, so that the code reads on
@@ -101,11 +101,10 @@ class TraceBuilder:
 
     def _chosen_names(self) -> list[str]:
         """The best name on offer for each value, or "". A tensor keeps its name through edits."""
-        originals: list[int] = []
+        firsts = originals(self.values)
         offers: dict[int, dict[Rank, str]] = {}
-        for index, value in enumerate(self.values):
-            originals.append(index if value.replaces is None else originals[value.replaces])
-            offers[originals[index]] = self._names[index] | offers.get(originals[index], {})
+        for first, names in zip(firsts, self._names, strict=True):
+            offers[first] = names | offers.get(first, {})
         best = {index: each[min(each)] if each else "" for index, each in offers.items()}
         uses, containers = Counter(best.values()), set(filter(None, map(_container, best.values())))
         for index, each in offers.items():
@@ -114,7 +113,7 @@ class TraceBuilder:
             is_vague = uses[best[index]] > 1 or _container(path) in containers
             if path and is_vague and self.values[index].is_leaf and GIVEN not in each:
                 best[index] = path
-        return [best[original] for original in originals]
+        return [best[first] for first in firsts]
 
 
 def numbered(wanted: list[str]) -> list[str]:

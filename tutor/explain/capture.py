@@ -161,7 +161,7 @@ def _float_dtype(inputs: Mapping[str, Any], default: DType) -> DType:
 def _leaf(name: str, value: Any, number_dtype: DType, list_dtype: DType) -> Any:
     """A private leaf for an input that holds numbers. Anything else is passed on as it is."""
     if isinstance(value, Tensor):
-        return Tensor._wrap(value._array.copy()).requires_grad_(value.requires_grad)
+        return private_copy(value)
     if not holds_numbers(value):
         return value
     try:
@@ -169,6 +169,11 @@ def _leaf(name: str, value: Any, number_dtype: DType, list_dtype: DType) -> Any:
         return tensor(np.array(value, float), dtype=dtype, requires_grad=True)
     except (ValueError, OverflowError):
         raise InputError(f"{name} must have rows of equal length, and fit in a float.") from None
+
+
+def private_copy(original: Tensor) -> Tensor:
+    """The same numbers and flag, with no shared memory and no history."""
+    return Tensor._wrap(original._array.copy()).requires_grad_(original.requires_grad)
 
 
 def holds_numbers(value: object) -> bool:

@@ -96,7 +96,8 @@ class Recorder(Observer):
         """Record the ops behind a finished tensor, and return a twin with a graph of its own."""
         history = self._replayer.replay(tensor)
         for position, (node, args, twin) in enumerate(history, 1):
-            self._add_op(node.op, args, node.params, twin, self._code.place(node.site))
+            place = self._code.place(node.site)
+            self._add_op(node.op, args, self._inputs(args), node.params, twin, place)
             self._recorded[node] = self._recorded[twin._grad_fn]
             # When one expression takes several ops, only the last result is assigned.
             if position == len(history) or history[position].node.site != node.site:
@@ -106,25 +107,28 @@ class Recorder(Observer):
     # The forward pass
 
     def op_ran(self, op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> None:
+        inputs = self._inputs(args)  # before the look for names, so that new ones can be named
         if self.formula_place is not None:
-            self._add_op(op, args, params, result, self.formula_place())
+            self._add_op(op, args, inputs, params, result, self.formula_place())
             return
-        for arg in args:
-            if isinstance(arg, Tensor):
-                self.value_of(arg)
         self._code.look_for_names()
-        self._add_op(op, args, params, result, self._code.place(user_site()), self._code.scope())
+        place = self._code.place(user_site())
+        self._add_op(op, args, inputs, params, result, place, self._code.scope())
+
+    def _inputs(self, args: tuple[Any, ...]) -> dict[int, int]:
+        """The value of each tensor among an op's arguments, by position."""
+        return {i: self.value_of(arg) for i, arg in enumerate(args) if isinstance(arg, Tensor)}
 
     def _add_op(
         self,
         op: Op,
         args: tuple[Any, ...],
+        inputs: dict[int, int],
         params: dict[str, Any],
         result: Tensor,
         place: Place | None,
         scope: tuple[str, ...] = (),
     ) -> None:
-        inputs = {i: self.value_of(arg) for i, arg in enumerate(args) if isinstance(arg, Tensor)}
         terms = [
             notation.slot(inputs[i]) if i in inputs else notation.literal(arg)
             for i, arg in enumerate(args)

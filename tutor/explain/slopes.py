@@ -56,10 +56,10 @@ class Curve:
             return Reading(math.nan, math.nan, False)
         return Reading(float(result), math.nan if slope is None else slope, slope is not None)
 
-    def slopes(self, xs: Iterable[float]) -> Array:
-        """Autograd's, but only where f exists: the rule for log gives a number at −1 too."""
-        readings = map(self.read, xs)
-        return np.array([r.slope if math.isfinite(r.value) else math.nan for r in readings])
+    def sample(self, xs: Iterable[float]) -> tuple[Array, Array]:
+        """Values, and autograd's slopes where f exists: the rule for log gives one at −1 too."""
+        values, slopes, _ = np.array([self.read(x) for x in xs]).T
+        return values, np.where(np.isfinite(values), slopes, np.nan)
 
     def rounded(self) -> "Curve":
         return Curve(lambda x: _one_number(self.function(x)).round())
@@ -86,8 +86,9 @@ class Curve:
         """The points that gradient descent visits, up to the first with no finite gradient."""
         path = [x]
         while len(path) <= DESCENT_STEPS:
-            x -= rate * float(self.slopes([x])[0])
-            if not math.isfinite(x):
+            value, slope, _ = self.read(x)
+            x -= rate * slope
+            if not (math.isfinite(value) and math.isfinite(x)):
                 break
             x = float(round(x)) if whole else x
             path.append(x)
@@ -131,7 +132,7 @@ class Study:
         self.wiggly = self.real.with_wiggle()
         self.xs = np.linspace(self.low, self.high, SAMPLES).round(10)
         self.whole = range(math.ceil(self.low), math.floor(self.high) + 1)
-        self.samples = {curve: _sampled(curve, self.xs) for curve in (self.real, self.stairs)}
+        self.samples = {curve: curve.sample(self.xs) for curve in (self.real, self.stairs)}
         if not np.isfinite(self.samples[self.real][0]).any():
             error = self.real.last_error
             if isinstance(error, InputError):
@@ -150,10 +151,6 @@ class Study:
 
     def nearest_whole(self, x: float) -> int:
         return min(max(round(x), self.whole[0]), self.whole[-1])
-
-
-def _sampled(curve: Curve, xs: Array) -> tuple[Array, Array]:
-    return np.array([curve.read(x).value for x in xs]), curve.slopes(xs)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ is a string with slots: in "{g} · cos({3})", `{g}` is the incoming gradient and
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,6 +47,14 @@ class Value:
     is_leaf: bool
     version: int  # how many in-place edits its memory had seen
     replaces: int | None  # the same tensor's value before it was edited in place
+
+
+def originals(values: Sequence[Value]) -> list[int]:
+    """For each value, the first one of the same tensor: an edit in place makes no new tensor."""
+    firsts: list[int] = []
+    for index, value in enumerate(values):
+        firsts.append(index if value.replaces is None else firsts[value.replaces])
+    return firsts
 
 
 @dataclass(frozen=True)
@@ -125,13 +134,9 @@ class Trace:
     @property
     def grads(self) -> dict[str, Array]:
         """The latest gradient of each leaf that got one, by name."""
-        first_names: list[str] = []  # a leaf that is updated in place is still the same leaf
-        for value in self.values:
-            first_names.append(
-                value.name if value.replaces is None else first_names[value.replaces]
-            )
+        original = originals(self.values)
         return {
-            first_names[step.value]: step.grad_after.entries.copy()
+            self.values[original[step.value]].name: step.grad_after.entries.copy()
             for step in self.steps
             if step.grad_after is not None
         }

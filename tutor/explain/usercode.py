@@ -26,8 +26,8 @@ GLOBALS_DEPTH = 1000
 STORED_DEPTH = 2000
 
 
-def user_frames(innermost: FrameType | None = None) -> Iterator[FrameType]:
-    frame: FrameType | None = innermost or sys._getframe(1)
+def user_frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package not in (*OUR_PACKAGES, "contextlib"):
