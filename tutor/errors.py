@@ -32,6 +32,10 @@ class FormulaError(InputError):
         return f"{self.problem}\n    {line}\n    {' ' * column}{'^' * width}"
 
 
+class LinAlgError(RuntimeError):
+    """A matrix lacks what a factorisation needs: it is singular, or not positive-definite."""
+
+
 def explained(phrase: str, why: str, fix: str, cause: str | None = None) -> str:
     lesson = f"\nLesson: {LESSONS[cause]}" if cause else ""
     return f"{phrase}\nWhy: {why}\nFix: {fix}{lesson}"
@@ -52,8 +56,8 @@ def cannot_require_grad(phrase: str, dtype: str) -> RuntimeError:
     )
 
 
-def nothing_to_differentiate(dtype: str, is_float: bool) -> RuntimeError:
-    phrase = "element 0 of tensors does not require grad and does not have a grad_fn"
+def nothing_to_differentiate(position: int, dtype: str, is_float: bool) -> RuntimeError:
+    phrase = f"element {position} of tensors does not require grad and does not have a grad_fn"
     if not is_float:
         why = f"this result is {dtype}, and only floating point tensors carry gradients."
         fix = "keep the computation in floats: a comparison or a cast such as .long() ends it."
@@ -89,13 +93,27 @@ def graph_freed(node: str) -> RuntimeError:
     )
 
 
-def saved_tensor_edited(node: str, version: int, expected: int) -> RuntimeError:
+def unused_input(position: int) -> RuntimeError:
+    return RuntimeError(
+        explained(
+            f"The differentiated Tensor at index {position} appears to not have been used in the "
+            "graph. Set allow_unused=True if this is the desired behavior.",
+            "no path leads from this tensor to the outputs. A slice, cast or copy made afterwards, "
+            "such as x[0], is a new tensor that they were not computed from.",
+            "ask for the very tensor that went into the computation, and index its gradient.",
+        )
+    )
+
+
+def saved_tensor_edited(node: str, tensor: str, version: int, expected: int) -> RuntimeError:
     return RuntimeError(
         explained(
             "one of the variables needed for gradient computation has been modified by an "
-            "inplace operation",
-            f"{node} saved a tensor at version {expected}, and it is now at version {version}.",
-            "write y = y + 1 in place of y += 1, or make the edit after backward().",
+            f"inplace operation: {tensor} is at version {version}; expected version {expected} "
+            "instead.",
+            f"{node} saved this tensor for its derivative, and it has been overwritten since.",
+            "write y = y + 1 in place of y += 1, edit a clone(), or make the edit after "
+            "backward().",
         )
     )
 
@@ -116,13 +134,19 @@ def non_leaf_grad_warning() -> str:
     return explained(
         "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed.",
         "backward() stores gradients only in leaves; this tensor is the result of an op.",
-        "read .grad from the tensor that you created with requires_grad=True. "
-        "GraphView shows the gradient of every intermediate value.",
+        "call .retain_grad() on it before backward(), or read .grad from the tensor that you "
+        "created with requires_grad=True.",
         "non-leaf",
     )
 
 
-def outside_engine(what: str, instead: str) -> NotImplementedError:
-    return NotImplementedError(
-        f"{what} works in PyTorch but is outside this mini engine. {instead}"
-    )
+def not_for_dtype(op: str, title: str, instead: str) -> NotImplementedError:
+    return NotImplementedError(f"\"{op}\" not implemented for '{title}'. {instead}")
+
+
+class NoSuchName(AttributeError, NotImplementedError):
+    """A name that PyTorch has and this engine lacks. `hasattr` still answers False."""
+
+
+def outside_engine(what: str, instead: str = "Use PyTorch itself for this.") -> NotImplementedError:
+    return NotImplementedError(f"{what} is outside this mini engine. {instead}")

@@ -4,38 +4,81 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from tutor.core.nodes import node_class
-from tutor.core.state import state
-from tutor.ops.dtypes import DEFAULTS
+from tutor.core.levels import newest_level
+from tutor.core.nodes import OpNode, node_class
+from tutor.core.state import state, switched
+from tutor.core.views import make_view
+from tutor.kernels.jit import Array
+from tutor.ops.dtypes import NOT_TENSORS, convert, float16, float32
 from tutor.ops.op import Op
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
 
 
-def apply(op: Op, *args: Any, **params: Any) -> Tensor:
+def apply(op: Op, /, *args: Any, **params: Any) -> Tensor:
     """Run the op on tensors and Python numbers, and add a node if a gradient may be wanted."""
     operands = []
-    tracked = False
+    tracked = transformed = False
     for arg in args:
-        if type(arg) in DEFAULTS:
+        if type(arg) in NOT_TENSORS:
             operands.append(arg)
-        else:
-            tensor: Tensor = arg
-            operands.append(tensor._array)
-            tracked = tracked or tensor._requires_grad
+            continue
+        tensor: Tensor = arg
+        if tensor._view is not None and op.rules:
+            tensor._view.refresh(tensor)  # in case its entries were edited through another tensor
+            tracked = tracked or tensor.requires_grad
+        operands.append(tensor._array)
+        tracked = tracked or tensor._requires_grad
+        transformed = transformed or tensor._level is not None
 
-    result = tensor._wrap(op.run(operands, params))
-    if op.is_view and np.may_share_memory(result._array, tensor._array):  # reshape may have to copy
-        result._become_view_of(tensor)
+    if transformed:  # inside func.grad, jvp or vmap
+        return newest_level(args).apply(op, args, params)
 
-    # Only a float can change by a small amount, so the graph ends at any other result.
-    if tracked and state.grad_enabled and op.rules and result._array.dtype.kind == "f":
-        result._grad_fn = node_class(op.node)(op, args, params, result)
-        result._requires_grad = True
-
+    result = tensor._wrap(op.run(operands, params) if op.kernel else _composed(op, args, params))
+    if op.is_view:
+        make_view(result, tensor, op, params)
+    if tracked:
+        add_node(op, args, params, result)
     if state.observer is not None:
-        state.observer.op_ran(op, args, params, result)
+        state.observer.op_ran(op, args, params, (result,))
     return result
+
+
+def add_node(op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> None:
+    # Only a float or a complex number can change by a small amount, so any other result ends the
+    # graph.
+    if op.rules and result._array.dtype.kind in "fc" and is_recording():
+        node_class(op.node, OpNode)(op, args, params, (result,))
+
+
+def is_recording() -> bool:
+    return state.grad_enabled and not state.scope.inference
+
+
+def _composed(op: Op, args: tuple[Any, ...], params: dict[str, Any]) -> Array:
+    """The numbers of an op that is made of other ops. Those leave no nodes of their own."""
+    assert op.composed is not None
+    dtypes = {arg.dtype for arg in args if type(arg) not in NOT_TENSORS} | {params.get("dtype")}
+
+    def bare(arg: Any) -> Any:
+        if type(arg) in NOT_TENSORS:
+            return arg
+        return arg._wrap(
+            convert(arg._array, float32.stored) if arg.dtype is float16 else arg._array
+        )
+
+    with switched(observer=None):
+        result: Any = op.composed(*map(bare, args), **params)
+    was_widened = result.dtype is float32 and float16 in dtypes and float32 not in dtypes
+    return convert(result._array, float16.stored if was_widened else result.dtype.stored)
+
+
+def apply_call(op: Op, /, *args: Any, **params: Any) -> Tensor:
+    """Several ops, each with its own node, that a formula shows under one name."""
+    assert op.composed is not None
+    with switched(observer=None):
+        result: Any = op.composed(*args, **params)
+    if state.observer is not None:
+        state.observer.call_ran(op, args, params, result)
+    return result  # type: ignore[no-any-return]

@@ -4,87 +4,157 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from tutor import errors
-from tutor.core.nodes import Node, node_of
+from tutor.core import anomaly
+from tutor.core.nodes import Edge, Grads, Node
 from tutor.core.state import state, switched
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
 
 
+class Seed(NamedTuple):
+    output: Tensor
+    edge: Edge
+    grad: Tensor
+
+
 class Step(NamedTuple):
     node: Node
-    grad: Tensor  # what arrived at the node
-    shares: list[Tensor | None]  # what it handed on, one per edge
-    totals: dict[Node, Tensor]  # what has reached the nodes yet to run; the next step changes it
+    arrived: Grads  # at the node, one per result of its op
+    grads: Grads  # the same after any hooks
+    shares: Grads  # what it handed on, one per edge
+    totals: dict[Node, Grads]  # what has reached the nodes yet to run; the next step changes it
 
 
-def backward_steps(root: Node, seed: Tensor) -> Iterator[Step]:
-    """Run each node once, and only after every node that owes it a share."""
-    owed = count_uses(root)
-    totals = {root: seed}
+def backward_steps(
+    seeds: list[Seed], owed: dict[Node, int], idle: Container[Node] = ()
+) -> Iterator[Step]:
+    """Run each node once, and only after every node that owes it a share.
+
+    `owed` has the nodes that take part. Those that are `idle` only collect their gradient.
+    """
+    totals: dict[Node, Grads] = {}
+    for seed in seeds:
+        _deliver(seed.grad, seed.edge, totals)
     arrival = itertools.count()
-    ready = [(-root.sequence, next(arrival), root)]
+    ready = [(-node.sequence, next(arrival), node) for node in totals if owed.get(node) == 0]
+    heapq.heapify(ready)
     while ready:
         _, _, node = heapq.heappop(ready)  # the newest of the nodes that are ready
-        grad = totals.pop(node)
-        shares = node.shares(grad)
-        for target, share in zip(node.edges, shares, strict=True):
-            if target is None or share is None:
+        arrived = totals.pop(node, None) or [None] * len(node.outputs)
+        grads, shares = _run(node, arrived, owed, node in idle)
+        for edge, share in zip(node.edges, shares, strict=False):
+            if edge is None or (target := edge[0]) not in owed:
                 continue
-            totals[target] = totals[target] + share if target in totals else share
+            if share is not None:
+                _deliver(share, edge, totals)
             owed[target] -= 1
             if owed[target] == 0:
                 heapq.heappush(ready, (-target.sequence, next(arrival), target))
-        yield Step(node, grad, shares, totals)
+        yield Step(node, arrived, grads, shares, totals)
 
 
-def count_uses(root: Node) -> dict[Node, int]:
+def _deliver(share: Tensor, edge: Edge, totals: dict[Node, Grads]) -> None:
+    """A tensor that was used more than once gets the sum of its shares."""
+    node, output = edge
+    grads = totals.get(node)
+    if grads is None:
+        grads = totals[node] = [None] * len(node.outputs)
+    so_far = grads[output]
+    grads[output] = share if so_far is None else so_far + share
+
+
+def _run(node: Node, grads: Grads, wanted: Container[Node], is_idle: bool) -> tuple[Grads, Grads]:
+    """A node's rules, between its hooks."""
+    hooks = node.hooks
+    if hooks:
+        grads = hooks.run_on_tensors(grads)
+    if is_idle:
+        return grads, []
+    if hooks:
+        grads = hooks.run_before(grads)
+    if anomaly.settings.enabled:
+        shares = anomaly.checked_shares(node, grads, wanted)
+    else:
+        shares = node.shares(grads, wanted)
+    # A leaf's node calls its hooks itself, once it has stored the gradient.
+    return grads, hooks.run_after(shares, grads) if hooks and node.edges else shares
+
+
+def count_uses(roots: Iterable[Node]) -> dict[Node, int]:
     """How many edges lead to each node. A loop, not recursion, so that depth is no limit."""
-    uses = {root: 0}
-    unvisited = [root]
+    uses = dict.fromkeys(roots, 0)
+    unvisited = list(uses)
     while unvisited:
-        for target in unvisited.pop().edges:
-            if target is None:
+        for edge in unvisited.pop().edges:
+            if edge is None:
                 continue
-            if target not in uses:
-                uses[target] = 0
+            target = edge[0]
+            if target in uses:
+                uses[target] += 1
+            else:
+                uses[target] = 1
                 unvisited.append(target)
-            uses[target] += 1
     return uses
 
 
-def backward(output: Tensor, gradient: Tensor | None, retain_graph: bool) -> None:
-    """Take every step, storing gradients in the leaves and freeing what the nodes saved."""
-    observer = state.observer
-    # The rules are tensor ops too, and must not add to the graph that they are walking.
-    with switched(grad_enabled=False, observer=None):
-        seed = _seed(output, gradient)
-        root = node_of(output)
+def _upstream(targets: Iterable[Node], nodes: Iterable[Node]) -> set[Node]:
+    """The nodes whose shares go on to reach one of the targets."""
+    users: dict[Node, list[Node]] = defaultdict(list)
+    for node in nodes:
+        for edge in filter(None, node.edges):
+            users[edge[0]].append(node)
+    found, unvisited = set(), list(targets)
+    while unvisited:
+        more = users.pop(unvisited.pop(), [])
+        found.update(more)
+        unvisited += more
+    return found
+
+
+def run_backward(
+    seeds: list[Seed],
+    *,
+    retain_graph: bool,
+    create_graph: bool,
+    only: Collection[Edge] | None = None,
+    store: bool = True,
+) -> dict[Edge, Tensor]:
+    """Take every step, storing gradients in the leaves and freeing what the nodes saved.
+
+    With `only`, just the nodes on the way to those edges run. Their gradients are returned in
+    place of being stored, unless `store`.
+    """
+    owed = count_uses(seed.edge[0] for seed in seeds)
+    idle: set[Node] = set()
+    if only is not None:
+        targets = {node for node, _ in only}
+        on_the_way = _upstream(targets, owed)
+        owed = {node: uses for node, uses in owed.items() if node in targets or node in on_the_way}
+        idle = set() if store else targets - on_the_way
+
+    returned: dict[Edge, Tensor] = {}
+    is_plain = all(seed.output._level is None and seed.grad._level is None for seed in seeds)
+    observer = state.observer if is_plain else None
+    # The rules are tensor ops too. Recording them is all that a second derivative takes.
+    with switched(grad_enabled=create_graph, observer=None):
         if observer is not None:
-            observer.pass_began(output, root, seed)
-        for step in backward_steps(root, seed):
-            if observer is not None:
-                observer.node_ran(step)
-            step.node.finish(step.grad, retain_graph)
-
-
-def _seed(output: Tensor, gradient: Tensor | None) -> Tensor:
-    """The gradient that the pass starts from: ∂output/∂output = 1, unless the caller gives one."""
-    if not output.requires_grad:
-        raise errors.nothing_to_differentiate(output.dtype.name, output.dtype.is_floating_point)
-    if gradient is None:
-        if output.numel() != 1:
-            raise errors.not_a_scalar(output.shape)
-        return output._wrap(np.ones(output.shape, output.dtype.stored))
-    if gradient.shape != output.shape:
-        raise RuntimeError(
-            f"Mismatch in shape: grad_output[0] has a shape of {gradient.shape} and output[0] has "
-            f"a shape of {output.shape}. Pass backward() one weight for each entry of the result."
-        )
-    return gradient.to(output.dtype).clone()
+            observer.pass_began(seeds)
+        for step in backward_steps(seeds, owed, idle):
+            node = step.node
+            if not store and node in targets:
+                for output, grad in enumerate(step.grads if node in idle else step.arrived):
+                    if grad is not None:
+                        returned[node, output] = grad
+            if node not in idle:
+                if observer is not None:
+                    observer.node_ran(step)
+                node.finish(step.grads, retain_graph)
+        returned = {edge: returned[edge] for edge in only or () if edge in returned}
+        if observer is not None:
+            observer.pass_ended(returned)
+    return returned

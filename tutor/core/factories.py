@@ -1,169 +1,192 @@
-"""Making tensors. Each new tensor is a leaf."""
+"""Making tensors. Each new tensor is a leaf.
+
+`options` are `dtype`, `device` and `requires_grad`, and for random tensors also `generator`.
+"""
 
 import math
-import warnings
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tutor import errors
-from tutor.core.indexing import as_shape
-from tutor.core.tensor import Tensor, as_operand, as_tensor_argument
+from tutor.core import draws
+from tutor.core.calls.arguments import Sizes, as_number, as_tensor_argument, new_shape
+from tutor.core.calls.casts import leaf
+from tutor.core.callsite import warn
+from tutor.core.entries import array_from, check_array, check_dtype
+from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import DTYPES, DType, Number, check_fits, convert, dtype_of, float32
-from tutor.ops.op import Shape
-
-Sizes = int | Sequence[int]
-
-_random = np.random.default_rng()
+from tutor.ops.broadcast import laid_out_like
+from tutor.ops.dtypes import DType, Number, check_fits, convert, dtype_of, get_default_dtype, int64
 
 
-def _leaf(array: Array, dtype: DType, requires_grad: bool) -> Tensor:
-    if not isinstance(dtype, DType):
-        raise TypeError(f"dtype must be a torch.dtype such as torch.float32, not {dtype!r}")
-    phrase = "Only Tensors of floating point and complex dtype can require gradients"
-    return Tensor._wrap(convert(array, dtype.stored))._require_grad(requires_grad, phrase)
+def _dtype(options: dict[str, Any], default: DType | None = None) -> DType:
+    return check_dtype(options.get("dtype") or default or get_default_dtype())
 
 
-def tensor(data: Any, *, dtype: DType | None = None, requires_grad: bool = False) -> Tensor:
+def _made(
+    entries: Array | Tensor,
+    *,
+    dtype: DType | None = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    **unknown: Any,
+) -> Tensor:
+    for name in unknown:
+        if name in ("layout", "memory_format", "pin_memory", "out", "names"):
+            raise errors.outside_engine(f"The argument `{name}`", "Leave it out.")
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    if isinstance(entries, Tensor):
+        return leaf(entries, device, requires_grad)
+    array = entries if dtype is None else convert(entries, check_dtype(dtype).stored)
+    return leaf(Tensor._wrap(array), device, requires_grad)
+
+
+def tensor(data: Any, **options: Any) -> Tensor:
     """Copy numbers, nested lists or an array. Whole numbers give int64, and decimals float32."""
     if isinstance(data, Tensor):
-        warnings.warn(
+        warn(
             "To copy construct from a tensor, it is recommended to use x.detach().clone(): "
-            "the copy that torch.tensor(x) makes is cut off from the graph too, but less plainly.",
-            UserWarning,
-            stacklevel=2,
+            "the copy that torch.tensor(x) makes is cut off from the graph too, but less plainly."
         )
+        if data._level is not None:
+            return _made(data.detach().to(_dtype(options, data.dtype), copy=True), **options)
         data = data._array
-    found: set[DType] = set()
-    entries = _entries(data, found)
-    try:
-        array = np.array(entries, order="C")
-    except ValueError:
-        raise ValueError("expected sequence of equal lengths: the rows differ in length") from None
-    if array.dtype not in DTYPES:
-        raise ValueError("Overflow when unpacking long long: write so large a number as a float")
-    dtype = dtype or _common(found)
-    leaf = _leaf(array, dtype, requires_grad)
-    if array.size and not (isinstance(data, np.ndarray) or leaf.is_floating_point()):
-        for extreme in (array.min(), array.max()):
-            check_fits(extreme.item(), dtype)
-    return leaf
+    return _made(array_from(data, options.get("dtype")), **options)
 
 
-def _entries(data: Any, found: set[DType]) -> Any:
-    """The data without tensors in it, noting each dtype on the way."""
-    if isinstance(data, list | tuple | range):
-        return [_entries(item, found) for item in data]
+def from_numpy(array: Array) -> Tensor:
+    """A tensor that shares the array's memory."""
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"expected np.ndarray (got {type(array).__name__}). Use torch.tensor(...).")
+    if any(stride < 0 for stride in array.strides):
+        raise ValueError(
+            "At least one stride in the given numpy array is negative, as after [::-1]. A tensor "
+            "cannot share such memory: pass array.copy()."
+        )
+    if not array.flags.writeable:
+        warn("The given NumPy array is not writable, so the tensor gets a copy of its entries.")
+        array = array.copy()
+    return Tensor._wrap(check_array(np.asarray(array).view()))
+
+
+def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tensor:
+    """Like `tensor`, but a tensor keeps its history, and nothing is copied without need."""
+    if isinstance(data, np.ndarray):
+        data = from_numpy(data)
     if isinstance(data, Tensor):
-        if data.requires_grad:
-            warnings.warn(
-                "Converting a tensor with requires_grad=True to a scalar copies its number and "
-                "drops its history, so no gradient will reach it through the new tensor.",
-                UserWarning,
-                stacklevel=2,
-            )
-        data = np.array(data._only_entry(), data.dtype.stored)
-    if isinstance(data, np.ndarray | np.generic):
-        data = np.asarray(data)
-        if data.dtype not in DTYPES:
-            raise TypeError(f"can't convert an array of {data.dtype}: use floats, ints or bools")
-    elif isinstance(data, complex):
-        raise errors.outside_engine("A complex tensor", "Use real numbers.")
-    elif type(data) not in (bool, int, float):
-        raise TypeError(f"invalid data type '{type(data).__name__}': a tensor holds numbers")
-    found.add(dtype_of(data))
-    return data
+        return data.to(dtype=dtype, device=device)
+    return tensor(data, dtype=dtype, device=device)
 
 
-def _common(found: set[DType]) -> DType:
-    if not found:
-        return float32
-    highest = max(dtype.category for dtype in found)
-    return DTYPES[np.result_type(*(dtype.stored for dtype in found if dtype.category is highest))]
+def full(size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
+    value = as_number(fill_value)
+    dtype = _dtype(options, dtype_of(value))
+    check_fits(value, dtype)
+    return _made(np.full(new_shape((size,)), convert(value, dtype.stored)), **options)
 
 
-def _shape(sizes: tuple[Sizes, ...]) -> Shape:
-    shape = as_shape(sizes)
-    if min(shape, default=0) < 0:
-        raise RuntimeError(f"Trying to create tensor with negative dimension: {list(shape)}")
-    return shape
+def zeros(*sizes: Sizes, size: Sizes | None = None, **options: Any) -> Tensor:
+    return full(new_shape(sizes, size), 0.0, **options)
 
 
-def full(
-    size: Sequence[int],
-    fill_value: Number,
-    *,
-    dtype: DType | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    filler = tensor(_number(fill_value), dtype=dtype)
-    return _leaf(np.full(_shape((size,)), filler._array), filler.dtype, requires_grad)
+def ones(*sizes: Sizes, size: Sizes | None = None, **options: Any) -> Tensor:
+    return full(new_shape(sizes, size), 1.0, **options)
 
 
-def zeros(*size: Sizes, dtype: DType | None = None, requires_grad: bool = False) -> Tensor:
-    return full(as_shape(size), 0.0, dtype=dtype, requires_grad=requires_grad)
+def empty(*sizes: Sizes, size: Sizes | None = None, **options: Any) -> Tensor:
+    """Zeros here. In PyTorch it holds whatever was in that memory before."""
+    return zeros(*sizes, size=size, **options)
 
 
-def ones(*size: Sizes, dtype: DType | None = None, requires_grad: bool = False) -> Tensor:
-    return full(as_shape(size), 1.0, dtype=dtype, requires_grad=requires_grad)
+def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
+    return _made(
+        np.eye(*new_shape((n, n if m is None else m)), dtype=_dtype(options).stored), **options
+    )
 
 
-def zeros_like(input: Tensor, *, dtype: DType | None = None, requires_grad: bool = False) -> Tensor:
-    model = as_tensor_argument(input, "zeros_like")
-    return zeros(model.shape, dtype=dtype or model.dtype, requires_grad=requires_grad)
-
-
-def ones_like(input: Tensor, *, dtype: DType | None = None, requires_grad: bool = False) -> Tensor:
-    model = as_tensor_argument(input, "ones_like")
-    return ones(model.shape, dtype=dtype or model.dtype, requires_grad=requires_grad)
-
-
-def _number(value: object) -> Number:
-    operand = as_operand(value)
-    return operand.item() if isinstance(operand, Tensor) else operand
-
-
-def arange(
-    start: Number,
-    end: Number | None = None,
-    step: Number = 1,
-    *,
-    dtype: DType | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    start, end, step = map(_number, (0, start, step) if end is None else (start, end, step))
-    if step == 0 or (end - start) * step < 0:
+def arange(start: Any = None, end: Any = None, step: Any = 1, **options: Any) -> Tensor:
+    ends = (0, start) if end is None else (0 if start is None else start, end)
+    start, end, step = map(as_number, (*ends, step))
+    if step == 0 or not math.isfinite(end - start) or not (end - start) * step >= 0:
         raise RuntimeError(f"arange cannot get from {start} to {end} in steps of {step}")
-    if dtype and not dtype.is_floating_point and (start % 1 or step % 1):
+    dtype = _dtype(options, dtype_of(start + end + step))
+    if not dtype.is_continuous and (start % 1 or step % 1):
         raise errors.outside_engine("An integer arange with fractional steps", "Use whole ones.")
     entries = start + step * np.arange(math.ceil((end - start) / step))
-    return _leaf(entries, dtype or dtype_of(start + end + step), requires_grad)
+    return _made(convert(entries, dtype.stored), **options)
 
 
-def linspace(
-    start: Number,
-    end: Number,
-    steps: int,
-    *,
-    dtype: DType | None = None,
-    requires_grad: bool = False,
+def linspace(start: Any, end: Any, steps: int, **options: Any) -> Tensor:
+    if operator.index(steps) < 0:
+        raise RuntimeError(f"number of steps must be non-negative, not {steps}")
+    start, end = as_number(start), as_number(end)
+    dtype = _dtype(options, dtype_of(start + end + 0.0))
+    if not dtype.is_continuous:
+        start, end = int(start), int(end)
+    return _made(convert(np.linspace(start, end, steps), dtype.stored), **options)
+
+
+def rand(*sizes: Sizes, size: Sizes | None = None, generator: Any = None, **options: Any) -> Tensor:
+    return _made(draws.uniform(new_shape(sizes, size), _dtype(options), 0, 1, generator), **options)
+
+
+def randn(
+    *sizes: Sizes, size: Sizes | None = None, generator: Any = None, **options: Any
 ) -> Tensor:
-    return _leaf(np.linspace(_number(start), _number(end), steps), dtype or float32, requires_grad)
+    return _made(draws.normal(new_shape(sizes, size), _dtype(options), 0, 1, generator), **options)
 
 
-def manual_seed(seed: int) -> None:
-    """Make `randn` repeatable. The stream is NumPy's, so the numbers differ from PyTorch's."""
-    _random.bit_generator.state = np.random.PCG64(seed % 2**64).state
+def randint(
+    low: Any = None, high: Any = None, size: Any = None, *, generator: Any = None, **options: Any
+) -> Tensor:
+    """`randint(high, size)` or `randint(low, high, size)`. `high` itself is never drawn."""
+    if size is None:
+        high, size = None, high
+    low, high = (0, low) if high is None else (low or 0, high)
+    if not isinstance(size, Sequence):
+        raise TypeError("randint() received an invalid combination of arguments: size is a tuple.")
+    drawn = draws.integers(new_shape((size,)), _dtype(options, int64), low, high, generator)
+    return _made(drawn, **options)
 
 
-def randn(*size: Sizes, dtype: DType | None = None, requires_grad: bool = False) -> Tensor:
-    drawn = _leaf(
-        np.asarray(_random.standard_normal(_shape(size))), dtype or float32, requires_grad
-    )
-    if not drawn.dtype.is_floating_point:
-        raise NotImplementedError(
-            f"randn is not implemented for '{drawn.dtype.title}'. Use floats."
-        )
-    return drawn
+def randperm(n: int, *, generator: Any = None, **options: Any) -> Tensor:
+    return _made(draws.permutation(*new_shape((n,)), _dtype(options, int64), generator), **options)
+
+
+def _like(model: Tensor, options: dict[str, Any]) -> dict[str, Any]:
+    return {**options, "dtype": _dtype(options, as_tensor_argument(model, "*_like").dtype)}
+
+
+def full_like(input: Tensor, fill_value: Number, **options: Any) -> Tensor:
+    options = _like(input, options)
+    filled = input.new_full(input.shape, fill_value, dtype=options["dtype"])
+    if filled._level is None:
+        filled._array = laid_out_like([input._array], filled._array)
+    return _made(filled, **options)
+
+
+def zeros_like(input: Tensor, **options: Any) -> Tensor:
+    return full_like(input, 0, **options)
+
+
+def ones_like(input: Tensor, **options: Any) -> Tensor:
+    return full_like(input, 1, **options)
+
+
+def empty_like(input: Tensor, **options: Any) -> Tensor:
+    return full_like(input, 0, **options)
+
+
+def rand_like(input: Tensor, **options: Any) -> Tensor:
+    return rand(**_like(input, options), size=input.shape)
+
+
+def randn_like(input: Tensor, **options: Any) -> Tensor:
+    return randn(**_like(input, options), size=input.shape)
+
+
+def randint_like(input: Tensor, low: Any = None, high: Any = None, **options: Any) -> Tensor:
+    return randint(low, high, **_like(input, options), size=input.shape)

@@ -1,4 +1,8 @@
-"""Edits that overwrite a tensor's memory: `+=` and its kin, and assignment."""
+"""Edits that overwrite a tensor's memory: `+=` and its kin, and assignment.
+
+An edit is computed like any other op, into a new tensor. The entries are then copied back, the
+version of the memory goes up, and the edited tensor takes over the new tensor's history.
+"""
 
 from __future__ import annotations
 
@@ -6,84 +10,169 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from tutor import errors
-from tutor.core.state import state, switched
+from tutor.core.apply import apply, is_recording
+from tutor.core.base import TensorBase
+from tutor.core.levels import newest_level
+from tutor.core.nodes import OpNode, keep
+from tutor.core.state import Observer, state, switched
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import broadcast_shape
-from tutor.ops.dtypes import DEFAULTS, check_fits, convert
+from tutor.ops.dtypes import convert
+from tutor.ops.edits import COPY, OVERWRITE, PART, Route, through_view
+from tutor.ops.op import Op
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
 
+    Change = Callable[[Tensor], Tensor]
 
-def update(tensor: Tensor, method: Callable[[Tensor, Any], Tensor], other: Any) -> Tensor:
-    """`tensor = method(tensor, other)`, written into the tensor's own memory."""
-    if _is_tracked(tensor, other) and tensor._memory.has_views:
-        raise errors.outside_engine(
-            "Tracking an in-place edit of a view, or of a tensor that has been indexed,",
-            "Write y = y + x in place of y += x.",
-        )
-    # The op may save its operand, so it gets a copy that the edit will not overwrite.
+
+def edit(tensor: Tensor, change: Change, *others: Any) -> Tensor:
+    """`tensor = change(tensor)`, in the tensor's own memory. `change` also reads `others`."""
+    involved: list[Any] = [tensor, *(other for other in others if isinstance(other, TensorBase))]
+    for each in involved:
+        if each._view is not None and each._view.base._level is not None:
+            each._view.refresh(each)
+    tracked = check_editable(tensor, others)
+    if any(each._level is not None for each in involved):
+        return _edit_in_transform(tensor, change, involved)
+
+    # An edit of a view is an edit of its base, as far as the graph or a picture is concerned.
+    view = tensor._view
+    if view is not None and not (tracked or (state.observer and view.is_current())):
+        view = None
+    whole = tensor if view is None else view.base
+    before = stand_in(whole) if tracked else whole
+    if view is None:
+        result = entries = _fitting(change(before), tensor)
+    else:
+        result, entries = _change_part(before, tensor, change, view.route())
+
+    tensor._array[...] = convert(entries._array, tensor._array.dtype)
+    tensor._memory.version += 1
+    node = result._grad_fn
+    if isinstance(node, OpNode):
+        node.outputs = [(whole._array.shape, whole.dtype)]
+        if node.saved and "result" in node.saved:
+            node.saved["result"] = keep(whole._alias())
+        whole._take_history(result)
+    if state.observer is not None:
+        state.observer.stands_for(whole, result)
+    return tensor
+
+
+def stand_in(tensor: Tensor) -> Tensor:
+    """The op may save its operand, so it gets a copy that the edit will not overwrite."""
     before = tensor._wrap(tensor._array.copy())
-    before._grad_fn, before._requires_grad = tensor._grad_fn, tensor._requires_grad
+    before._take_history(tensor)
     if state.observer is not None:
         state.observer.stands_for(before, tensor)
+    return before
 
-    result = method(before, other)
+
+class _Listener(Observer):
+    def __init__(self) -> None:
+        self.heard: list[tuple[Op, tuple[Any, ...], dict[str, Any]]] = []
+
+    def op_ran(self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: Any) -> None:
+        self.heard.append((op, args, params))
+
+
+def _change_part(base: Tensor, view: Tensor, change: Change, route: Route) -> tuple[Tensor, Tensor]:
+    """The changed base, and the view's new entries."""
+    listener = _Listener()
+    with switched(grad_enabled=False, observer=listener):
+        entries = _fitting(change(view), view)
+    op, args, params = listener.heard[-1]
+    if len(listener.heard) == 1 and args[0] is view:
+        return apply(through_view(op), base, *args[1:], route=route, **params), entries
+    return apply(OVERWRITE, base, change(base._apply(PART, route=route)), route=route), entries
+
+
+def _edit_in_transform(tensor: Tensor, change: Change, involved: list[Tensor]) -> Tensor:
+    level, view = newest_level(involved), tensor._view
+    if not level.is_open:  # `change` sees through tensors that have outlived their transform
+        edit(level.outlived(tensor), change, *map(level.outlived, involved[1:]))
+        return tensor
+    whole = tensor if view is None else view.base
+    if not level.owns(whole):
+        level.take_in(whole)
+    before = whole.clone()
+    if view is None:
+        result = _fitting(change(before), tensor).to(tensor.dtype)
+    else:
+        route = view.route()
+        entries = _fitting(change(before._apply(PART, route=route)), tensor)
+        result = apply(OVERWRITE, before, entries, route=route)
+    inner = level.unwrap(result)
+    with level.below():
+        edit(level.unwrap(whole), lambda x: apply(COPY, x, inner), inner)
+    whole._take_history(result)
+    return tensor
+
+
+def _fitting(result: Tensor, tensor: Tensor) -> Tensor:
     if result.dtype.category > tensor.dtype.category:
         raise RuntimeError(
             f"result type {result.dtype.title} can't be cast to the desired output type "
             f"{tensor.dtype.title}. Write y = y + x to get a new tensor, or start from floats."
         )
-    _write(tensor, result._array)
-    if result._grad_fn is not None:
-        result._grad_fn.dtype = tensor.dtype
-        tensor._grad_fn, tensor._requires_grad = result._grad_fn, True
-    if state.observer is not None:
-        state.observer.stands_for(tensor, result)
-    return tensor
-
-
-def assign(tensor: Tensor, value: Any) -> Tensor:
-    if _is_tracked(tensor, value):
-        raise errors.outside_engine(
-            "Tracking an assignment into a tensor",
-            "Compute a new tensor instead, or assign inside `with torch.no_grad():`.",
-        )
-    if type(value) in DEFAULTS:
-        check_fits(value, tensor.dtype)
-        entries = np.asarray(value)
-    else:
-        entries = value._array
-    while entries.ndim > tensor.ndim and len(entries) == 1:
-        entries = entries[0, ...]
-    _write(tensor, entries)
-    return tensor
-
-
-def assign_at(tensor: Tensor, key: Any, value: Any) -> None:
-    # Picking the entries to overwrite is not an op that anyone should be shown.
-    with switched(grad_enabled=state.grad_enabled, observer=None):
-        assign(tensor[key], value)
-
-
-def _is_tracked(tensor: Tensor, other: Any) -> bool:
-    """Whether the edit would have to become part of the graph. A leaf refuses that."""
-    if not state.grad_enabled:
-        return False
-    base = tensor if tensor._base is None else tensor._base
-    if base._requires_grad and base._grad_fn is None:
-        raise errors.leaf_edited(through_view=base is not tensor)
-    return tensor._requires_grad or (type(other) not in DEFAULTS and other._requires_grad)
-
-
-def _write(tensor: Tensor, array: Array) -> None:
-    shape = broadcast_shape(tensor._array.shape, array.shape)
-    if shape != tensor._array.shape:
+    if result._array.shape != tensor._array.shape:
         raise RuntimeError(
             f"output with shape {list(tensor.shape)} doesn't match the broadcast shape "
-            f"{list(shape)}. An in-place edit cannot grow a tensor: compute a new one."
+            f"{list(result.shape)}. An in-place edit cannot grow a tensor: compute a new one."
         )
-    tensor._array[...] = convert(array, tensor._array.dtype)
-    tensor._memory.version += 1
+    return result
+
+
+def check_editable(tensor: Tensor, others: tuple[Any, ...]) -> bool:
+    """Whether the edit will be part of the graph. Raises if it would have to be and cannot."""
+    if tensor._memory.born.inference and not state.scope.inference:
+        raise RuntimeError(
+            "Inplace update to inference tensor outside InferenceMode is not allowed. This one "
+            "was made under inference_mode: edit a clone() of it."
+        )
+    tensors = (each for each in (tensor, *others) if isinstance(each, TensorBase))
+    if not (is_recording() and any(each.requires_grad for each in tensors)):
+        return False
+    if (view := tensor._view) is not None:
+        view.check_origin(tensor, "and is being")
+        if tensor.requires_grad and view.base._grad_fn is None:
+            raise errors.leaf_edited(through_view=True)
+    if tensor._requires_grad and tensor._grad_fn is None:
+        raise errors.leaf_edited(through_view=False)
+    return True
+
+
+def check_overlap(tensor: Tensor, others: tuple[Any, ...]) -> None:
+    """PyTorch refuses edits whose outcome would depend on the order of its loop."""
+    array = tensor._array
+    if 0 in array.strides and any(
+        stride == 0 and size > 1 and array.size
+        for stride, size in zip(array.strides, array.shape, strict=True)
+    ):
+        raise RuntimeError(
+            "unsupported operation: more than one element of the written-to tensor refers to a "
+            "single memory location. expand() repeats entries without copying: clone() it first."
+        )
+    for other in others:
+        if isinstance(other, TensorBase) and _is_shifted_copy(array, other._array):
+            raise RuntimeError(
+                "unsupported operation: some elements of the input tensor and the written-to "
+                "tensor refer to a single memory location. The edit would overwrite entries that "
+                "it has yet to read: clone() the input first."
+            )
+
+
+def _is_shifted_copy(a: Array, b: Array) -> bool:
+    if not np.may_share_memory(a, b):
+        return False
+    spans = [byte_bounds(each) for each in (a, b)]
+    has_gaps = any(end - start != x.nbytes for (start, end), x in zip(spans, (a, b), strict=True))
+    return not has_gaps and (spans[0] != spans[1] or _steps(a) != _steps(b))
+
+
+def _steps(array: Array) -> list[int]:
+    return [stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1]

@@ -4,36 +4,50 @@ from __future__ import annotations
 
 import itertools
 import math
+import threading
 import weakref
+from collections.abc import Container
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 from tutor import errors
-from tutor.core.callsite import user_site
-from tutor.ops.dtypes import DEFAULTS, DTYPES, DType
-from tutor.ops.op import Op, Shape
+from tutor.core.callsite import Site, user_site
+from tutor.core.hooks import Hook, Hooks, RemovableHandle
+from tutor.core.state import state
+from tutor.ops.copies import CAST
+from tutor.ops.dtypes import DTYPES, NOT_TENSORS, DType
+from tutor.ops.op import Op, renamed
+from tutor.ops.operand import Shape
 from tutor.ops.reductions import sum_to_shape
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
 
+Edge = tuple["Node", int]  # a node, and which of its op's results the gradient is for
+Grads = list["Tensor | None"]
+
 _clock = itertools.count()
+_accumulating = threading.RLock()
 
 
 class Node:
-    """Takes the gradient of one tensor, and hands a share to each node along `edges`."""
+    """Takes the gradients of an op's results, and hands a share to each node along `edges`."""
 
-    __slots__ = ("__weakref__", "dtype", "edges", "sequence", "shape")
+    __slots__ = ("__weakref__", "edges", "hooks", "outputs", "sequence", "site")
 
-    edges: list[Node | None]  # one per operand; None where the operand needs no gradient
+    edges: list[Edge | None]  # one per operand; None where the operand needs no gradient
+    outputs: list[tuple[Shape, DType]]  # of each tensor whose gradient arrives here
     sequence: float  # among the nodes that are ready, the highest runs first
-    shape: Shape  # of the tensor whose gradient arrives here
-    dtype: DType
+    site: Site | None  # where the op was called
+    hooks: Hooks | None
 
-    def shares(self, grad: Tensor) -> list[Tensor | None]:
+    def shares(self, grads: Grads, wanted: Container[Node]) -> Grads:
+        """One per edge. A share for a node that is not `wanted` may be left as None."""
         return []
 
-    def finish(self, grad: Tensor, retain_graph: bool) -> None:
+    def finish(self, grads: Grads, retain_graph: bool) -> None:
         """Make the step's lasting change: store a gradient, or free what was saved."""
 
     def name(self) -> str:
@@ -41,7 +55,32 @@ class Node:
 
     @property
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
-        return tuple((edge, 0) for edge in self.edges)
+        return tuple(edge or (None, 0) for edge in self.edges)
+
+    def hooked(self) -> Hooks:
+        if self.hooks is None:
+            self.hooks = Hooks()
+        return self.hooks
+
+    def register_prehook(self, hook: Hook) -> RemovableHandle:
+        """`hook(grad_outputs)` runs before this node, and may return new ones."""
+        return self.hooked().before.add(hook)
+
+    def register_hook(self, hook: Hook) -> RemovableHandle:
+        """`hook(grad_inputs, grad_outputs)` runs after this node, and may return new inputs."""
+        return self.hooked().after.add(hook)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self.hooked().metadata
+
+    def __call__(self, *grads: Tensor | None) -> Any:
+        """Run this node alone."""
+        if len(grads) != len(self.outputs):
+            raise TypeError(f"expected {len(self.outputs)} arguments, got {len(grads)} instead")
+        shares = self.shares(list(grads), {edge[0] for edge in self.edges if edge})
+        self.finish(list(grads), retain_graph=True)
+        return shares[0] if len(shares) == 1 else tuple(shares)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} object at {id(self):#x}>"
@@ -54,33 +93,59 @@ class AccumulateGrad(Node):
 
     def __init__(self, leaf: Tensor) -> None:
         self.variable = leaf
-        self.edges = []
+        self.edges, self.outputs = [], [(leaf._array.shape, leaf.dtype)]
         self.sequence = math.inf  # runs as soon as it is ready
-        self.shape, self.dtype = leaf._array.shape, leaf.dtype
+        self.site = self.hooks = None
+        if leaf._hooks is not None:
+            self.hooked().on_tensors.append((0, leaf._hooks))
 
-    def finish(self, grad: Tensor, retain_graph: bool) -> None:
-        leaf = self.variable
-        if not leaf._requires_grad:
-            return
-        if leaf._grad is None:
-            leaf._grad = grad.clone()  # another leaf may have been handed the same tensor
-        else:
-            leaf._grad += grad
+    def finish(self, grads: Grads, retain_graph: bool) -> None:
+        leaf, (grad,) = self.variable, grads
+        if grad is not None and leaf._requires_grad:
+            with _accumulating:
+                _accumulate(leaf, grad)
+            for hook in leaf._hooks_once_stored.each() if leaf._hooks_once_stored else ():
+                hook(leaf)
+        if self.hooks is not None:
+            self.hooks.run_after([], grads)
 
     def name(self) -> str:
         return "torch::autograd::AccumulateGrad"
 
 
-def node_of(tensor: Tensor) -> Node:
-    """The node that receives the gradient of a tensor that requires grad."""
+def _accumulate(leaf: Tensor, grad: Tensor) -> None:
+    if leaf._grad is None:
+        # A copy, because another leaf may have been handed the same tensor.
+        leaf._grad = leaf._wrap(np.empty_like(leaf._array))
+        if grad._requires_grad and state.grad_enabled:
+            leaf._grad.copy_(grad)
+        else:
+            leaf._grad._array[...] = grad._array
+    elif state.grad_enabled:  # create_graph: the old gradient may be part of a graph
+        leaf._grad = leaf._grad + grad
+    else:
+        leaf._grad += grad
+
+
+def edge_of(tensor: Tensor) -> Edge | None:
+    """Where the gradient of a tensor is to be sent, if anywhere."""
     if tensor._grad_fn is not None:
-        return tensor._grad_fn
+        return tensor._grad_fn, tensor._output_nr
+    if not tensor._requires_grad:
+        return None
     node = tensor._accumulator() if tensor._accumulator else None
     if node is None:
         node = AccumulateGrad(tensor)
         # Weak, or the leaf and its node would keep each other alive.
         tensor._accumulator = weakref.ref(node)
-    return node
+    return node, 0
+
+
+def fitted(share: Tensor, shape: Shape, dtype: DType) -> Tensor:
+    """A share in its operand's shape and dtype. This is why no rule deals with broadcasting."""
+    if share._array.shape != shape:
+        share = sum_to_shape(share, shape)  # type: ignore[assignment]
+    return share if share._array.dtype == dtype.stored else share._apply(CAST, dtype=dtype)
 
 
 # A tensor with its version at the time, so that a later edit is noticed; or a number with None.
@@ -88,78 +153,143 @@ Kept = tuple[Any, int | None]
 
 
 def keep(value: Any) -> Kept:
-    return value, None if type(value) in DEFAULTS else value._memory.version
+    if type(value) in NOT_TENSORS:
+        return value, None
+    if value._memory.born.inference:
+        raise RuntimeError(
+            "Inference tensors cannot be saved for backward. This one was made under "
+            "inference_mode: clone() it outside that block, or use no_grad there."
+        )
+    return value, value._memory.version
 
 
 class OpNode(Node):
     """One use of an op, with what its rules will need."""
 
-    __slots__ = ("op", "origins", "params", "saved", "site")
+    __slots__ = ("op", "origins", "params", "saved")
 
     def __init__(
-        self, op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor
+        self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
     ) -> None:
-        self.op, self.params = op, params
+        self.op, self.params, self.hooks = op, params, None
         self.sequence = next(_clock)
-        self.shape, self.dtype = result._array.shape, DTYPES[result._array.dtype]
-        self.edges = []
-        self.saved: dict[str, Kept] | None = {}
-        # Backward never reads these two. They let a finished tensor be drawn later: where the op
-        # was called, and the operands that cannot be computed again.
         self.site = user_site()
+        self.edges, self.outputs = [], []
+        self.saved: dict[str, Kept] | None = {}
+        # Backward never reads these. They are the operands that cannot be computed again, which
+        # let a finished tensor be drawn later.
         self.origins: list[Kept | None] = []
 
         for position, arg in enumerate(args):
-            is_number = type(arg) in DEFAULTS
-            self.origins.append(keep(arg) if is_number or arg._grad_fn is None else None)
-            if position >= len(op.rules):
-                continue
-            if is_number or not arg._requires_grad:
-                self.edges.append(None)
-                continue
-            self.edges.append(node_of(arg))
-            for name in op.needs[position]:
-                if name == "result":
-                    # The result will point at this node, so saving it would make a cycle.
-                    self.saved[name] = keep(result._alias())
-                elif name in op.operands:
-                    self.saved[name] = keep(args[op.operands.index(name)])
+            is_tensor, rule = type(arg) not in NOT_TENSORS, position if op.operands else 0
+            edge = None
+            if rule < len(op.rules):
+                edge = edge_of(arg) if is_tensor else None
+                self.edges.append(edge)
+                if edge is not None and op.needs[rule]:
+                    self._save(self.saved, op.needs[rule], args, results[0])
+            if edge is not None and arg._grad_fn is not None:
+                self.origins.append(None)
+            else:
+                self.origins.append((arg, arg._memory.version if is_tensor else None))
 
-    def shares(self, grad: Tensor) -> list[Tensor | None]:
+        for number, result in enumerate(results):
+            self.outputs.append((result._array.shape, DTYPES[result._array.dtype]))
+            result._grad_fn, result._output_nr, result._requires_grad = self, number, True
+
+    def _save(
+        self, saved: dict[str, Kept], names: tuple[str, ...], args: tuple[Any, ...], result: Tensor
+    ) -> None:
+        operands = self.op.operands
+        for name in names:
+            if name in operands:
+                saved[name] = keep(args[operands.index(name)])
+            elif name == "result":
+                # The result will point at this node, so saving it would make a cycle.
+                saved[name] = keep(result._alias())
+            elif name == self.op.rest:
+                saved.update({f"{name}{i}": keep(x) for i, x in enumerate(args[len(operands) :])})
+
+    def recall(self, name: str) -> Any:
+        """A saved value, provided that it is still what was saved."""
         if self.saved is None:
             raise errors.graph_freed(self.name())
-        shares: list[Tensor | None] = []
-        for operand, edge in enumerate(self.edges):
-            shares.append(None if edge is None else self.share(operand, edge, grad))
-        return shares
-
-    def share(self, operand: int, edge: Node, grad: Any) -> Tensor:
-        """The chain rule for one operand, given in that operand's shape and dtype."""
-        arguments = [grad]
-        for name in self.op.needs[operand]:
-            arguments.append(edge.shape if name == "shape" else self._recall(name))
-        share: Any = self.op.rules[operand](*arguments)
-        if share._array.shape != edge.shape:
-            share = sum_to_shape(share, edge.shape)
-        if share._array.dtype is not edge.dtype.stored:
-            share = share.to(edge.dtype)
-        return share  # type: ignore[no-any-return]
-
-    def _recall(self, name: str) -> Any:
-        if not self.saved or name not in self.saved:
-            return self.params[name]
         value, version = self.saved[name]
         if version is not None and value._memory.version != version:
-            raise errors.saved_tensor_edited(self.name(), value._memory.version, version)
+            described = f"[{value.type()} {list(value.shape)}]"
+            raise errors.saved_tensor_edited(self.name(), described, value._memory.version, version)
+        if name.startswith("result") and state.grad_enabled:
+            # For a second derivative, the result needs its history back.
+            value = value._alias()
+            value._grad_fn, value._requires_grad = self, True
+            value._output_nr = int(name.removeprefix("result") or 0)
         return value
 
-    def finish(self, grad: Tensor, retain_graph: bool) -> None:
+    def known(self) -> dict[str, Any]:
+        """Everything that the rules may ask for by name."""
+        if self.saved is None:
+            raise errors.graph_freed(self.name())
+        known = dict(self.params)
+        for name in self.saved:
+            known[name] = self.recall(name)
+        if rest := self.op.rest:
+            known[rest] = tuple(known[name] for name in self.saved if name.startswith(rest))
+        return known
+
+    def incoming(self, grads: Grads) -> Any:
+        """What the rules get as `grad`."""
+        return grads[0]
+
+    def shares(self, grads: Grads, wanted: Container[Node]) -> Grads:
+        known, grad = self.known(), self.incoming(grads)
+        shares: Grads = []
+        for position, edge in enumerate(self.edges):
+            is_due = edge is not None and grad is not None and edge[0] in wanted
+            shares.append(self.share(position, grad, known) if is_due else None)
+        return shares
+
+    def share(self, position: int, grad: Any, known: dict[str, Any]) -> Tensor | None:
+        """The chain rule for one operand."""
+        node, output = self.edges[position]  # type: ignore[misc]
+        shape, dtype = node.outputs[output]
+        known["shape"], known["position"] = shape, position
+        share = self.op.share(position, grad, known)
+        return None if share is None else fitted(share, shape, dtype)
+
+    def finish(self, grads: Grads, retain_graph: bool) -> None:
         # A node that saved nothing has nothing to lose, and can run again.
         if self.saved and not retain_graph:
             self.saved = None
 
+    def again(self, args: tuple[Any, ...]) -> tuple[Tensor, ...]:
+        """The same op on other operands."""
+        from_tensor = next(arg for arg in args if type(arg) not in NOT_TENSORS)
+        return (from_tensor._run(self.op, *args, **self.params),)
+
+    def name(self) -> str:
+        return self.op.node
+
+    def rename(self, name: str) -> None:
+        self.op, self.__class__ = renamed(self.op, name), node_class(name, OpNode)
+
+    # What was saved, under PyTorch's names.
+    _saved_self = property(lambda node: node._shown("x"))
+    _saved_other = _saved_mat2 = property(lambda node: node._shown("y"))
+    _saved_exponent = property(
+        lambda node: node._shown("number" if "number" in node.op.operands else "y")
+    )
+    _saved_result = property(lambda node: node._shown("result"))
+
+    def _shown(self, name: str) -> Any:
+        if not any(name in needs for needs in self.op.needs):
+            raise AttributeError(f"{self.name()} never saves that: its rule does not need it")
+        return self.recall(name) if self.saved is None or name in self.saved else None
+
+
+N = TypeVar("N", bound=Node)
+
 
 @cache
-def node_class(name: str) -> type[OpNode]:
+def node_class(name: str, kind: type[N]) -> type[N]:
     """A class per node name, because people ask for `type(y.grad_fn).__name__`."""
-    return type(name, (OpNode,), {"__slots__": ()})
+    return type(name.rpartition("::")[2], (kind,), {"__slots__": ()})

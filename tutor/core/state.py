@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
-
-from tutor import errors
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from tutor.core.backward import Step
-    from tutor.core.nodes import Node
+    from tutor.core.backward import Seed, Step
+    from tutor.core.levels import Level
+    from tutor.core.nodes import Edge
     from tutor.core.tensor import Tensor
-    from tutor.ops.dtypes import Number
     from tutor.ops.op import Op
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Observer:
     """The engine's one hook. Everything that draws or explains is built on these events."""
 
     def op_ran(
-        self, op: Op, args: tuple[Tensor | Number, ...], params: dict[str, Any], result: Tensor
+        self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
     ) -> None:
         """Called for every op, whether or not it carries a gradient."""
+
+    def call_ran(
+        self, op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor
+    ) -> None:
+        """A rule ran several ops, which are best shown under one name."""
 
     def stands_for(self, tensor: Tensor, source: Tensor) -> None:
         """An in-place edit made `tensor` hold what `source` holds."""
@@ -36,61 +32,39 @@ class Observer:
     def grad_touched(self, tensor: Any) -> None:
         """The program is about to read or set `tensor.grad`."""
 
-    def pass_began(self, output: Tensor, root: Node, seed: Tensor) -> None:
-        """A backward pass starts from `output`."""
+    def pass_began(self, seeds: list[Seed]) -> None:
+        """A backward pass starts."""
 
     def node_ran(self, step: Step) -> None:
         """Called before the step's gradient is stored or its saved values are freed."""
+
+    def pass_ended(self, returned: dict[Edge, Tensor]) -> None:
+        """Every node has run. `returned` is what `autograd.grad` hands back."""
+
+
+class Scope(NamedTuple):
+    levels: tuple[Level, ...] = ()  # the transforms that are running, outermost first
+    inference: bool = False
 
 
 class ThreadState(threading.local):
     grad_enabled: bool = True
     observer: Observer | None = None
+    scope: Scope = Scope()
 
 
 state = ThreadState()
 
 
-@contextmanager
-def switched(*, grad_enabled: bool, observer: Observer | None) -> Iterator[None]:
-    before = state.grad_enabled, state.observer
-    state.grad_enabled, state.observer = grad_enabled, observer
-    try:
-        yield
-    finally:
-        state.grad_enabled, state.observer = before
+class switched:
+    """Set fields of the thread's state for the length of a block."""
 
-
-def is_grad_enabled() -> bool:
-    return state.grad_enabled
-
-
-class no_grad:
-    """Inside this block or decorated function, ops compute their values but build no graph."""
-
-    def __new__(cls, function: Callable[..., Any] | None = None) -> Any:
-        """`@no_grad` works without its brackets too."""
-        return super().__new__(cls) if function is None else cls()(function)
-
-    def __init__(self) -> None:
-        self._outside: list[bool] = []
+    def __init__(self, **fields: Any) -> None:
+        self._fields = fields
 
     def __enter__(self) -> None:
-        self._outside.append(state.grad_enabled)
-        state.grad_enabled = False
+        self._outside = {name: getattr(state, name) for name in self._fields}
+        vars(state).update(self._fields)
 
     def __exit__(self, *exception: object) -> None:
-        state.grad_enabled = self._outside.pop()
-
-    def __call__(self, function: Callable[P, T]) -> Callable[P, T]:
-        if inspect.isgeneratorfunction(function):
-            raise errors.outside_engine(
-                "Decorating a generator with no_grad", "Put `with torch.no_grad():` around its ops."
-            )
-
-        @functools.wraps(function)
-        def without_grad(*args: P.args, **kwargs: P.kwargs) -> T:
-            with no_grad():
-                return function(*args, **kwargs)
-
-        return without_grad
+        vars(state).update(self._outside)

@@ -1,49 +1,34 @@
-"""Tensor: PyTorch's methods, most of them one line that names an op of the table."""
+"""Tensor: PyTorch's methods. Each names an op of the table, or a function in `calls`."""
 
 from __future__ import annotations
 
-import builtins
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+import copy
+from typing import Any, Self
 
-import numpy as np
-
-from tutor import errors
-from tutor.core import composites, indexing, inplace
-from tutor.core.apply import apply
-from tutor.core.backward import backward
-from tutor.core.base import Size, TensorBase
+from tutor.core.apply import apply, apply_call
+from tutor.core.base import TensorBase
+from tutor.core.calls import (
+    autograd,
+    casts,
+    edits,
+    elementwise,
+    indexing,
+    joins,
+    matrices,
+    norms,
+    reductions,
+    shapes,
+)
+from tutor.core.calls.edits import in_place, reshaping
+from tutor.core.calls.elementwise import binary, of_tensors, unary
+from tutor.core.calls.operators import infix, reflected
+from tutor.core.devices import CPU, check_device
+from tutor.core.legacy import legacy_array
+from tutor.core.missing import mark_missing_methods
 from tutor.core.printing import tensor_repr
-from tutor.ops import arithmetic, copies, dtypes, functions, masks, reductions, shapes
-from tutor.ops.dtypes import DType, Number
+from tutor.kernels.jit import Array
+from tutor.ops import arithmetic, choices, complexes, copies, dtypes, functions, masks
 from tutor.ops.op import Op
-
-Dims = int | Sequence[int] | None
-
-
-def as_operand(value: object) -> Tensor | Number:
-    """A tensor or a plain Python number, which is all that `apply` takes."""
-    if isinstance(value, Tensor) or type(value) in dtypes.DEFAULTS:
-        return value  # type: ignore[return-value]
-    if isinstance(value, np.generic) and value.dtype.kind in "biuf":
-        return as_operand(value.item())
-    raise TypeError(
-        f"unsupported operand type: expected a Tensor or a number, not {type(value).__name__}. "
-        "Turn lists and arrays into tensors with torch.tensor(...)."
-    )
-
-
-def as_tensor_argument(value: object, function: str) -> Tensor:
-    if not isinstance(value, Tensor):
-        raise TypeError(
-            f"{function}(): argument must be Tensor, not {type(value).__name__}. "
-            "Wrap it in torch.tensor(...)."
-        )
-    return value
-
-
-def _in_place(method: Callable[[Tensor, Any], Tensor]) -> Callable[[Tensor, Any], Tensor]:
-    return lambda tensor, other: inplace.update(tensor, method, as_operand(other))
 
 
 class Tensor(TensorBase):
@@ -52,36 +37,38 @@ class Tensor(TensorBase):
     # Makes `np.float64(2) * tensor` call __rmul__, so that the result stays in the graph.
     __array_priority__ = 1000
     __hash__ = object.__hash__  # == compares entries, but a dict must tell tensors apart
+    __repr__ = tensor_repr
 
-    def __init__(self, *args: object) -> None:
-        raise errors.outside_engine("Calling Tensor(...)", "Use torch.tensor(...).")
+    def __init__(self, *args: Any, device: object = None) -> None:
+        """The old constructor: `Tensor([1, 2])` holds floats, and `Tensor(2, 3)` is a shape."""
+        check_device(device)
+        if len(args) == 1 and isinstance(args[0], Tensor):
+            made = args[0][...]
+        else:
+            made = self._wrap(legacy_array(args, dtypes.get_default_dtype()))
+        vars(self).update(vars(made))
 
-    def __repr__(self) -> str:
-        return tensor_repr(self)
+    _run = staticmethod(apply)
 
-    def _apply(self, op: Op, *others: Tensor | Number, **params: Any) -> Tensor:
+    def _apply(self, op: Op, /, *others: Any, **params: Any) -> Tensor:
         return apply(op, self, *others, **params)
+
+    def _call(self, op: Op, /, *others: Any, **params: Any) -> Tensor:
+        return apply_call(op, self, *others, **params)
 
     # Autograd
 
-    def backward(
-        self, gradient: Tensor | None = None, retain_graph: builtins.bool | None = None
-    ) -> None:
-        """Add ∂self/∂leaf to the `.grad` of every leaf that this tensor was computed from."""
-        if gradient is not None:
-            as_tensor_argument(gradient, "backward")
-        backward(self, gradient, retain_graph=builtins.bool(retain_graph))
-
-    def detach(self) -> Tensor:
-        """The same memory, cut off from the graph."""
-        detached = apply(copies.DETACH, self)
-        detached._memory = self._memory
-        return detached
+    backward = autograd.backward
+    detach = autograd.detach
+    detach_ = autograd.detach_
+    retain_grad = autograd.retain_grad
+    register_hook = autograd.register_hook
+    register_post_accumulate_grad_hook = autograd.register_post_accumulate_grad_hook
 
     @property
     def data(self) -> Tensor:
         """Like `detach()`, but autograd does not notice edits made through it."""
-        return apply(copies.DETACH, self)
+        return apply(copies.DATA, self)
 
     @data.setter
     def data(self, source: Tensor) -> None:
@@ -89,215 +76,309 @@ class Tensor(TensorBase):
 
     # Arithmetic
 
-    def add(self, other: Tensor | Number) -> Tensor:
-        return apply(arithmetic.ADD, self, as_operand(other))
+    add = elementwise.add
+    sub = elementwise.sub
+    mul = binary(arithmetic.MUL)
+    div = elementwise.div
+    floor_divide = elementwise.floor_divide
+    remainder = elementwise.remainder
+    pow = elementwise.pow
+    square = elementwise.square
+    neg = unary(arithmetic.NEG)
+    reciprocal = unary(arithmetic.RECIPROCAL)
+    addcmul = elementwise.addcmul
+    addcdiv = elementwise.addcdiv
 
-    def sub(self, other: Tensor | Number) -> Tensor:
-        return apply(arithmetic.SUB, self, as_operand(other))
+    # Functions, entry by entry
 
-    def mul(self, other: Tensor | Number) -> Tensor:
-        return apply(arithmetic.MUL, self, as_operand(other))
+    exp = unary(functions.EXP)
+    expm1 = unary(functions.EXPM1)
+    log = unary(functions.LOG)
+    log1p = unary(functions.LOG1P)
+    log2 = unary(functions.LOG2)
+    log10 = unary(functions.LOG10)
+    sqrt = unary(functions.SQRT)
+    rsqrt = unary(functions.RSQRT)
+    sin = unary(functions.SIN)
+    cos = unary(functions.COS)
+    tan = unary(functions.TAN)
+    asin = unary(functions.ASIN)
+    acos = unary(functions.ACOS)
+    atan = unary(functions.ATAN)
+    sinh = unary(functions.SINH)
+    cosh = unary(functions.COSH)
+    tanh = unary(functions.TANH)
+    sigmoid = unary(functions.SIGMOID)
+    erf = unary(functions.ERF)
+    relu = unary(functions.RELU)
+    abs = unary(functions.ABS)
+    sign = unary(functions.SIGN)
+    floor = unary(functions.FLOOR)
+    ceil = unary(functions.CEIL)
+    trunc = unary(functions.TRUNC)
+    round = elementwise.round
+    atan2 = of_tensors(functions.ATAN2)
 
-    def div(self, other: Tensor | Number) -> Tensor:
-        return apply(arithmetic.DIV, self, as_operand(other))
+    # Choices
 
-    def pow(self, exponent: Tensor | Number) -> Tensor:
-        return composites.power(self, as_operand(exponent))
+    clamp = clip = elementwise.clamp
+    clamp_min = elementwise.clamp_min
+    clamp_max = elementwise.clamp_max
+    maximum = of_tensors(choices.MAXIMUM)
+    minimum = of_tensors(choices.MINIMUM)
+    where = elementwise.where
+    masked_fill = elementwise.masked_fill
 
-    def matmul(self, other: Tensor) -> Tensor:
-        return composites.matmul(self, as_tensor_argument(other, "matmul"))
+    # Comparisons and masks
 
-    def neg(self) -> Tensor:
-        return apply(arithmetic.NEG, self)
+    eq = binary(masks.EQ)
+    ne = binary(masks.NE)
+    lt = binary(masks.LT)
+    le = binary(masks.LE)
+    gt = binary(masks.GT)
+    ge = binary(masks.GE)
+    logical_and = of_tensors(masks.AND)
+    logical_or = of_tensors(masks.OR)
+    logical_xor = of_tensors(masks.XOR)
+    logical_not = unary(masks.NOT)
+    isnan = unary(masks.ISNAN)
+    isinf = unary(masks.ISINF)
+    isfinite = unary(masks.ISFINITE)
+    isclose = elementwise.isclose
+    allclose = elementwise.allclose
+    equal = elementwise.equal
 
-    def reciprocal(self) -> Tensor:
-        return apply(arithmetic.RECIPROCAL, self)
+    # Complex numbers
 
-    def __rsub__(self, other: Number) -> Tensor:
-        return apply(arithmetic.RSUB, self, as_operand(other))
+    conj = conjugate = elementwise.conj
+    angle = unary(complexes.ANGLE)
+    sgn = elementwise.sgn
 
-    def __rtruediv__(self, other: Number) -> Tensor:
-        return self.reciprocal() * other  # two nodes, as in PyTorch
+    @property
+    def real(self) -> Tensor:
+        return elementwise.real(self)
 
-    def __rpow__(self, base: Number) -> Tensor:
-        return composites.power(as_operand(base), self)
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real.copy_(value)
+
+    @property
+    def imag(self) -> Tensor:
+        return elementwise.imag(self)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        self.imag.copy_(value)
+
+    # Along dims
+
+    sum = reductions.sum
+    mean = reductions.mean
+    prod = reductions.prod
+    any = reductions.any
+    all = reductions.all
+    cumsum = reductions.cumsum
+    max = reductions.max
+    min = reductions.min
+    amax = reductions.amax
+    amin = reductions.amin
+    argmax = reductions.argmax
+    argmin = reductions.argmin
+    sort = reductions.sort
+    argsort = reductions.argsort
+    topk = reductions.topk
+    var = reductions.var
+    std = reductions.std
+    logsumexp = reductions.logsumexp
+    softmax = reductions.softmax
+    log_softmax = reductions.log_softmax
+    norm = norms.norm
+
+    # Shapes
+
+    size = shapes.size
+    stride = shapes.stride
+    view = shapes.view
+    view_as = shapes.view_as
+    reshape = shapes.reshape
+    reshape_as = shapes.reshape_as
+    flatten = shapes.flatten
+    squeeze = shapes.squeeze
+    unsqueeze = shapes.unsqueeze
+    transpose = shapes.transpose
+    t = shapes.t
+    permute = shapes.permute
+    expand = shapes.expand
+    expand_as = shapes.expand_as
+    repeat = shapes.repeat
+    flip = shapes.flip
+    clone = shapes.clone
+    contiguous = shapes.contiguous
+    tril = shapes.tril
+    triu = shapes.triu
+    diagonal = shapes.diagonal
+    diag = shapes.diag
+    trace = shapes.trace
+    split = joins.split
+    chunk = joins.chunk
+    unbind = joins.unbind
+    gather = indexing.gather
+    nonzero = indexing.nonzero
+    __iter__ = joins.iterate
+    __getitem__ = indexing.getitem
+    __setitem__ = indexing.setitem
+
+    @property
+    def T(self) -> Tensor:
+        return shapes.reversed_dims(self)
+
+    @property
+    def mT(self) -> Tensor:
+        return shapes.matrix_transpose(self)
+
+    @property
+    def mH(self) -> Tensor:
+        return self.mT.conj()
+
+    def __reversed__(self) -> Tensor:
+        return self.flip(0)
+
+    def __contains__(self, value: Any) -> Any:
+        return self.eq(value).any().item()
+
+    # Matrices
+
+    matmul = matrices.matmul
+    mm = matrices.mm
+    mv = matrices.mv
+    bmm = matrices.bmm
+    dot = matrices.dot
+    outer = matrices.outer
+    addmm = matrices.addmm
+    inverse = matrices.inv
+    det = matrices.det
+
+    # In-place edits
+
+    add_, sub_ = in_place(add), in_place(sub)
+    mul_, div_ = in_place(mul), in_place(div)
+    floor_divide_, remainder_ = in_place(floor_divide), in_place(remainder)
+    pow_, square_ = in_place(pow), in_place(square)
+    neg_, reciprocal_ = in_place(neg), in_place(reciprocal)
+    addcmul_, addcdiv_ = in_place(addcmul), in_place(addcdiv)
+    exp_, expm1_ = in_place(exp), in_place(expm1)
+    log_, log1p_ = in_place(log), in_place(log1p)
+    log2_, log10_ = in_place(log2), in_place(log10)
+    sqrt_, rsqrt_ = in_place(sqrt), in_place(rsqrt)
+    sin_, cos_ = in_place(sin), in_place(cos)
+    tan_, asin_ = in_place(tan), in_place(asin)
+    acos_, atan_ = in_place(acos), in_place(atan)
+    sinh_, cosh_ = in_place(sinh), in_place(cosh)
+    tanh_, sigmoid_ = in_place(tanh), in_place(sigmoid)
+    erf_, relu_ = in_place(erf), in_place(relu)
+    abs_, sign_ = in_place(abs), in_place(sign)
+    floor_, ceil_ = in_place(floor), in_place(ceil)
+    trunc_, round_ = in_place(trunc), in_place(round)
+    atan2_, clamp_ = in_place(atan2), in_place(clamp)
+    clip_, clamp_min_ = in_place(clip), in_place(clamp_min)
+    clamp_max_, masked_fill_ = in_place(clamp_max), in_place(masked_fill)
+    cumsum_, tril_ = in_place(cumsum), in_place(tril)
+    triu_ = in_place(triu)
+    fill_ = edits.fill_
+    zero_ = edits.zero_
+    copy_ = edits.copy_
+    uniform_ = edits.uniform_
+    normal_ = edits.normal_
+    random_ = edits.random_
+    t_ = reshaping(t, 1)
+    transpose_ = reshaping(transpose, 1)
+    unsqueeze_ = reshaping(unsqueeze, 1)
+    squeeze_ = reshaping(squeeze, 3)
+
+    # Operators
+
+    __add__ = infix(arithmetic.ADD, "add")
+    __sub__ = infix(arithmetic.SUB, "sub")
+    __mul__ = infix(arithmetic.MUL, "mul")
+    __truediv__ = infix(arithmetic.DIV, "truediv")
+    __floordiv__ = infix(floor_divide, "floordiv")
+    __mod__ = infix(remainder, "mod")
+    __pow__ = infix(pow, "pow")
+    __matmul__ = infix(matmul, "matmul")
+    __radd__ = infix(arithmetic.ADD)
+    __rsub__ = infix(elementwise.rsub)
+    __rmul__ = infix(arithmetic.MUL)
+    __rtruediv__ = infix(elementwise.rdiv)
+    __rfloordiv__ = reflected(floor_divide)
+    __rmod__ = reflected(remainder)
+    __rpow__ = reflected(pow)
+    __iadd__, __isub__, __imul__, __itruediv__ = add_, sub_, mul_, div_
+    __ifloordiv__, __imod__, __ipow__ = floor_divide_, remainder_, pow_
+    __neg__, __abs__ = neg, abs
+    __eq__ = infix(masks.EQ, "eq")  # type: ignore[assignment]
+    __ne__ = infix(masks.NE, "ne")  # type: ignore[assignment]
+    __lt__ = infix(masks.LT)
+    __le__ = infix(masks.LE)
+    __gt__ = infix(masks.GT)
+    __ge__ = infix(masks.GE)
+    __and__ = __rand__ = binary(masks.BITWISE_AND)
+    __or__ = __ror__ = binary(masks.BITWISE_OR)
+    __xor__ = __rxor__ = binary(masks.BITWISE_XOR)
+    __invert__ = unary(masks.BITWISE_NOT)
+    __iand__, __ior__, __ixor__ = in_place(__and__), in_place(__or__), in_place(__xor__)
 
     def __pos__(self) -> Tensor:
         return self
 
-    __add__ = __radd__ = add
-    __mul__ = __rmul__ = mul
-    __sub__ = sub
-    __truediv__ = div
-    __pow__ = pow
-    __matmul__ = matmul
-    __neg__ = neg
+    # Copies
 
-    # Functions, entry by entry
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the entries and the flag, and neither the history nor `.grad`."""
+        return _rebuilt, (type(self), self._entries("numpy"), self.requires_grad)
 
-    def exp(self) -> Tensor:
-        return apply(functions.EXP, self)
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        if not self.is_leaf:
+            raise RuntimeError(
+                "Only Tensors created explicitly by the user (graph leaves) support the deepcopy "
+                "protocol. This one is the result of an op: copy tensor.detach() instead."
+            )
+        twin = _rebuilt(type(self), self._entries("numpy").copy("K"), self.requires_grad)
+        memo[id(self)] = twin
+        twin._grad = copy.deepcopy(self._grad, memo)
+        return twin  # type: ignore[no-any-return]
 
-    def log(self) -> Tensor:
-        return apply(functions.LOG, self)
+    new = casts.new
+    new_tensor = casts.new_tensor
+    new_full = casts.new_full
+    new_zeros = new_empty = casts.new_zeros
+    new_ones = casts.new_ones
 
-    def sqrt(self) -> Tensor:
-        return apply(functions.SQRT, self)
+    # Devices and dtypes. These come last, as some hide Python's own names.
 
-    def sin(self) -> Tensor:
-        return apply(functions.SIN, self)
-
-    def cos(self) -> Tensor:
-        return apply(functions.COS, self)
-
-    def tanh(self) -> Tensor:
-        return apply(functions.TANH, self)
-
-    def sigmoid(self) -> Tensor:
-        return apply(functions.SIGMOID, self)
-
-    def relu(self) -> Tensor:
-        return apply(functions.RELU, self)
-
-    def abs(self) -> Tensor:
-        return apply(functions.ABS, self)
-
-    def sign(self) -> Tensor:
-        return apply(functions.SIGN, self)
-
-    def round(self) -> Tensor:
-        return apply(functions.ROUND, self)
-
-    def floor(self) -> Tensor:
-        return apply(functions.FLOOR, self)
-
-    def ceil(self) -> Tensor:
-        return apply(functions.CEIL, self)
-
-    __abs__ = abs
-
-    # Comparisons and masks
-
-    def eq(self, other: Tensor | Number) -> Tensor:
-        return apply(masks.EQ, self, as_operand(other))
-
-    def ne(self, other: Tensor | Number) -> Tensor:
-        return apply(masks.NE, self, as_operand(other))
-
-    def lt(self, other: Tensor | Number) -> Tensor:
-        return apply(masks.LT, self, as_operand(other))
-
-    def le(self, other: Tensor | Number) -> Tensor:
-        return apply(masks.LE, self, as_operand(other))
-
-    def gt(self, other: Tensor | Number) -> Tensor:
-        return apply(masks.GT, self, as_operand(other))
-
-    def ge(self, other: Tensor | Number) -> Tensor:
-        return apply(masks.GE, self, as_operand(other))
-
-    def __eq__(self, other: Any) -> Any:
-        return self.eq(as_operand(other)) if isinstance(other, COMPARABLE) else NotImplemented
-
-    def __ne__(self, other: Any) -> Any:
-        return self.ne(as_operand(other)) if isinstance(other, COMPARABLE) else NotImplemented
-
-    __lt__ = lt
-    __le__ = le
-    __gt__ = gt
-    __ge__ = ge
-
-    def logical_and(self, other: Tensor) -> Tensor:
-        return apply(masks.AND, self, as_tensor_argument(other, "logical_and"))
-
-    def masked_fill(self, mask: Tensor, value: Number) -> Tensor:
-        if isinstance(value, Tensor):
-            raise errors.outside_engine("masked_fill with a tensor as its value", "Pass a number.")
-        mask = as_tensor_argument(mask, "masked_fill")
-        return apply(masks.MASKED_FILL, self, mask, as_operand(value))
-
-    # Reductions and shapes
-
-    def sum(self, dim: Dims = None, keepdim: builtins.bool = False) -> Tensor:
-        return composites.reduce(reductions.SUM, reductions.SUM_DIMS, self, dim, keepdim)
-
-    def mean(self, dim: Dims = None, keepdim: builtins.bool = False) -> Tensor:
-        return composites.reduce(reductions.MEAN, reductions.MEAN_DIMS, self, dim, keepdim)
-
-    def size(self, dim: builtins.int | None = None) -> Size | builtins.int:
-        return self.shape if dim is None else self.shape[indexing.from_right(dim, self.ndim)]
-
-    def reshape(self, *shape: builtins.int | Sequence[builtins.int]) -> Tensor:
-        size = indexing.inferred_shape(indexing.as_shape(shape), self.numel())
-        return apply(shapes.RESHAPE, self, size=size)
-
-    def unsqueeze(self, dim: builtins.int) -> Tensor:
-        return apply(shapes.UNSQUEEZE, self, dim=indexing.from_right(dim, self.ndim + 1))
-
-    @property
-    def T(self) -> Tensor:
-        if self.ndim != 2:
-            raise errors.outside_engine(f".T of a {self.ndim}-d tensor", "Use it on a matrix.")
-        return apply(shapes.TRANSPOSE, self)
-
-    def __getitem__(self, key: Any) -> Tensor:
-        return indexing.index(self, key)
-
-    def __iter__(self) -> Iterator[Tensor]:
-        if self.ndim == 0:
-            raise TypeError("iteration over a 0-d tensor")
-        return (self[i] for i in range(len(self)))
-
-    # In-place edits
-
-    __iadd__ = _in_place(add)
-    __isub__ = _in_place(sub)
-    __imul__ = _in_place(mul)
-    __itruediv__ = _in_place(div)
-    __ipow__ = _in_place(pow)
-
-    def __setitem__(self, key: Any, value: Tensor | Number) -> None:
-        inplace.assign_at(self, key, as_operand(value))
-
-    def zero_(self) -> Tensor:
-        return inplace.assign(self, 0)
-
-    # Copies and casts
-
-    def clone(self) -> Tensor:
-        return apply(copies.CLONE, self)
-
-    def to(self, dtype: DType) -> Tensor:
-        if not isinstance(dtype, DType):
-            raise errors.outside_engine(f".to({dtype!r})", "Pass a dtype, such as torch.float64.")
-        return self if dtype is self.dtype else apply(copies.CAST, self, dtype=dtype)
-
-    def half(self) -> Tensor:
-        return self.to(dtypes.float16)
-
-    def float(self) -> Tensor:
-        return self.to(dtypes.float32)
-
-    def double(self) -> Tensor:
-        return self.to(dtypes.float64)
-
-    def byte(self) -> Tensor:
-        return self.to(dtypes.uint8)
-
-    def char(self) -> Tensor:
-        return self.to(dtypes.int8)
-
-    def short(self) -> Tensor:
-        return self.to(dtypes.int16)
-
-    def int(self) -> Tensor:
-        return self.to(dtypes.int32)
-
-    def long(self) -> Tensor:
-        return self.to(dtypes.int64)
-
-    def bool(self) -> Tensor:
-        return self.to(dtypes.bool_)
+    device, is_cuda, is_sparse = CPU, False, False
+    cpu = casts.cpu
+    cuda = casts.cuda
+    to = casts.to
+    type_as = casts.type_as
+    type = casts.type_of
+    half = casts.cast(dtypes.float16)
+    float = casts.cast(dtypes.float32)
+    double = casts.cast(dtypes.float64)
+    cfloat = casts.cast(dtypes.complex64)
+    cdouble = casts.cast(dtypes.complex128)
+    byte = casts.cast(dtypes.uint8)
+    char = casts.cast(dtypes.int8)
+    short = casts.cast(dtypes.int16)
+    int = casts.cast(dtypes.int32)
+    long = casts.cast(dtypes.int64)
+    bool = casts.cast(dtypes.bool_)
 
 
-COMPARABLE = (Tensor, int, float, np.generic, np.ndarray)
+def _rebuilt(kind: type[Tensor], array: Array, requires_grad: bool) -> Any:
+    tensor = Tensor._wrap(array)
+    tensor.__class__, tensor._requires_grad = kind, requires_grad
+    return tensor
+
+
+TensorBase._plain = Tensor
+mark_missing_methods(Tensor)

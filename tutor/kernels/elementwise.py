@@ -4,6 +4,7 @@ One loop serves many ops, chosen by an opcode, because each separate kernel cost
 Arrays arrive flat. An input of one entry is reused for every entry of the result.
 """
 
+import math
 from enum import IntEnum, auto
 
 import numpy as np
@@ -15,24 +16,40 @@ class Code(IntEnum):
     NEG = auto()
     RECIPROCAL = auto()
     EXP = auto()
+    EXPM1 = auto()
     LOG = auto()
+    LOG1P = auto()
+    LOG2 = auto()
+    LOG10 = auto()
     SQRT = auto()
+    RSQRT = auto()
     SIN = auto()
     COS = auto()
+    TAN = auto()
+    ASIN = auto()
+    ACOS = auto()
+    ATAN = auto()
+    SINH = auto()
+    COSH = auto()
     TANH = auto()
     SIGMOID = auto()
+    ERF = auto()
     RELU = auto()
     ABS = auto()
     SIGN = auto()
     ROUND = auto()
     FLOOR = auto()
     CEIL = auto()
+    TRUNC = auto()
 
     ADD = auto()
     SUB = auto()
     MUL = auto()
     DIV = auto()
     POW = auto()
+    ATAN2 = auto()
+    MAXIMUM = auto()
+    MINIMUM = auto()
 
     EQ = auto()
     NE = auto()
@@ -40,7 +57,6 @@ class Code(IntEnum):
     LE = auto()
     GT = auto()
     GE = auto()
-    AND = auto()
 
 
 # fmt: off
@@ -51,18 +67,31 @@ def unary(code: int, xs: Array, out: Array) -> None:
         if   code == Code.NEG:        out[i] = -x
         elif code == Code.RECIPROCAL: out[i] = 1 / x
         elif code == Code.EXP:        out[i] = np.exp(x)
+        elif code == Code.EXPM1:      out[i] = np.expm1(x)
         elif code == Code.LOG:        out[i] = np.log(x)
+        elif code == Code.LOG1P:      out[i] = np.log1p(x)
+        elif code == Code.LOG2:       out[i] = np.log2(x)
+        elif code == Code.LOG10:      out[i] = np.log10(x)
         elif code == Code.SQRT:       out[i] = np.sqrt(x)
+        elif code == Code.RSQRT:      out[i] = 1 / np.sqrt(x)
         elif code == Code.SIN:        out[i] = np.sin(x)
         elif code == Code.COS:        out[i] = np.cos(x)
+        elif code == Code.TAN:        out[i] = np.tan(x)
+        elif code == Code.ASIN:       out[i] = np.arcsin(x)
+        elif code == Code.ACOS:       out[i] = np.arccos(x)
+        elif code == Code.ATAN:       out[i] = np.arctan(x)
+        elif code == Code.SINH:       out[i] = np.sinh(x)
+        elif code == Code.COSH:       out[i] = np.cosh(x)
         elif code == Code.TANH:       out[i] = np.tanh(x)
         elif code == Code.SIGMOID:    out[i] = 1 / (1 + np.exp(-x))
+        elif code == Code.ERF:        out[i] = math.erf(x)
         elif code == Code.RELU:       out[i] = 0 if x < 0 else x
         elif code == Code.ABS:        out[i] = abs(x)
         elif code == Code.SIGN:       out[i] = 1 if x > 0 else -1 if x < 0 else 0
         elif code == Code.ROUND:      out[i] = np.rint(x)  # halves go to the even neighbour
         elif code == Code.FLOOR:      out[i] = np.floor(x)
         elif code == Code.CEIL:       out[i] = np.ceil(x)
+        elif code == Code.TRUNC:      out[i] = np.trunc(x)
 
 
 @kernel
@@ -70,11 +99,14 @@ def binary(code: int, xs: Array, ys: Array, out: Array) -> None:
     for i in range(out.size):
         x = xs[i if xs.size > 1 else 0]
         y = ys[i if ys.size > 1 else 0]
-        if   code == Code.ADD: out[i] = x + y
-        elif code == Code.SUB: out[i] = x - y
-        elif code == Code.MUL: out[i] = x * y
-        elif code == Code.DIV: out[i] = x / y
-        elif code == Code.POW: out[i] = x ** y
+        if   code == Code.ADD:     out[i] = x + y
+        elif code == Code.SUB:     out[i] = x - y
+        elif code == Code.MUL:     out[i] = x * y
+        elif code == Code.DIV:     out[i] = x / y
+        elif code == Code.POW:     out[i] = x ** y
+        elif code == Code.ATAN2:   out[i] = np.arctan2(x, y)
+        elif code == Code.MAXIMUM: out[i] = np.maximum(x, y)
+        elif code == Code.MINIMUM: out[i] = np.minimum(x, y)
 
 
 @kernel
@@ -88,14 +120,7 @@ def compare(code: int, xs: Array, ys: Array, out: Array) -> None:
         elif code == Code.LE:  out[i] = x <= y
         elif code == Code.GT:  out[i] = x > y
         elif code == Code.GE:  out[i] = x >= y
-        elif code == Code.AND: out[i] = x != 0 and y != 0
 # fmt: on
-
-
-@kernel
-def masked_fill(xs: Array, mask: Array, value: Array, out: Array) -> None:
-    for i in range(out.size):
-        out[i] = value[0] if mask[i if mask.size > 1 else 0] else xs[i if xs.size > 1 else 0]
 
 
 @kernel

@@ -1,15 +1,31 @@
 """The op table: one record per kind of graph node, in a file per family."""
 
-from tutor.ops import arithmetic, copies, functions, masks, products, reductions, shapes
-from tutor.ops.op import TABLE
+from tutor.ops import (
+    arithmetic,
+    choices,
+    complexes,
+    copies,
+    diagonals,
+    edits,
+    extremes,
+    functions,
+    joins,
+    losses,
+    masks,
+    matrices,
+    picks,
+    powers,
+    products,
+    quotients,
+    reductions,
+    shapes,
+    statistics,
+)
+from tutor.ops.op import Op
 
-__all__ = [
-    "TABLE",
-    "arithmetic",
-    "copies",
-    "functions",
-    "masks",
-    "products",
-    "reductions",
-    "shapes",
-]
+FAMILIES = (
+    *(arithmetic, quotients, powers, functions, complexes, masks, choices, copies),
+    *(shapes, joins, diagonals, picks, edits, reductions, extremes, statistics),
+    *(products, matrices, losses),
+)
+TABLE = {op.name: op for family in FAMILIES for op in vars(family).values() if isinstance(op, Op)}

@@ -1,15 +1,16 @@
-"""+, −, ×, ÷ and powers."""
+"""+, −, × and ÷.
 
-import math
+`conj()` changes nothing in a real tensor. For complex ones, PyTorch's gradient is the direction in
+which a real loss rises fastest, and that is the incoming gradient times the conjugated slope.
+"""
+
 from dataclasses import replace
 
-import numpy as np
-
-from tutor.kernels.elementwise import Code, integer_power
+from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import binary, broadcast_shape, flat, unary
-from tutor.ops.dtypes import DType, Number, at_least_float, bool_, dtype_of, promote
-from tutor.ops.op import Binds, Kind, Op, Operand
+from tutor.ops.broadcast import binary, unary
+from tutor.ops.dtypes import DType, Number, at_least_float, bool_, convert, dtype_of, promote
+from tutor.ops.op import Binds, Kind, Op
 
 
 def _signed(*operands: Array | Number) -> DType:
@@ -17,16 +18,18 @@ def _signed(*operands: Array | Number) -> DType:
         action = "Subtraction" if len(operands) == 2 else "Negation"
         raise RuntimeError(
             f"{action}, the `-` operator, {'with' if len(operands) == 2 else 'on'} a bool tensor "
-            "is not supported. Convert it with .float() or .long() first."
+            "is not supported. Convert it with .float() or .long() first, or invert it with ~."
         )
     return promote(operands[0], operands[-1])
 
+
+_add, _subtract, _multiply = binary(Code.ADD), binary(Code.SUB), binary(Code.MUL)
 
 ADD = Op(
     name="add",
     kind=Kind.ELEMENTWISE,
     operands=("x", "y"),
-    kernel=binary(Code.ADD),
+    kernel=_add,
     dtype=promote,
     node="AddBackward0",
     rules=(lambda grad: grad, lambda grad: grad),
@@ -35,8 +38,6 @@ ADD = Op(
     symbol="+",
     sentence="a sum passes the incoming gradient on unchanged to each term",
 )
-
-_subtract = binary(Code.SUB)
 
 SUB = Op(
     name="sub",
@@ -62,6 +63,25 @@ RSUB = replace(
     sentence="what is subtracted gets the incoming gradient with its sign flipped",
 )
 
+ADD_SCALED = replace(
+    ADD,
+    name="add_scaled",
+    kernel=lambda x, y, alpha: _add(x, _multiply(y, convert(alpha, y.dtype))),
+    rules=(lambda grad: grad, lambda grad, alpha: grad * alpha.conjugate()),
+    template="{x} + {alpha} · {y}",
+    symbol="",
+    sentence="each term gets the incoming gradient times that term's coefficient",
+)
+
+SUB_SCALED = replace(
+    SUB,
+    name="sub_scaled",
+    kernel=lambda x, y, alpha: _subtract(x, _multiply(y, convert(alpha, y.dtype))),
+    rules=(lambda grad: grad, lambda grad, alpha: -grad * alpha.conjugate()),
+    template="{x} − {alpha} · {y}",
+    sentence=ADD_SCALED.sentence,
+)
+
 NEG = Op(
     name="neg",
     kind=Kind.ELEMENTWISE,
@@ -74,14 +94,15 @@ NEG = Op(
     sentence="a minus sign flips the sign of the incoming gradient",
 )
 
+# conjugate() is conj() under the name that Python's numbers have too.
 MUL = Op(
     name="mul",
     kind=Kind.ELEMENTWISE,
     operands=("x", "y"),
-    kernel=binary(Code.MUL),
+    kernel=_multiply,
     dtype=promote,
     node="MulBackward0",
-    rules=(lambda grad, y: grad * y, lambda grad, x: grad * x),
+    rules=(lambda grad, y: grad * y.conjugate(), lambda grad, x: grad * x.conjugate()),
     template="{x} · {y}",
     binds=Binds.PRODUCT,
     symbol="×",
@@ -95,8 +116,11 @@ DIV = Op(
     kernel=binary(Code.DIV),
     dtype=lambda x, y: at_least_float(promote(x, y)),
     node="DivBackward0",
-    # Dividing twice avoids y², which overflows long before the answer does.
-    rules=(lambda grad, y: grad / y, lambda grad, x, y: -grad * (x / y / y)),
+    rules=(
+        lambda grad, y: grad / y.conjugate(),
+        # Dividing twice avoids y², which overflows long before the answer does.
+        lambda grad, x, y: -grad * (x / y / y).conj(),
+    ),
     template="{x} / {y}",
     binds=Binds.PRODUCT,
     sentence="the slope is 1/bottom for the top of a fraction, and −top/bottom² for the bottom",
@@ -108,116 +132,8 @@ RECIPROCAL = Op(
     kernel=unary(Code.RECIPROCAL),
     dtype=lambda x: at_least_float(dtype_of(x)),
     node="ReciprocalBackward0",
-    rules=(lambda grad, result: -grad * result**2,),
+    rules=(lambda grad, result: -grad * (result**2).conj(),),
     template="1 / {x}",
     binds=Binds.PRODUCT,
     sentence="the slope of a reciprocal is minus the square of its result",
-)
-
-_float_power = binary(Code.POW)
-
-
-def _power(base: Array, exponent: Array) -> Array:
-    if base.dtype.kind == "f":
-        return _float_power(base, exponent)
-    out = np.empty(broadcast_shape(base.shape, exponent.shape), base.dtype)
-    integer_power(flat(base, out.shape), flat(exponent, out.shape), out.ravel())
-    return out
-
-
-_multiply, _square_root, _reciprocal = binary(Code.MUL), unary(Code.SQRT), unary(Code.RECIPROCAL)
-
-
-def _number_power(x: Array, number: Array) -> Array:
-    """PyTorch's shortcuts. They are faster, and differ from a general power at −∞ and −0."""
-    match number.item():
-        case 2:
-            return _multiply(x, x)
-        case 0.5:
-            return _square_root(x)
-        case -0.5:
-            return _reciprocal(_square_root(x))
-    return _power(x, number)
-
-
-def _power_dtype(x: Array, y: Array) -> DType:
-    if promote(x, y) is bool_:
-        raise NotImplementedError("pow is not implemented for 'Bool'. Use .float() first.")
-    return promote(x, y)
-
-
-def _number_power_dtype(x: Array, number: Number) -> DType:
-    dtype = promote(x, number)
-    if number < 0 and not dtype.is_floating_point:
-        raise RuntimeError(
-            "Integers to negative integer powers are not allowed. Convert with .float() first."
-        )
-    return dtype
-
-
-def _base_share(grad: Operand, x: Operand, y: Operand) -> Operand:
-    # x⁰ is constant, but at x = 0 the formula would give 0 · ∞.
-    return (grad * (y * x ** (y - 1))).masked_fill(y.eq(0), 0)
-
-
-def _exponent_share(grad: Operand, x: Operand, y: Operand, result: Operand) -> Operand:
-    # 0ʸ stays 0 as a positive y moves, but the formula would give 0 · ln 0.
-    slope = result * x.to(result.dtype).log()
-    return grad * slope.masked_fill(x.eq(0).logical_and(y.ge(0)), 0)
-
-
-POW = Op(
-    name="pow",
-    kind=Kind.ELEMENTWISE,
-    operands=("x", "y"),
-    kernel=_power,
-    dtype=_power_dtype,
-    node="PowBackward1",
-    rules=(_base_share, _exponent_share),
-    template="{x}^{y}",
-    binds=Binds.POWER,
-    sentence="the base follows the power rule; the exponent's slope is the result times log(base)",
-)
-
-
-def _power_rule(grad: Operand, x: Operand, number: Number) -> Operand:
-    return grad._apply(ZEROS_LIKE) if number == 0 else grad * (number * x ** (number - 1))
-
-
-POW_NUMBER = replace(
-    POW,
-    name="pow_number",
-    operands=("x", "number"),
-    kernel=_number_power,
-    dtype=_number_power_dtype,
-    node="PowBackward0",
-    rules=(_power_rule,),
-    template="{x}^{number}",
-    sentence="the power rule brings the exponent down and lowers it by one",
-)
-
-
-def _exponential_rule(grad: Operand, x: Operand, number: Number, result: Operand) -> Operand:
-    if number == 0:
-        return grad * (result * -math.inf).masked_fill(x.ge(0), 0)
-    return grad * (result * (math.log(number) if number > 0 else math.nan))
-
-
-NUMBER_POW = replace(
-    POW,
-    name="number_pow",
-    operands=("x", "number"),
-    kernel=lambda x, number: _power(number, x),
-    node="PowBackward2",
-    rules=(_exponential_rule,),
-    template="{number}^{x}",
-    sentence="the slope of an exponential is its result times the natural log of its base",
-)
-
-ZEROS_LIKE = Op(
-    name="zeros_like",
-    kind=Kind.OTHER,
-    kernel=lambda x: np.zeros(x.shape, x.dtype),
-    template="0",
-    sentence="the result does not depend on the input's values",
 )

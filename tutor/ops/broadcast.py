@@ -1,14 +1,18 @@
 """Broadcasting, and the bridge from shaped arrays to the flat elementwise kernels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from tutor.errors import explained
+from tutor.errors import explained, not_for_dtype
 from tutor.kernels import elementwise
+from tutor.kernels.complexes import COMPLEX
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.op import Shape
+from tutor.ops.dtypes import dtype_of
+from tutor.ops.operand import Shape
 
 
 def broadcast_shape(a: Shape, b: Shape) -> Shape:
@@ -32,6 +36,23 @@ def broadcast_shape(a: Shape, b: Shape) -> Shape:
     return tuple(m if n == 1 else n for m, n in zip(left, right, strict=True))
 
 
+def check_expands(shape: Shape, size: Shape) -> None:
+    """Whether broadcasting can stretch `shape` to `size`."""
+    if len(size) < len(shape):
+        raise RuntimeError(
+            f"the number of sizes provided ({len(size)}) must be greater or equal to the number "
+            f"of dimensions in the tensor ({len(shape)}). {list(shape)} does not fit in "
+            f"{list(size)}: remove a dim first, by indexing or with squeeze()."
+        )
+    for dim in range(-1, -len(shape) - 1, -1):
+        if shape[dim] not in (1, size[dim]):
+            raise RuntimeError(
+                f"The expanded size of the tensor ({size[dim]}) must match the existing size "
+                f"({shape[dim]}) at non-singleton dimension {len(size) + dim}. Only a dim of "
+                f"size 1 can be stretched, so {list(shape)} cannot fill {list(size)}: reshape it."
+            )
+
+
 def flat(array: Array, shape: Shape) -> Array:
     """The entries that a kernel reads to fill a result of this shape."""
     if array.shape == shape or array.size == 1:
@@ -39,10 +60,46 @@ def flat(array: Array, shape: Shape) -> Array:
     return np.broadcast_to(array, shape).flatten()
 
 
+def laid_out_like(operands: Sequence[Any], result: Array) -> Array:
+    """The result of an op on a transposed tensor is transposed in memory too, as in PyTorch.
+
+    That decides whether a later `view` works, and whether a later `reshape` shares memory.
+    """
+    arrays = [x for x in operands if type(x) is np.ndarray]
+    if all(x.flags.c_contiguous for x in arrays) or not result.size:
+        return result
+    dtypes = [*(x.dtype for x in arrays), result.dtype]
+    out: Array = np.nditer([*arrays, None], op_dtypes=dtypes).operands[-1]
+    if out.strides == result.strides:
+        return result
+    out[...] = result
+    return out
+
+
+def with_numpy(function: Callable[..., Any]) -> Callable[..., Array]:
+    """A NumPy function as an elementwise kernel: silent about NaN, and with our shape error."""
+
+    def run(*arrays: Array) -> Array:
+        reduce(broadcast_shape, (array.shape for array in arrays))
+        with np.errstate(all="ignore"):
+            return np.asarray(function(*arrays), order="C")
+
+    return run
+
+
+def on_complex(code: Code, *arrays: Array) -> Array:
+    if code not in COMPLEX:
+        instead = "Complex numbers have no order: use .real, .imag or .abs() first."
+        raise not_for_dtype(code.name.lower(), dtype_of(arrays[0]).title, instead)
+    return with_numpy(COMPLEX[code])(*arrays)
+
+
 def unary(code: Code) -> Callable[[Array], Array]:
     opcode = int(code)  # numba is slow to recognise an enum argument
 
     def run(x: Array) -> Array:
+        if x.dtype.kind == "c":
+            return on_complex(code, x)
         out = np.empty(x.shape, x.dtype)
         elementwise.unary(opcode, x.ravel(), out.ravel())
         return out
@@ -54,6 +111,8 @@ def binary(code: Code) -> Callable[[Array, Array], Array]:
     opcode = int(code)
 
     def run(x: Array, y: Array) -> Array:
+        if x.dtype.kind == "c":
+            return on_complex(code, x, y)
         shape = x.shape
         if y.ndim and y.shape != shape:
             shape = broadcast_shape(shape, y.shape)

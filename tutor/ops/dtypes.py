@@ -1,20 +1,26 @@
 """PyTorch's dtypes, and the dtype that mixed operands are promoted to."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from tutor import errors
 from tutor.kernels.jit import Array
 
-Number = bool | int | float
+Number = bool | int | float | complex
 
 
 class Category(IntEnum):
     BOOL = 0
     INTEGER = 1
     FLOAT = 2
+    COMPLEX = 3
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -28,6 +34,27 @@ class DType:
     @property
     def is_floating_point(self) -> bool:
         return self.category is Category.FLOAT
+
+    @property
+    def is_complex(self) -> bool:
+        return self.category is Category.COMPLEX
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether a value can change by a small amount, and so can have a gradient."""
+        return self.category >= Category.FLOAT
+
+    @property
+    def itemsize(self) -> int:
+        return self.stored.itemsize
+
+    def to_real(self) -> DType:
+        return DTYPES[np.finfo(self.stored).dtype] if self.is_complex else self
+
+    def to_complex(self) -> DType:
+        if self is float16:
+            raise errors.outside_engine("complex32", "Convert the half tensor with .float().")
+        return DTYPES[np.promote_types(self.stored, np.complex64)]
 
     def __repr__(self) -> str:
         return f"torch.{self.name}"
@@ -56,48 +83,81 @@ int64 = _define("int64", "Long", Category.INTEGER, "int64")
 float16 = _define("float16", "Half", Category.FLOAT, "float32")
 float32 = _define("float32", "Float", Category.FLOAT, "float32")
 float64 = _define("float64", "Double", Category.FLOAT, "float64")
+complex64 = _define("complex64", "ComplexFloat", Category.COMPLEX, "complex64")
+complex128 = _define("complex128", "ComplexDouble", Category.COMPLEX, "complex128")
 
-DEFAULTS: dict[type, DType] = {bool: bool_, int: int64, float: float32}
+# The dtype that each kind of Python number stands for.
+DEFAULTS: dict[type, DType] = {bool: bool_, int: int64, float: float32, complex: complex64}
+NOT_TENSORS = frozenset({*DEFAULTS, type(None)})  # the other things that an operand can be
+
+
+def get_default_dtype() -> DType:
+    return DEFAULTS[float]
+
+
+def set_default_dtype(d: DType) -> None:
+    """Choose the dtype that Python floats give, as in `tensor(1.5)`."""
+    if not (isinstance(d, DType) and d.is_floating_point):
+        raise TypeError("only floating-point types are supported as the default type")
+    DEFAULTS[complex], DEFAULTS[float] = d.to_complex(), d
 
 
 def dtype_of(operand: Array | Number) -> DType:
     return DTYPES[operand.dtype] if isinstance(operand, np.ndarray) else DEFAULTS[type(operand)]
 
 
-def promote(x: Array | Number, y: Array | Number) -> DType:
-    """Floats beat integers, which beat bools.
+def wider(a: DType, b: DType) -> DType:
+    if a.category is b.category or (a.is_continuous and b.is_continuous):
+        return DTYPES[np.promote_types(a.stored, b.stored)]
+    return a if a.category > b.category else b
+
+
+def widest(dtypes: Iterable[DType]) -> DType:
+    return reduce(wider, dtypes)
+
+
+def result_type(*operands: Array | Number | None) -> DType:
+    """Complex beats float, which beats integer, which beats bool.
 
     Within a category, a tensor with dimensions beats a 0-d one, which beats a Python number. So
     `half_tensor * 2.0` stays half. Between equals the wider dtype wins.
     """
+    by_say: dict[int, DType] = {}
+    for operand in operands:
+        if operand is not None:
+            say = min(operand.ndim, 1) if isinstance(operand, np.ndarray) else -1
+            by_say[say] = wider(by_say.get(say, bool_), dtype_of(operand))
+    return reduce(_overruled, (by_say[say] for say in sorted(by_say)))
+
+
+def _overruled(weak: DType, strong: DType) -> DType:
+    if strong.category >= weak.category:
+        return strong
+    return strong.to_complex() if strong.is_floating_point else weak
+
+
+def promote(x: Array | Number, y: Array | Number) -> DType:
+    """`result_type`, with a shortcut for the two usual cases."""
     a, b = dtype_of(x), dtype_of(y)
-    if a is b:
+    if a is b or (type(y) in DEFAULTS and a.category >= b.category):
         return a
-    if a.category is not b.category:
-        return a if a.category > b.category else b
-    if _say(x) != _say(y):
-        return a if _say(x) > _say(y) else b
-    return DTYPES[np.promote_types(a.stored, b.stored)]
-
-
-def _say(operand: Array | Number) -> int:
-    return min(operand.ndim, 1) if isinstance(operand, np.ndarray) else -1
+    return result_type(x, y)
 
 
 def at_least_float(dtype: DType) -> DType:
-    return dtype if dtype.category is Category.FLOAT else float32
+    return dtype if dtype.category >= Category.FLOAT else DEFAULTS[float]
 
 
 def check_fits(number: Number, dtype: DType) -> None:
     """Arithmetic may wrap around or overflow, but a number that is stored as given may not."""
-    if dtype.category is Category.FLOAT:
+    if dtype.is_continuous:
         fits = not float(np.finfo(dtype.stored).max) < abs(number) < float("inf")
     elif dtype.category is Category.INTEGER:
         limits = np.iinfo(dtype.stored)
-        fits = (limits.min or -limits.max) <= number <= limits.max  # uint8 takes small negatives
+        fits = (limits.min or -limits.max) <= number.real <= limits.max  # uint8 takes negatives
     else:
-        fits = True
-    if not fits:
+        return
+    if not fits or (number.imag and not dtype.is_complex):
         raise RuntimeError(
             f"value cannot be converted to type {dtype.name} without overflow. "
             f"Use a dtype that can hold {number}."
@@ -109,9 +169,12 @@ def convert(operand: Array | Number, dtype: np.dtype[Any]) -> Array:
     if isinstance(operand, np.ndarray):
         if operand.dtype == dtype:
             return operand
-    elif -127 < operand < 127 and dtype.kind != "u":
+    elif not isinstance(operand, complex) and -127 < operand < 127 and dtype.kind != "u":
         return np.array(operand, dtype)  # fits every dtype, and skips the slow errstate
     elif isinstance(operand, int) and not -(2**63) <= operand < 2**64:
         raise OverflowError("int too big to convert: write it as a float, such as 1e30")
+    array = np.asarray(operand)
+    if dtype.kind not in "cb":
+        array = array.real
     with np.errstate(all="ignore"):
-        return np.asarray(operand).astype(dtype, order="C")
+        return array.astype(dtype, order="C")

@@ -1,13 +1,21 @@
-"""Functions of one tensor, entry by entry: smooth ones, kinked ones and staircases."""
+"""Functions, entry by entry: smooth ones, kinked ones and staircases.
 
+`conj()` changes nothing in a real tensor; arithmetic.py says why it is there.
+"""
+
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
+from tutor.errors import not_for_dtype
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.arithmetic import ZEROS_LIKE
-from tutor.ops.broadcast import unary
-from tutor.ops.dtypes import DType, at_least_float, bool_, dtype_of
-from tutor.ops.op import Corner, Kind, Op, Operand
+from tutor.ops.broadcast import binary, unary
+from tutor.ops.complexes import direction
+from tutor.ops.copies import flat_rule
+from tutor.ops.dtypes import DType, at_least_float, bool_, dtype_of, promote
+from tutor.ops.op import Binds, Corner, Kind, Op
+from tutor.ops.operand import Operand
 
 
 def _as_float(x: Array) -> DType:
@@ -16,7 +24,7 @@ def _as_float(x: Array) -> DType:
 
 def _as_given(x: Array) -> DType:
     if dtype_of(x) is bool_:
-        raise NotImplementedError("This op is not implemented for 'Bool'. Use .float() first.")
+        raise not_for_dtype("this function", "Bool", "Use .float() first.")
     return dtype_of(x)
 
 
@@ -34,7 +42,7 @@ def _function(
         kind=Kind.ELEMENTWISE,
         kernel=kernel or unary(code),
         dtype=dtype,
-        node=f"{name.capitalize()}Backward0",
+        node=f"{name.title()}Backward0",
         rules=(rule,),
         corner=corner,
         template=name + "({x})",
@@ -45,53 +53,127 @@ def _function(
 
 EXP = _function(
     Code.EXP,
-    lambda grad, result: grad * result,
+    lambda grad, result: grad * result.conj(),
     "exp is its own slope, so the incoming gradient is multiplied by the result",
+)
+EXPM1 = _function(
+    Code.EXPM1,
+    lambda grad, result: grad * (result.conj() + 1),
+    "expm1 is exp minus one, so its slope is its result plus one",
 )
 LOG = _function(
     Code.LOG,
-    lambda grad, x: grad / x,
+    lambda grad, x: grad / x.conj(),
     "the slope of the natural log is one over its input",
+)
+LOG1P = _function(
+    Code.LOG1P,
+    lambda grad, x: grad / (x.conj() + 1),
+    "log1p is the log of one plus its input, so its slope is one over that sum",
+)
+LOG2 = _function(
+    Code.LOG2,
+    lambda grad, x: grad / (x.conj() * math.log(2)),
+    "log2 is the natural log divided by log(2) = 0.6931, and so is its slope",
+)
+LOG10 = _function(
+    Code.LOG10,
+    lambda grad, x: grad / (x.conj() * math.log(10)),
+    "log10 is the natural log divided by log(10) = 2.303, and so is its slope",
 )
 SQRT = _function(
     Code.SQRT,
-    lambda grad, result: grad / (2 * result),
+    lambda grad, result: grad / (2 * result.conj()),
     "the slope of a square root is one over twice the root",
+)
+RSQRT = _function(
+    Code.RSQRT,
+    lambda grad, result: -0.5 * grad * result.conj() ** 3,
+    "rsqrt is the power −½, so its slope is −½ times the cube of its result",
 )
 SIN = _function(
     Code.SIN,
-    lambda grad, x: grad * x.cos(),
+    lambda grad, x: grad * x.cos().conj(),
     "the slope of sin is cos",
 )
 COS = _function(
     Code.COS,
-    lambda grad, x: grad * -x.sin(),
+    lambda grad, x: grad * -x.sin().conj(),
     "the slope of cos is minus sin",
+)
+TAN = _function(
+    Code.TAN,
+    lambda grad, result: grad * (1 + result.conj() ** 2),
+    "the slope of tan is one plus the square of its result",
+)
+ASIN = _function(
+    Code.ASIN,
+    lambda grad, x: grad / (1 - x**2).sqrt().conj(),
+    "asin undoes sin, so its slope is one over the cosine of the angle, √(1 − input²)",
+)
+ACOS = _function(
+    Code.ACOS,
+    lambda grad, x: -grad / (1 - x**2).sqrt().conj(),
+    "acos undoes cos, so its slope is minus one over the sine of the angle, √(1 − input²)",
+)
+ATAN = _function(
+    Code.ATAN,
+    lambda grad, x: grad / (1 + x.conj() ** 2),
+    "the slope of atan is one over one plus the square of its input",
+)
+SINH = _function(
+    Code.SINH,
+    lambda grad, x: grad * x.cosh().conj(),
+    "the slope of sinh is cosh",
+)
+COSH = _function(
+    Code.COSH,
+    lambda grad, x: grad * x.sinh().conj(),
+    "the slope of cosh is sinh",
 )
 TANH = _function(
     Code.TANH,
-    lambda grad, result: grad * (1 - result**2),
+    lambda grad, result: grad * (1 - result.conj() ** 2),
     "the slope of tanh is one minus the square of its result",
 )
 SIGMOID = _function(
     Code.SIGMOID,
-    lambda grad, result: grad * (1 - result) * result,
+    lambda grad, result: grad * (1 - result).conj() * result.conj(),
     "the slope of sigmoid is its result times one minus its result",
+)
+ERF = _function(
+    Code.ERF,
+    lambda grad, x: grad * (2 / math.sqrt(math.pi) * (-(x**2)).exp()),
+    "erf is the area under a bell curve, so its slope is that curve, with 2/√π = 1.128 at the top",
 )
 RELU = _function(
     Code.RELU,
-    # A mask, not a product, so that an infinite gradient is stopped and does not become NaN.
-    lambda grad, result: grad.masked_fill(result.le(0), 0),
+    lambda grad, result: grad._apply(RELU_MASK, result),
     "relu lets the gradient through where its result is positive, and stops it elsewhere",
     dtype=_as_given,
     corner=Corner("kink", lambda x: x == 0),
 )
 ABS = _function(
     Code.ABS,
-    lambda grad, x: grad * x.sign(),
-    "abs keeps the gradient where its input is positive, and flips it where it is negative",
+    lambda grad, x: grad * direction(x),
+    "abs grows at slope 1 away from 0, so the gradient is multiplied by the input's sign",
     dtype=_as_given,
     corner=Corner("kink", lambda x: x == 0),
+)
+
+# An op of its own so that a second derivative through relu is 0, as in PyTorch, and not missing.
+RELU_MASK: Op = Op(
+    name="relu_mask",
+    kind=Kind.ELEMENTWISE,
+    operands=("x", "y"),
+    # A mask, not a product, so that an infinite gradient is stopped and does not become NaN.
+    composed=lambda x, y: x.masked_fill(y.le(0), 0),
+    node="ThresholdBackwardBackward0",
+    rules=(lambda grad, y: grad._apply(RELU_MASK, y), flat_rule),
+    template="0 if {y} ≤ 0 else {x}",
+    binds=Binds.CHOICE,
+    symbol="relu's mask",
+    sentence="relu's mask stops the same entries again, and is flat in the value that set it",
 )
 
 
@@ -99,22 +181,56 @@ def _staircase(code: Code, jumps_at: Callable[[Array], Array]) -> Op:
     round_floats = unary(code)
     return _function(
         code,
-        lambda grad: grad._apply(ZEROS_LIKE),
+        flat_rule,
         f"{code.name.lower()} is flat between its jumps, so it passes back 0 whatever arrives",
         dtype=_as_given,
         corner=Corner("jump", jumps_at),
         # Integers are whole already, and large ones would not survive a trip through floats.
-        kernel=lambda x: round_floats(x) if x.dtype.kind == "f" else x.copy(),
+        kernel=lambda x: x.copy() if x.dtype.kind == "i" else round_floats(x),
     )
 
 
 ROUND = _staircase(Code.ROUND, lambda x: x % 1 == 0.5)
 FLOOR = _staircase(Code.FLOOR, lambda x: x % 1 == 0)
 CEIL = _staircase(Code.CEIL, lambda x: x % 1 == 0)
+TRUNC = _staircase(Code.TRUNC, lambda x: (x % 1 == 0) & (x != 0))
 SIGN = _function(
     Code.SIGN,
-    lambda grad: grad._apply(ZEROS_LIKE),
+    flat_rule,
     "sign is flat on both sides of its jump, so it passes back 0 whatever arrives",
     dtype=dtype_of,
     corner=Corner("jump", lambda x: x == 0),
+)
+
+ROUND_DECIMALS = replace(
+    ROUND,
+    name="round_decimals",
+    kernel=None,
+    composed=lambda x, decimals: (x * 10.0**decimals).round() / 10.0**decimals,
+    node="RoundBackward1",
+    corner=Corner("jump", lambda x, decimals: x * 10.0**decimals % 1 == 0.5),
+    template="round({x}, {decimals})",
+)
+
+
+def _over_squared_length(top: Operand, x: Operand, y: Operand) -> Operand:
+    squared_length = x**2 + y**2
+    return (top / squared_length).masked_fill(squared_length.eq(0), 0)
+
+
+ATAN2 = Op(
+    name="atan2",
+    kind=Kind.ELEMENTWISE,
+    operands=("x", "y"),
+    kernel=binary(Code.ATAN2),
+    dtype=lambda x, y: at_least_float(promote(x, y)),
+    node="Atan2Backward0",
+    rules=(
+        lambda grad, x, y: grad * _over_squared_length(y, x, y),
+        lambda grad, x, y: -grad * _over_squared_length(x, x, y),
+    ),
+    corner=Corner("jump", lambda x, y: (x == 0) & (y == 0)),
+    template="atan2({x}, {y})",
+    symbol="atan2",
+    sentence="a point's angle changes fastest around the origin, at one over its distance from it",
 )

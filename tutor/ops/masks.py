@@ -1,33 +1,44 @@
-"""Comparisons, which make masks of True and False, and the op that uses a mask."""
+"""Ops whose result is True or False, or a pattern of bits. None of them passes a gradient."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from tutor.errors import not_for_dtype
 from tutor.kernels import elementwise
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import broadcast_shape, flat
-from tutor.ops.dtypes import Number, bool_, check_fits, convert, dtype_of, promote
+from tutor.ops.broadcast import broadcast_shape, flat, on_complex, with_numpy
+from tutor.ops.dtypes import Number, convert, promote
 from tutor.ops.op import Binds, Kind, Op
 
 
-def _comparison(code: Code, sign: str, binds: Binds = Binds.COMPARISON) -> Op:
+def _mask(name: str, kernel: Callable[..., Array], template: str, binds: Binds) -> Op:
+    return Op(
+        name=name,
+        kind=Kind.ELEMENTWISE,
+        operands=("x", "y") if "{y}" in template else ("x",),
+        kernel=kernel,
+        template=template,
+        binds=binds,
+        sentence="the result is discrete, so it cannot change by a small amount",
+    )
+
+
+def _comparison(code: Code, sign: str) -> Op:
     def compare(x: Array, y: Array | Number) -> Array:
         # Round to the common dtype first: a float16 that holds 0.1 then equals the number 0.1.
         dtype = promote(x, y)
         x, y = (convert(convert(side, dtype.stored), dtype.computed) for side in (x, y))
+        if dtype.is_complex:
+            return on_complex(code, x, y)
         out = np.empty(broadcast_shape(x.shape, y.shape), bool)
         elementwise.compare(int(code), flat(x, out.shape), flat(y, out.shape), out.ravel())
         return out
 
-    return Op(
-        name=code.name.lower(),
-        kind=Kind.ELEMENTWISE,
-        operands=("x", "y"),
-        kernel=compare,
-        template=f"{{x}} {sign} {{y}}",
-        binds=binds,
-        sentence="the result is True or False, which cannot change by a small amount",
-    )
+    return _mask(code.name.lower(), compare, f"{{x}} {sign} {{y}}", Binds.COMPARISON)
 
 
 EQ = _comparison(Code.EQ, "==")
@@ -36,30 +47,35 @@ LT = _comparison(Code.LT, "<")
 LE = _comparison(Code.LE, "≤")
 GT = _comparison(Code.GT, ">")
 GE = _comparison(Code.GE, "≥")
-AND = _comparison(Code.AND, "and", Binds.AND)
 
+AND = _mask("logical_and", with_numpy(np.logical_and), "{x} and {y}", Binds.AND)
+OR = _mask("logical_or", with_numpy(np.logical_or), "{x} or {y}", Binds.OR)
+XOR = _mask("logical_xor", with_numpy(np.logical_xor), "logical_xor({x}, {y})", Binds.ATOM)
+NOT = _mask("logical_not", with_numpy(np.logical_not), "not {x}", Binds.AND)
 
-def _masked_fill(x: Array, mask: Array, value: Number) -> Array:
-    if dtype_of(mask) is not bool_:
-        raise RuntimeError("masked_fill only supports boolean masks. Make one with x > 0.")
-    dtype = dtype_of(x)
-    check_fits(value, dtype)
-    out = np.empty(broadcast_shape(x.shape, mask.shape), dtype.computed)
-    entries = flat(convert(x, dtype.computed), out.shape)
-    filler = convert(value, dtype.computed).ravel()
-    elementwise.masked_fill(entries, flat(mask, out.shape), filler, out.ravel())
-    return convert(out, dtype.stored)
-
-
-MASKED_FILL = Op(
-    name="masked_fill",
-    kind=Kind.ELEMENTWISE,
-    operands=("x", "mask", "value"),
-    kernel=_masked_fill,
-    node="MaskedFillBackward0",
-    rules=(lambda grad, mask: grad.masked_fill(mask, 0),),
-    template="{value} if {mask} else {x}",
-    binds=Binds.CHOICE,
-    symbol="masked_fill",
-    sentence="entries that were kept get their gradient, and entries that were replaced get 0",
+ISNAN = _mask("isnan", with_numpy(np.isnan), "isnan({x})", Binds.ATOM)
+ISINF = _mask("isinf", with_numpy(np.isinf), "isinf({x})", Binds.ATOM)
+ISFINITE = _mask("isfinite", with_numpy(np.isfinite), "isfinite({x})", Binds.ATOM)
+ISCLOSE = _mask(
+    "isclose",
+    lambda x, y, **tolerances: with_numpy(partial(np.isclose, **tolerances))(x, y),
+    "isclose({x}, {y})",
+    Binds.ATOM,
 )
+
+
+def _bitwise(name: str, function: Callable[..., Any], template: str, binds: Binds) -> Op:
+    def run(*operands: Array | Number) -> Array:
+        dtype = promote(operands[0], operands[-1])
+        if dtype.is_continuous:
+            instead = "Compare first, in brackets: (x > 0) & (x < 1)."
+            raise not_for_dtype(name, dtype.title, instead)
+        return with_numpy(function)(*(convert(x, dtype.stored) for x in operands))
+
+    return _mask(name, run, template, binds)
+
+
+BITWISE_AND = _bitwise("bitwise_and", np.bitwise_and, "{x} & {y}", Binds.COMPARISON)
+BITWISE_OR = _bitwise("bitwise_or", np.bitwise_or, "{x} | {y}", Binds.COMPARISON)
+BITWISE_XOR = _bitwise("bitwise_xor", np.bitwise_xor, "bitwise_xor({x}, {y})", Binds.ATOM)
+BITWISE_NOT = _bitwise("bitwise_not", np.invert, "~{x}", Binds.MINUS)

@@ -3,57 +3,35 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from enum import Enum, IntEnum, auto
-from typing import Any, Literal, Protocol, Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Flag, IntEnum, auto
+from functools import cache
+from typing import Any, Literal
 
 from numpy import ndarray
 
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import DType, Number, convert
-
-Shape = tuple[int, ...]
-
-
-class Operand(Protocol):
-    """What a derivative rule may do with a tensor."""
-
-    @property
-    def shape(self) -> Shape: ...
-    @property
-    def dtype(self) -> DType: ...
-    def to(self, dtype: DType) -> Self: ...
-    def __neg__(self) -> Self: ...
-    def __mul__(self, other: Self | Number) -> Self: ...
-    def __rmul__(self, other: Number) -> Self: ...
-    def __sub__(self, other: Self | Number) -> Self: ...
-    def __rsub__(self, other: Number) -> Self: ...
-    def __truediv__(self, other: Self | Number) -> Self: ...
-    def __pow__(self, other: Self | Number) -> Self: ...
-    def __matmul__(self, other: Self) -> Self: ...
-    def eq(self, other: Self | Number) -> Self: ...
-    def le(self, other: Self | Number) -> Self: ...
-    def ge(self, other: Self | Number) -> Self: ...
-    def logical_and(self, other: Self) -> Self: ...
-    def log(self) -> Self: ...
-    def sin(self) -> Self: ...
-    def cos(self) -> Self: ...
-    def sign(self) -> Self: ...
-    def masked_fill(self, mask: Self, value: Number) -> Self: ...
-    def _apply(self, op: Op, *others: Self | Number, **params: Any) -> Self: ...
+from tutor.ops.broadcast import laid_out_like
+from tutor.ops.dtypes import DType, convert
+from tutor.ops.operand import Operand
 
 
-class Kind(Enum):
+class Kind(Flag):
+    """What the transforms may assume about an op."""
+
+    OTHER = 0
     ELEMENTWISE = auto()  # each entry of the result depends on the matching entries only
-    LINEAR = auto()  # a linear map of its one tensor
-    OTHER = auto()
+    LINEAR = auto()  # in all the operands that have a rule, taken together
+    PRODUCT = auto()  # linear in each operand while the others are held still
+    UNBATCHED = auto()  # cannot treat leading dims as a batch
 
 
 class Binds(IntEnum):
     """How tightly a template holds together, which decides where brackets are printed."""
 
     CHOICE = auto()
+    OR = auto()
     AND = auto()
     COMPARISON = auto()
     SUM = auto()
@@ -67,8 +45,9 @@ class Binds(IntEnum):
 class Corner:
     """Where an op has no derivative, although its rule still returns a number."""
 
-    kind: Literal["kink", "jump"]
-    at: Callable[[Array], Array]
+    kind: Literal["kink", "jump", "tie"]
+    at: Callable[..., Array]  # its parameters are filled in by name, with arrays for tensors
+    convention: str = "takes the slope there to be 0"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,22 +56,25 @@ class Op:
 
     `rules` has a function per operand, which turns the gradient of the result (`grad`) into that
     operand's share. Its other parameters are filled in by name, and so declare what the forward
-    pass must save: an operand, `result`, one of the op's own parameters, or `shape`, the shape of
-    the operand whose share it computes. An op with no rules passes no gradient at all, which is
-    not the same as a rule that returns zero.
+    pass must save: an operand, `result`, one of the op's own parameters, or the `shape` or
+    `position` of the operand whose share it computes. An op with no rules passes no gradient at
+    all, which is not the same as a rule that returns zero.
 
     Dims in parameters count from the right (-1 is the last), so leading axes can be a batch.
     """
 
     name: str
-    kind: Kind
+    kind: Kind = Kind.OTHER
     operands: tuple[str, ...] = ("x",)
-    kernel: Callable[..., Array]
+    rest: str = ""  # the name for any number of further operands
+    kernel: Callable[..., Array] | None = None
+    composed: Callable[..., Operand] | None = None  # in place of a kernel: other ops, untracked
     dtype: Callable[..., DType] | None = None  # of the result; None leaves dtypes to the kernel
     is_view: bool = False  # the result shares memory with the operand
+    core: tuple[int, ...] = ()  # if operands broadcast: how many last dims of each do not
 
     node: str = ""  # PyTorch's name for the backward node
-    rules: tuple[Callable[..., Operand], ...] = ()
+    rules: tuple[Callable[..., Operand | None], ...] = ()
     corner: Corner | None = None
 
     template: str  # how it prints in a formula
@@ -105,19 +87,50 @@ class Op:
     def __post_init__(self) -> None:
         needs = tuple(tuple(inspect.signature(rule).parameters)[1:] for rule in self.rules)
         object.__setattr__(self, "needs", needs)
-        TABLE[self.name] = self
 
-    def run(self, operands: list[Array | Number], params: dict[str, Any]) -> Array:
-        """The op's numbers. The list of operands is used up."""
+    def named(self, args: Sequence[Any]) -> dict[str, Any]:
+        rest = {self.rest: tuple(args[len(self.operands) :])} if self.rest else {}
+        return dict(zip(self.operands, args, strict=False), **rest)
+
+    def share(self, position: int, grad: Any, known: Mapping[str, Any]) -> Any:
+        rule = position if self.operands else 0  # one rule serves all the parts of a cat
+        return self.rules[rule](grad, *[known[name] for name in self.needs[rule]])
+
+    def run(self, operands: list[Any], params: dict[str, Any]) -> Array:
+        """The op's numbers, from arrays and Python numbers."""
+        assert self.kernel is not None
         if self.dtype is None:
-            return self.kernel(*operands, **params)
-        dtype = self.dtype(*operands)
-        computed = dtype.computed
-        for i, x in enumerate(operands):
-            if type(x) is not ndarray or x.dtype is not computed:
-                operands[i] = convert(x, computed)
-        result = self.kernel(*operands, **params)
-        return result if computed is dtype.stored else convert(result, dtype.stored)
+            result = self.kernel(*operands, **params)
+        else:
+            if "dtype" in params:  # the caller's choice, as in x.sum(dtype=float64)
+                params = dict(params)
+                dtype = params.pop("dtype")
+            else:
+                dtype = self.dtype(*operands)
+            computed, inputs = dtype.computed, operands.copy()
+            for i, x in enumerate(operands):
+                if type(x) is not ndarray or x.dtype is not dtype.stored or x.dtype is not computed:
+                    inputs[i] = _as_input(x, dtype)
+            result = self.kernel(*inputs, **params)
+            if computed is not dtype.stored:
+                result = convert(result, dtype.stored)
+        if result.ndim > 1 and Kind.ELEMENTWISE in self.kind:
+            return laid_out_like(operands, result)
+        return result
 
 
-TABLE: dict[str, Op] = {}
+def _as_input(operand: Any, dtype: DType) -> Array | None:
+    if operand is None:
+        return None
+    # An operand is first rounded to the result's dtype, but half * 1e5 keeps its factor.
+    if dtype.stored is not dtype.computed and (
+        not dtype.is_floating_point or getattr(operand, "ndim", 0)
+    ):
+        operand = convert(operand, dtype.stored)
+    return convert(operand, dtype.computed)
+
+
+@cache
+def renamed(op: Op, node: str) -> Op:
+    """PyTorch numbers a node by how it was asked for: `squeeze()` is 0 and `squeeze(dim)` is 1."""
+    return replace(op, node=node)

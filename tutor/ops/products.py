@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutor.errors import explained
+from tutor.errors import explained, not_for_dtype
 from tutor.kernels.jit import Array
 from tutor.kernels.sums import matmul
 from tutor.ops.broadcast import broadcast_shape
 from tutor.ops.dtypes import DType, bool_, dtype_of
-from tutor.ops.op import Binds, Kind, Op, Shape
-from tutor.ops.shapes import TRANSPOSE
+from tutor.ops.op import Binds, Kind, Op
+from tutor.ops.operand import Operand, Shape
+from tutor.ops.shapes import UNSQUEEZE, transposed
 
 # Float products of this many multiplications go to NumPy's BLAS, which is built for large ones.
 BLAS_FROM = 10_000
@@ -28,7 +29,7 @@ def _same_dtype(x: Array, y: Array) -> DType:
             )
         )
     if a is bool_:
-        raise NotImplementedError("matmul is not implemented for 'Bool'. Use .float() first.")
+        raise not_for_dtype("matmul", "Bool", "Use .float() first.")
     return a
 
 
@@ -55,9 +56,9 @@ def _matrix_product(x: Array, y: Array) -> Array:
     _check_inner_sizes(x.shape, y.shape)
     batch = broadcast_shape(x.shape[:-2], y.shape[:-2])
     shape = (*batch, x.shape[-2], y.shape[-1])
-    if x.dtype.kind == "f" and math.prod(shape) * x.shape[-1] >= BLAS_FROM:
+    if x.dtype.kind == "c" or (x.dtype.kind == "f" and math.prod(shape) * x.shape[-1] >= BLAS_FROM):
         with np.errstate(all="ignore"):
-            return np.asarray(x @ y)
+            return np.asarray(x @ y, order="C")
     out = np.zeros(shape, x.dtype)
     matmul(_batch_of(x, batch), _batch_of(y, batch), _batch_of(out, batch))
     return out
@@ -69,18 +70,35 @@ def _matrix_vector(x: Array, y: Array) -> Array:
 
 
 def _dot(x: Array, y: Array) -> Array:
-    _check_inner_sizes(x.shape, y.shape)
+    _check_inner_sizes(x.shape[-1:], y.shape[-1:])
     return _matrix_vector(x[..., None, :], y)[..., 0]
 
 
-MM = Op(
+def adjoint(x: Operand) -> Operand:
+    """The transpose, conjugated too if the matrix is complex."""
+    return transposed(x.conj())
+
+
+def times(x: Operand, y: Operand) -> Operand:
+    return x._apply(MM, y)
+
+
+def per_sample(number: Operand, dims: int) -> Operand:
+    """In a batch there is one number per sample, to be lined up with that sample's dims."""
+    for _ in range(dims if number.shape else 0):
+        number = number._apply(UNSQUEEZE, dim=-1)
+    return number
+
+
+MM: Op = Op(
     name="mm",
-    kind=Kind.OTHER,
+    kind=Kind.PRODUCT,
     operands=("x", "y"),
     kernel=_matrix_product,
     dtype=_same_dtype,
+    core=(2, 2),
     node="MmBackward0",
-    rules=(lambda grad, y: grad @ y._apply(TRANSPOSE), lambda grad, x: x._apply(TRANSPOSE) @ grad),
+    rules=(lambda grad, y: times(grad, adjoint(y)), lambda grad, x: times(adjoint(x), grad)),
     template="{x} @ {y}",
     binds=Binds.PRODUCT,
     sentence="each matrix gets the incoming gradient multiplied by the other one, transposed",
@@ -88,12 +106,16 @@ MM = Op(
 
 BMM = replace(MM, name="bmm", node="BmmBackward0")
 
-MV = replace(
+MV: Op = replace(
     MM,
     name="mv",
     kernel=_matrix_vector,
+    core=(2, 1),
     node="MvBackward0",
-    rules=(lambda grad, y: grad._apply(OUTER, y), lambda grad, x: x._apply(TRANSPOSE) @ grad),
+    rules=(
+        lambda grad, y: grad._apply(OUTER, y.conj()),
+        lambda grad, x: adjoint(x)._apply(MV, grad),
+    ),
     sentence="the vector's share is the transposed matrix times the gradient, "
     "and the matrix's is an outer product",
 )
@@ -102,8 +124,12 @@ DOT = replace(
     MM,
     name="dot",
     kernel=_dot,
+    core=(1, 1),
     node="DotBackward0",
-    rules=(lambda grad, y: grad * y, lambda grad, x: grad * x),
+    rules=(
+        lambda grad, y: per_sample(grad, 1) * y.conj(),
+        lambda grad, x: per_sample(grad, 1) * x.conj(),
+    ),
     sentence="each vector gets the incoming gradient times the other vector",
 )
 
@@ -111,10 +137,26 @@ OUTER: Op = replace(
     MM,
     name="outer",
     kernel=lambda x, y: _matrix_product(x[..., None], y[..., None, :]),
+    core=(1, 1),
     node="MulBackward0",
-    rules=(lambda grad, y: grad @ y, lambda grad, x: grad._apply(TRANSPOSE) @ x),
+    rules=(
+        lambda grad, y: grad._apply(MV, y.conj()),
+        lambda grad, x: transposed(grad)._apply(MV, x.conj()),
+    ),
     template="outer({x}, {y})",
     binds=Binds.ATOM,
     symbol="outer",
     sentence="each vector gets the incoming gradient, weighted by the other vector and summed",
+)
+
+ADDMM = Op(
+    name="addmm",
+    operands=("bias", "x", "y"),
+    composed=lambda bias, x, y: times(x, y) + bias,
+    core=(2, 2, 2),
+    node="AddmmBackward0",
+    rules=(lambda grad: grad, *MM.rules),
+    template="{x} @ {y} + {bias}",
+    binds=Binds.SUM,
+    sentence="each matrix gets the gradient times the other one, transposed; the bias gets its sum",
 )

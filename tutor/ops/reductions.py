@@ -1,4 +1,4 @@
-"""Sums and means."""
+"""Sums, means and products, and the helpers that every reduction's rule uses."""
 
 import math
 from dataclasses import replace
@@ -9,59 +9,83 @@ from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
 from tutor.kernels.sums import sum_rows
 from tutor.ops.broadcast import binary
+from tutor.ops.copies import FULL_LIKE
 from tutor.ops.dtypes import DType, dtype_of, int64
-from tutor.ops.op import Kind, Op, Operand, Shape
-from tutor.ops.shapes import expanded, reshaped
+from tutor.ops.op import Kind, Op
+from tutor.ops.operand import Operand, Shape
+from tutor.ops.shapes import PERMUTE, PLACE, SLICE, expanded, reshaped, undone
 
 _divide = binary(Code.DIV)
 
 
-def _count(shape: Shape, dims: Shape) -> int:
+def count(shape: Shape, dims: Shape) -> int:
     return math.prod(shape[dim] for dim in dims)
 
 
-def _kept(shape: Shape, dims: Shape) -> Shape:
-    """The shape with a 1 in place of each summed dim."""
+def kept(shape: Shape, dims: Shape) -> Shape:
+    """The shape with a 1 in place of each reduced dim."""
     return tuple(1 if dim in dims else size for dim, size in enumerate(shape, -len(shape)))
 
 
-def _sum(x: Array, dims: Shape, keepdim: bool) -> Array:
+def lined_up(reduced: Operand, shape: Shape, dims: Shape) -> Operand:
+    """A reduction's result, or its gradient, ready to broadcast against the input."""
+    # Broadcasting restores missing leading dims by itself; any others need their 1 put back.
+    if dims == tuple(range(-len(shape), len(dims) - len(shape))):
+        return reduced
+    return reshaped(reduced, kept(shape, dims))
+
+
+def summed(x: Operand, dims: Shape, keepdim: bool = True) -> Operand:
+    return _reduced(SUM, SUM_DIMS, x, dims, keepdim)
+
+
+def averaged(x: Operand, dims: Shape, keepdim: bool = True) -> Operand:
+    return _reduced(MEAN, MEAN_DIMS, x, dims, keepdim)
+
+
+def _reduced(whole: Op, by_dims: Op, x: Operand, dims: Shape, keepdim: bool) -> Operand:
+    """A total over every dim comes out 0-d, which broadcasts as well and reads better."""
+    if len(dims) == len(x.shape):
+        return x._apply(whole, dims=dims, keepdim=False)
+    return x._apply(by_dims, dims=dims, keepdim=keepdim)
+
+
+def as_rows(x: Array, dims: Shape) -> Array:
+    """One row for each entry of the result, holding the entries that go into it."""
     others = [dim for dim in range(-x.ndim, 0) if dim not in dims]
-    out = np.empty([x.shape[dim] for dim in others], x.dtype)
-    rows = x.transpose(*others, *dims).ravel().reshape(out.size, _count(x.shape, dims))
-    sum_rows(rows, 0.0 if x.dtype.kind == "f" else 0, out.ravel())
-    return out.reshape(_kept(x.shape, dims)) if keepdim else out
+    rows = x.transpose((*others, *dims)).ravel()
+    return rows.reshape(count(x.shape, tuple(others)), count(x.shape, dims))
+
+
+def from_rows(out: Array, shape: Shape, dims: Shape, keepdim: bool) -> Array:
+    others = [size for dim, size in enumerate(shape, -len(shape)) if dim not in dims]
+    return out.reshape(kept(shape, dims) if keepdim else others)
+
+
+def _sum(x: Array, dims: Shape, keepdim: bool) -> Array:
+    rows = as_rows(x, dims)
+    out = np.empty(len(rows), x.dtype)
+    sum_rows(rows, {"i": 0, "f": 0.0, "c": 0j}[x.dtype.kind], out)
+    return from_rows(out, x.shape, dims, keepdim)
 
 
 def _mean(x: Array, dims: Shape, keepdim: bool) -> Array:
-    return _divide(_sum(x, dims, keepdim), np.array(_count(x.shape, dims), x.dtype))
+    return _divide(_sum(x, dims, keepdim), np.array(count(x.shape, dims), x.dtype))
 
 
-def _sum_dtype(x: Array) -> DType:
-    return dtype_of(x) if dtype_of(x).is_floating_point else int64
-
-
-def _mean_dtype(x: Array) -> DType:
-    if not dtype_of(x).is_floating_point:
-        raise RuntimeError(
-            "mean(): could not infer output dtype. The mean of whole numbers is rarely whole, "
-            f"and this tensor is {dtype_of(x).name}: call .float().mean()."
-        )
-    return dtype_of(x)
+def sum_dtype(x: Array) -> DType:
+    return dtype_of(x) if dtype_of(x).is_continuous else int64
 
 
 def _spread(grad: Operand, shape: Shape, dims: Shape) -> Operand:
-    # Broadcasting restores missing leading dims by itself; any others need their 1 put back.
-    if dims != tuple(range(-len(shape), len(dims) - len(shape))):
-        grad = reshaped(grad, _kept(shape, dims))
-    return expanded(grad, shape)
+    return expanded(lined_up(grad, shape, dims), shape)
 
 
 SUM = Op(
     name="sum",
     kind=Kind.LINEAR,
     kernel=_sum,
-    dtype=_sum_dtype,
+    dtype=sum_dtype,
     node="SumBackward0",
     rules=(_spread,),
     template="sum({x})",
@@ -69,39 +93,111 @@ SUM = Op(
     sentence="every entry that went into a sum gets a copy of that sum's gradient",
 )
 
-SUM_DIMS = replace(
-    SUM,
-    name="sum_dims",
-    node="SumBackward1",
-    template="sum({x}, dim={dims})",
-    symbol="sum(dim={dims})",
-)
-
 MEAN = Op(
     name="mean",
     kind=Kind.LINEAR,
     kernel=_mean,
-    dtype=_mean_dtype,
+    dtype=dtype_of,
     node="MeanBackward0",
-    rules=(lambda grad, shape, dims: _spread(grad, shape, dims) / _count(shape, dims),),
+    rules=(lambda grad, shape, dims: _spread(grad, shape, dims) / count(shape, dims),),
     template="mean({x})",
     symbol="mean",
     sentence="the entries that went into a mean share its gradient equally",
 )
 
-MEAN_DIMS = replace(
-    MEAN,
-    name="mean_dims",
-    node="MeanBackward1",
-    template="mean({x}, dim={dims})",
-    symbol="mean(dim={dims})",
-)
+
+def by_dims(whole: Op, node: str) -> Op:
+    """The form of a reduction that is given dims, and shows them."""
+    return replace(
+        whole,
+        name=f"{whole.name}_dims",
+        node=node,
+        template=whole.template.removesuffix(")") + ", dim={dims})",
+        symbol=whole.symbol + "(dim={dims})",
+    )
+
+
+SUM_DIMS = by_dims(SUM, "SumBackward1")
+MEAN_DIMS = by_dims(MEAN, "MeanBackward1")
 
 
 def sum_to_shape(x: Operand, shape: Shape) -> Operand:
     """Undo broadcasting: an entry that was used many times gets the sum of its gradients."""
     every_dim = range(-len(x.shape), 0)
     if math.prod(shape) == 1:
-        return reshaped(x._apply(SUM, dims=tuple(every_dim), keepdim=False), shape)
+        return reshaped(summed(x, tuple(every_dim)), shape)
     dims = tuple(dim for dim in every_dim if -dim > len(shape) or shape[dim] != x.shape[dim])
-    return reshaped(x._apply(SUM_DIMS, dims=dims, keepdim=len(shape) == len(x.shape)), shape)
+    return reshaped(summed(x, dims, keepdim=len(shape) == len(x.shape)), shape)
+
+
+def _prod(x: Array, dims: Shape, keepdim: bool) -> Array:
+    with np.errstate(all="ignore"):
+        return from_rows(as_rows(x, dims).prod(-1), x.shape, dims, keepdim)
+
+
+def _shifted(row: Operand, by: int) -> Operand:
+    """Move the entries along the last dim, filling up with ones."""
+    source, target = slice(None, -by), slice(by, None)
+    if by < 0:
+        source, target = slice(-by, None), slice(None, by)
+    ones = row._apply(FULL_LIKE, size=row.shape, value=1, dtype=row.dtype)
+    moved, filled = (
+        x._apply(SLICE, dim=-1, index=source)._apply(PLACE, size=row.shape, dim=-1, index=target)
+        for x in (row, ones)
+    )
+    return moved.masked_fill(filled.eq(0), 1)
+
+
+def _product_of_others(x: Operand, dims: Shape) -> Operand:
+    """All before an entry times all after it. With no division, a zero does no harm."""
+    order = (*(dim for dim in range(-len(x.shape), 0) if dim not in dims), *dims)
+    moved = x._apply(PERMUTE, order=order)
+    row = moved.reshape((*moved.shape[: len(order) - len(dims)], count(x.shape, dims)))
+    before, after = _shifted(row, 1), _shifted(row, -1)
+    for doubling in range(row.shape[-1].bit_length()):
+        before = before * _shifted(before, 2**doubling)
+        after = after * _shifted(after, -(2**doubling))
+    return (before * after).reshape(moved.shape)._apply(PERMUTE, order=undone(order))
+
+
+PRODUCT_OF_OTHERS = Op(
+    name="product_of_others",
+    composed=_product_of_others,
+    template="product_of_others({x}, dim={dims})",
+    sentence="for each entry, the product of all the others",
+)
+
+
+def _prod_rule(grad: Operand, x: Operand, result: Operand, dims: Shape) -> Operand:
+    if x.eq(0)._anywhere():
+        others = x._call(PRODUCT_OF_OTHERS, dims=dims)
+    else:
+        others = lined_up(result, x.shape, dims) / x
+    return lined_up(grad, x.shape, dims) * others.conj()
+
+
+PROD = Op(
+    name="prod",
+    kernel=_prod,
+    dtype=sum_dtype,
+    node="ProdBackward0",
+    rules=(_prod_rule,),
+    template="prod({x})",
+    symbol="prod",
+    sentence="each factor gets the incoming gradient times the product of all the others",
+)
+
+PROD_DIMS = by_dims(PROD, "ProdBackward1")
+
+
+def _truth(name: str) -> Op:
+    def run(x: Array, dims: Shape, keepdim: bool) -> Array:
+        answer = getattr(np, name)(x, dims, keepdims=keepdim)
+        return np.array(answer, np.uint8 if x.dtype == np.uint8 else bool, order="C")
+
+    sentence = "the result is True or False, which cannot change by a small amount"
+    template = name + "({x}, dim={dims})"
+    return Op(name=name, kernel=run, template=template, symbol=name, sentence=sentence)
+
+
+ANY, ALL = _truth("any"), _truth("all")

@@ -1,4 +1,4 @@
-"""Ops that pick out or rearrange entries. Each rule moves gradient back the way the entry came."""
+"""Views: ops that pick out or rearrange entries. Each rule moves gradient back the way it came."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,19 +6,24 @@ from typing import Any
 import numpy as np
 
 from tutor.kernels.jit import Array
-from tutor.ops.op import Kind, Op, Operand, Shape
+from tutor.ops.op import Kind, Op
+from tutor.ops.operand import Operand, Shape
 
 
 def reshaped(x: Operand, size: Shape) -> Operand:
-    return x if x.shape == size else x._apply(RESHAPE, size=size)
+    return x if x.shape == size else x.reshape(size)
 
 
 def expanded(x: Operand, size: Shape) -> Operand:
     return x if x.shape == size else x._apply(EXPAND, size=size)
 
 
-RESHAPE = Op(
-    name="reshape",
+def transposed(x: Operand) -> Operand:
+    return x._apply(MATRIX_TRANSPOSE)
+
+
+VIEW = Op(
+    name="view",
     kind=Kind.LINEAR,
     kernel=lambda x, size: x.reshape(size),
     is_view=True,
@@ -29,8 +34,12 @@ RESHAPE = Op(
     sentence="only the shape changed, so the gradient is put back in the input's shape",
 )
 
+# PyTorch's names for reshaping a tensor with gaps in it, and a temporary that nobody else holds.
+RESHAPE_ALIAS = replace(VIEW, name="reshape_alias", node="ReshapeAliasBackward0")
+UNSAFE_VIEW = replace(VIEW, name="unsafe_view", node="UnsafeViewBackward0", is_view=False)
+
 UNSQUEEZE = replace(
-    RESHAPE,
+    VIEW,
     name="unsqueeze",
     kernel=lambda x, dim: np.expand_dims(x, dim),
     node="UnsqueezeBackward0",
@@ -38,18 +47,20 @@ UNSQUEEZE = replace(
     symbol="unsqueeze",
 )
 
-# PyTorch records this one when it multiplies a vector by a matrix.
 SQUEEZE = replace(
-    RESHAPE,
+    VIEW,
     name="squeeze",
-    kernel=lambda x, dim: x.squeeze(dim),
-    node="SqueezeBackward4",
-    template="squeeze({x}, {dim})",
+    kernel=lambda x, dims: x.squeeze(dims),
+    node="SqueezeBackward0",
+    template="squeeze({x}, {dims})",
     symbol="squeeze",
 )
 
+# What makes a vector of the row that a vector times a matrix gives.
+UNSHARED_SQUEEZE = replace(SQUEEZE, name="squeeze_row", node="SqueezeBackward4", is_view=False)
+
 ALIAS = replace(
-    RESHAPE,
+    VIEW,
     name="alias",
     kernel=np.ndarray.view,
     node="AliasBackward0",
@@ -58,11 +69,20 @@ ALIAS = replace(
     sentence="every entry was selected, so the incoming gradient passes on unchanged",
 )
 
+
+def _expand(x: Array, size: Shape) -> Array:
+    repeated = np.broadcast_to(x, size)
+    repeated.flags.writeable = x.flags.writeable
+    return repeated
+
+
 # The backward loop sums every share down to its operand's shape, which is all this rule needs.
 EXPAND = Op(
     name="expand",
     kind=Kind.LINEAR,
-    kernel=lambda x, size: np.broadcast_to(x, size).copy(),
+    kernel=_expand,
+    is_view=True,
+    core=(0,),
     node="ExpandBackward0",
     rules=(lambda grad: grad,),
     template="expand({x}, {size})",
@@ -70,32 +90,58 @@ EXPAND = Op(
     sentence="an entry that was repeated gets the sum of the gradients of its copies",
 )
 
-TRANSPOSE: Op = Op(
-    name="transpose",
+MATRIX_TRANSPOSE: Op = Op(
+    name="matrix_transpose",
     kind=Kind.LINEAR,
     kernel=lambda x: x.swapaxes(-1, -2),
     is_view=True,
-    node="PermuteBackward0",
-    rules=(lambda grad: grad._apply(TRANSPOSE),),
+    node="TransposeBackward0",
+    rules=(lambda grad: transposed(grad),),
     template="{x}ᵀ",
     sentence="rows and columns were swapped, so the gradient swaps them back",
 )
 
+TRANSPOSE: Op = replace(
+    MATRIX_TRANSPOSE,
+    name="transpose",
+    kernel=lambda x, dims: x.swapaxes(*dims),
+    rules=(lambda grad, dims: grad._apply(TRANSPOSE, dims=dims),),
+    template="transpose({x}, {dims})",
+    symbol="swap dims {dims}",
+    sentence="two dims were swapped, so the gradient swaps them back",
+)
 
-def _key(dim: int, index: int | slice) -> tuple[Any, ...]:
+
+def undone(order: Shape) -> Shape:
+    return tuple(order.index(dim) - len(order) for dim in range(-len(order), 0))
+
+
+PERMUTE: Op = replace(
+    MATRIX_TRANSPOSE,
+    name="permute",
+    kernel=lambda x, order: x.transpose((*range(x.ndim - len(order)), *order)),
+    node="PermuteBackward0",
+    rules=(lambda grad, order: grad._apply(PERMUTE, order=undone(order)),),
+    template="permute({x}, {order})",
+    symbol="permute",
+    sentence="the dims were reordered, so the gradient puts them back in the input's order",
+)
+
+
+def along(dim: int, index: int | slice) -> tuple[Any, ...]:
     return (..., index) + (slice(None),) * (-dim - 1)
 
 
 def _place(x: Array, size: Shape, dim: int, index: int | slice) -> Array:
     out = np.zeros(size, x.dtype)
-    out[_key(dim, index)] = x
+    out[along(dim, index)] = x
     return out
 
 
 SELECT = Op(
     name="select",
     kind=Kind.LINEAR,
-    kernel=lambda x, dim, index: x[_key(dim, index)],
+    kernel=lambda x, dim, index: x[along(dim, index)],
     is_view=True,
     node="SelectBackward0",
     rules=(lambda grad, shape, dim, index: grad._apply(PLACE, size=shape, dim=dim, index=index),),

@@ -1,0 +1,36 @@
+"""The one device there is."""
+
+from __future__ import annotations
+
+from tutor import errors
+
+
+class device:
+    """`device("cpu")`. Any other is outside this engine."""
+
+    type, index = "cpu", None
+
+    def __init__(self, type: str | device = "cpu") -> None:
+        check_device(type)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, device)
+
+    def __hash__(self) -> int:
+        return hash(self.type)
+
+    def __str__(self) -> str:
+        return self.type
+
+    def __repr__(self) -> str:
+        return "device(type='cpu')"
+
+
+def check_device(wanted: object) -> None:
+    if wanted is not None and str(wanted) not in ("cpu", "cpu:0"):
+        raise errors.outside_engine(
+            f"The device {wanted!r}", 'Use "cpu": autograd works the same on every device.'
+        )
+
+
+CPU = device()

@@ -1,0 +1,59 @@
+"""PyTorch's first way to make tensors and to name dtypes: `FloatTensor` and its kin."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tutor.core.base import Size, TensorBase
+from tutor.core.devices import check_device
+from tutor.core.entries import array_from
+from tutor.kernels.jit import Array
+from tutor.ops.dtypes import DTYPES, DType
+
+if TYPE_CHECKING:
+    from tutor.core.tensor import Tensor
+
+
+def legacy_array(args: tuple[Any, ...], dtype: DType) -> Array:
+    """Whole numbers are a shape, and a list is data."""
+    if len(args) == 1 and isinstance(args[0], Size):
+        args = args[0] or ((),)
+    if all(isinstance(arg, int | np.integer) for arg in args):
+        return np.zeros(args or (0,), dtype.stored)
+    if len(args) > 1 or not isinstance(args[0], list | tuple | range | np.ndarray):
+        raise TypeError(
+            f"new(): data must be a sequence (got {type(args[0]).__name__}). This constructor "
+            "takes a list, or whole numbers as a shape. Use torch.tensor(...) for anything else."
+        )
+    return array_from(args[0], dtype)
+
+
+class TensorType:
+    def __init__(self, dtype: DType) -> None:
+        self.dtype = dtype
+
+    def __call__(self, *args: Any, device: object = None) -> Tensor:
+        check_device(device)
+        if len(args) == 1 and isinstance(args[0], TensorBase):
+            if args[0].dtype is not self.dtype:
+                raise TypeError(
+                    f"expected {self.dtype.title} (got {args[0].dtype.title}). To convert a "
+                    f"tensor, use .to({self.dtype})."
+                )
+            return args[0][...]  # type: ignore[index,no-any-return]
+        return TensorBase._wrap(legacy_array(args, self.dtype))
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, TensorBase) and value.dtype is self.dtype
+
+    def __repr__(self) -> str:
+        return f"<class '{type_name(self.dtype)}'>"
+
+
+def type_name(dtype: DType) -> str:
+    return f"torch.{dtype.title}Tensor"
+
+
+TENSOR_TYPES = {type_name(dtype): TensorType(dtype) for dtype in DTYPES.values()}

@@ -1,0 +1,101 @@
+"""Views: tensors that show the entries of another, their base.
+
+When those entries are edited, the history of every view of them is out of date. A view notices by
+the version of the shared memory, and then takes a new history from its base.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tutor import errors
+from tutor.core.state import state, switched
+from tutor.ops.edits import PART, Hop, Route
+from tutor.ops.op import Op
+
+if TYPE_CHECKING:
+    from tutor.core.tensor import Tensor
+
+Trail = tuple["Trail | None", Hop]  # linked backwards, so that a view of a view copies nothing
+
+
+class View:
+    __slots__ = ("base", "base_array", "origin", "trail", "version")
+
+    def __init__(self, source: Tensor, hop: Hop) -> None:
+        earlier = source._view
+        self.base: Tensor = earlier.base if earlier else source
+        self.base_array: object = earlier.base_array if earlier else source._array
+        self.trail: Trail = (earlier.trail if earlier else None, hop)
+        self.version = source._memory.version
+        # Where it was made, if that rules out a new history: a mode, or the name of a node.
+        self.origin: str = earlier.origin if earlier else ""
+        if not state.grad_enabled:
+            self.origin = "inference" if state.scope.inference else "no_grad"
+
+    def is_current(self) -> bool:
+        """False once the base has been given other entries or another shape."""
+        return self.base._array is self.base_array
+
+    def route(self) -> Route:
+        if not self.is_current():
+            raise errors.outside_engine(
+                "Tracking an edited view after its base was reshaped in place or given new .data",
+                "Take the view again.",
+            )
+        hops = []
+        trail: Trail | None = self.trail
+        while trail is not None:
+            trail, hop = trail
+            hops.append(hop)
+        strides = self.base._array.strides
+        layout = sorted(range(len(strides)), key=lambda dim: -strides[dim])
+        return Route(tuple(reversed(hops)), tuple(layout))
+
+    def refresh(self, tensor: Tensor, *, in_any_mode: bool = False) -> None:
+        if self.version == tensor._memory.version:
+            return
+        base = self.base
+        if base._level is None:
+            has_history = tensor._grad_fn is not None or base._requires_grad
+            if not (has_history and (state.grad_enabled or in_any_mode)):
+                return
+        if base._requires_grad:
+            self.check_origin(tensor, "and its base or another view of its base has been")
+        route = self.route()
+        with switched(grad_enabled=True):
+            if base._level is None:
+                fresh = base._apply(PART, route=route)
+            else:
+                fresh = base
+                for op, params, _ in route.hops:
+                    fresh = fresh._apply(op, **params)
+                tensor._level, tensor._inner = fresh._level, fresh._inner
+        self.version = tensor._memory.version
+        tensor._take_history(fresh)
+        if state.observer is not None and base._level is None:
+            state.observer.stands_for(tensor, fresh)
+
+    def check_origin(self, tensor: Tensor, how: str) -> None:
+        if self.origin in ("no_grad", "inference"):
+            mode = "with grad mode enabled" if self.origin == "no_grad" else "in normal mode"
+            phrase = f"A view was created in {self.origin} mode {how} modified inplace {mode}."
+            why = "the view was taken while nothing was recorded, so it has no link to its base."
+            fix = "put both the view and the edit inside the block, or both outside it."
+        elif self.origin:
+            phrase = (
+                f"Output {tensor._output_nr} of {self.origin} is a view {how} modified inplace."
+            )
+            why = "its node serves other results too, or a custom rule, and cannot be rewritten."
+            fix = (
+                "edit a clone() of it, take it by indexing, or write y = y + x in place of y += x."
+            )
+        else:
+            return
+        raise RuntimeError(errors.explained(phrase, why, fix))
+
+
+def make_view(result: Tensor, source: Tensor, op: Op, params: dict[str, Any]) -> None:
+    result._memory = source._memory
+    if op.rules:  # detach shares the memory, and nothing else
+        result._view = View(source, Hop(op, params, source._array.shape))

@@ -1,0 +1,21 @@
+"""`torch.func`: transforms, which turn a function into its derivative or its batched form."""
+
+from tutor.core.missing import module_getattr
+from tutor.func.batch import vmap
+from tutor.func.forward import jvp
+from tutor.func.jacobians import hessian, jacfwd, jacrev
+from tutor.func.modules import functional_call
+from tutor.func.reverse import grad, grad_and_value, vjp
+
+__all__ = [
+    "functional_call",
+    "grad",
+    "grad_and_value",
+    "hessian",
+    "jacfwd",
+    "jacrev",
+    "jvp",
+    "vjp",
+    "vmap",
+]
+__getattr__ = module_getattr(__name__)

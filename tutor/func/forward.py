@@ -1,0 +1,172 @@
+"""Forward mode: `jvp`. Each tensor carries its tangent, and no graph is kept.
+
+No op has a forward rule written for it. Each is derived from what the op's record says.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from tutor.autograd.context import FunctionCtx
+from tutor.core.apply import apply
+from tutor.core.levels import Level
+from tutor.core.nodes import fitted
+from tutor.core.tensor import Tensor
+from tutor.func import trees
+from tutor.func.reverse import record
+from tutor.func.trees import Tree
+from tutor.ops.copies import CAST
+from tutor.ops.dtypes import wider
+from tutor.ops.op import Kind, Op
+
+
+class Forward(Level):
+    def dual(self, primal: Tensor, tangent: Tensor | None) -> Tensor:
+        wrapper = self.wrap(primal)
+        if tangent is not None and primal.dtype.is_continuous:
+            if tangent.dtype is not primal.dtype:
+                tangent = apply(CAST, tangent, dtype=primal.dtype)
+            if tangent.shape != primal.shape:
+                tangent = tangent.expand(primal.shape)
+            wrapper._tangent = tangent
+        return wrapper
+
+    def tangent(self, arg: Any) -> Tensor | None:
+        return arg._tangent if self.owns(arg) else None
+
+    def run(self, op: Op, args: tuple[Any, ...], params: dict[str, Any]) -> Tensor:
+        primals = tuple(map(self.unwrap, args))
+        result = apply(op, *primals, **params)
+        with_rules = args[: len(op.rules)] if op.operands or not op.rules else args
+        tangents = list(map(self.tangent, with_rules))
+        if not result.dtype.is_continuous or all(each is None for each in tangents):
+            return self.wrap(result)
+        return self.dual(result, _pushed(op, primals, params, result, tangents))
+
+    def run_function(self, function: Any, args: tuple[Any, ...]) -> Any:
+        primals = tuple(map(self.unwrap, args))
+        output = function.apply(*primals)
+        tangents = list(map(self.tangent, args))
+        if all(each is None for each in tangents):
+            return output
+        ctx = FunctionCtx(primals)
+        function.setup_context(ctx, primals, output)
+        ctx._recall = lambda: ctx._for_forward
+        if ctx._materialize:
+            tangents = list(map(_or_zeros, tangents, primals))
+        pushed = function.jvp(ctx, *tangents)
+        outputs, pushed = (x if isinstance(x, tuple) else (x,) for x in (output, pushed))
+        if len(pushed) != len(outputs):
+            raise RuntimeError(
+                f"Function's jvp returned an invalid number of forward gradients (expected "
+                f"{len(outputs)} but got {len(pushed)}). Return one for each output."
+            )
+        duals = tuple(
+            self.dual(primal, tangent) if isinstance(primal, Tensor) else primal
+            for primal, tangent in zip(outputs, pushed, strict=True)
+        )
+        return duals if isinstance(output, tuple) else duals[0]
+
+
+def _or_zeros(tangent: Tensor | None, primal: Any) -> Any:
+    is_missing = tangent is None and isinstance(primal, Tensor)
+    return primal.new_zeros(primal.shape) if is_missing else tangent
+
+
+def _pushed(
+    op: Op,
+    primals: tuple[Any, ...],
+    params: dict[str, Any],
+    result: Tensor,
+    tangents: list[Tensor | None],
+) -> Tensor | None:
+    """The tangent of an op's result."""
+    if Kind.LINEAR in op.kind:  # a linear op is its own derivative
+        moves = [0 if move is None else move for move in map(_or_zeros, tangents, primals)]
+        return apply(op, *moves, *primals[len(moves) :], **params)
+
+    def term(position: int, tangent: Tensor) -> Tensor | None:
+        if Kind.PRODUCT in op.kind:  # the product rule
+            return apply(op, *primals[:position], tangent, *primals[position + 1 :], **params)
+        known = {**params, **op.named(primals), "result": result, "position": position}
+        known["shape"] = tangent.shape
+        if Kind.ELEMENTWISE in op.kind:  # the rule multiplies by the conjugated slope
+            tangent = tangent.to(wider(tangent.dtype, result.dtype))
+            share = op.share(position, tangent.conj(), known)
+            return None if share is None else share.conj()
+        return _transposed(lambda grad: op.share(position, grad, known), result, tangent)
+
+    terms = [term(position, each) for position, each in enumerate(tangents) if each is not None]
+    present = [each for each in terms if each is not None]
+    return reduce(Tensor.add, present) if present else None
+
+
+def _transposed(rule: Callable[[Tensor], Any], result: Tensor, tangent: Tensor) -> Tensor:
+    """A reverse rule is linear in the gradient, and running it backward gives the forward rule."""
+
+    def share(grad: Tensor) -> Tensor:
+        amount = rule(grad)
+        return (
+            tangent.new_zeros(tangent.shape)
+            if amount is None
+            else fitted(amount, tangent.shape, tangent.dtype)
+        )
+
+    _, pull_back = record(share, result.new_zeros(result.shape))
+    return pull_back(tangent)[0]  # type: ignore[no-any-return]
+
+
+def jvp(
+    func: Callable[..., Any],
+    primals: tuple[Tree, ...],
+    tangents: tuple[Tree, ...],
+    *,
+    strict: bool = False,
+    has_aux: bool = False,
+) -> tuple[Any, ...]:
+    """The output, and how fast it moves when the primals move along the tangents."""
+    name = "jvp(f, primals, tangents)"
+    if not isinstance(primals, tuple):
+        raise RuntimeError(f"{name}: Expected primals to be a tuple. Write jvp(f, (x,), (v,)).")
+    points = trees.tensor_leaves(primals, f"{name}: Expected primals to only contain Tensors")
+    moves = trees.matched(primals, tangents)
+    if moves is None:
+        raise RuntimeError(
+            f"{name}: Expected primals and tangents to have the same python structure. Pass one "
+            "tangent for each primal, nested in the same way."
+        )
+    trees.tensor_leaves(tangents, f"{name}: Expected tangents to only contain Tensors")
+    for point, move in zip(points, moves, strict=True):
+        _check_dual(point, move)
+
+    with Forward() as level:
+        duals = trees.rebuilt(primals, map(level.dual, points, moves))
+        output, aux = trees.split_aux(func(*duals), has_aux, name)
+        outputs = trees.tensor_leaves(
+            output, f"{name}: Expected f(*primals) to return only tensors"
+        )
+        output, aux = trees.mapped(level.finished, (output, aux))
+        pushed = list(map(level.tangent, outputs))
+    if strict and any(each is None for each in pushed):
+        raise RuntimeError(
+            f"{name}: The output of f is independent of the inputs. This is not allowed with "
+            "strict=True."
+        )
+    slopes = trees.rebuilt(output, map(_or_zeros, pushed, trees.leaves(output)))
+    return (output, slopes, aux) if has_aux else (output, slopes)
+
+
+def _check_dual(point: Tensor, move: Tensor) -> None:
+    for role, tensor in (("primal", point), ("tangent", move)):
+        if not tensor.dtype.is_continuous:
+            raise ValueError(
+                f"Expected {role} to be floating point or complex, but got: {tensor.dtype}. Whole "
+                "numbers cannot move by a small amount: convert with .float()."
+            )
+    if point.shape != move.shape:
+        raise RuntimeError(
+            "Trying to set a forward gradient that has a different size than that of the original "
+            f"Tensor: {list(move.shape)} and {list(point.shape)}. Each entry needs its own tangent."
+        )

@@ -1,0 +1,168 @@
+"""Ops that pick entries by index tensors or masks, and their partners that put entries back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tutor.kernels.jit import Array
+from tutor.ops.dtypes import Number, bool_, convert
+from tutor.ops.op import Binds, Kind, Op
+from tutor.ops.operand import Operand, Shape
+
+Slots = tuple[bool, ...]  # per place in the brackets: an index tensor, or else a plain `:`
+
+
+def out_of_bounds(error: type[Exception], index: int, dim: int, size: int) -> Exception:
+    return error(
+        f"index {index} is out of bounds for dimension {dim} with size {size}. "
+        "Indices count from 0, and stay below the size."
+    )
+
+
+def _check_range(index: Array, size: int, dim: int, lowest: int, error: type[Exception]) -> None:
+    outside = index[(index < lowest) | (index >= size)]
+    if outside.size:
+        raise out_of_bounds(error, outside[0], dim, size)
+
+
+def picked_rank(rank: int, indices: Sequence[Operand]) -> int:
+    """How many dims are left of `rank` after indexing. A mask leaves one for all that it covers."""
+    masks = [len(index.shape) for index in indices if index.dtype is bool_]
+    others = [len(index.shape) for index in indices if index.dtype is not bool_]
+    return rank - sum(masks) - len(others) + max([*others, int(bool(masks))])
+
+
+def _key(shape: Shape, slots: Slots, indices: tuple[Array, ...]) -> tuple[Any, ...]:
+    key: list[Any] = []
+    waiting = list(indices)
+    for has_tensor in slots:
+        index = waiting.pop(0) if has_tensor else None
+        if index is None:
+            key.append(slice(None))
+        elif index.dtype.kind == "b":
+            key += index.nonzero()
+        else:
+            key.append(index)
+    arrays = {dim: part for dim, part in enumerate(key) if isinstance(part, np.ndarray)}
+    try:
+        picked = np.broadcast_arrays(*arrays.values())
+    except ValueError:
+        shapes = ", ".join(str(list(array.shape)) for array in arrays.values())
+        raise IndexError(
+            f"shape mismatch: indexing tensors could not be broadcast together with shapes "
+            f"{shapes}. They are read in step: for all combinations, write x[rows[:, None], cols]."
+        ) from None
+    for dim, index in zip(arrays, picked, strict=True):
+        _check_range(index, shape[dim], dim, -shape[dim], IndexError)
+    return tuple(key)
+
+
+def _add_at(size: Shape, key: tuple[Any, ...], x: Array) -> Array:
+    out = np.zeros(size, x.dtype)
+    with np.errstate(all="ignore"):
+        np.add.at(out, key, x)
+    return out
+
+
+def _put(x: Array, value: Array | Number, *indices: Array, slots: Slots) -> Array:
+    out, key = x.copy(), _key(x.shape, slots, indices)
+    entries, room = convert(value, x.dtype), out[key].shape
+    try:
+        out[key] = np.broadcast_to(entries, room)
+    except ValueError:
+        raise RuntimeError(
+            f"shape mismatch: value tensor of shape {list(entries.shape)} cannot be broadcast to "
+            f"indexing result of shape {list(room)}. Give one value, or one per picked entry."
+        ) from None
+    return out
+
+
+def _index_rule(grad: Operand, indices: tuple[Operand, ...], slots: Slots, shape: Shape) -> Operand:
+    return grad._apply(INDEX_ADD, *indices, slots=slots, size=shape)
+
+
+def _picked(grad: Operand, indices: tuple[Operand, ...], slots: Slots) -> Operand:
+    return grad._apply(INDEX, *indices, slots=slots)
+
+
+INDEX = Op(
+    name="index",
+    kind=Kind.LINEAR | Kind.UNBATCHED,
+    rest="indices",
+    kernel=lambda x, *indices, slots: np.asarray(x[_key(x.shape, slots, indices)], order="C"),
+    node="IndexBackward0",
+    rules=(_index_rule,),
+    template="{x}[{slots}]",
+    symbol="[{slots}]",
+    sentence="the gradient goes to the entries that were picked, and adds up for repeated picks",
+)
+
+INDEX_ADD: Op = replace(
+    INDEX,
+    name="index_add",
+    kernel=lambda x, *indices, slots, size: _add_at(size, _key(size, slots, indices), x),
+    node="IndexPutBackward0",
+    rules=(_picked,),
+    template="place({x}, at [{slots}] of {size})",
+    symbol="place",
+    sentence="the input gets the gradient of the entries where it was placed among zeros",
+)
+
+INDEX_PUT: Op = replace(
+    INDEX,
+    name="index_put",
+    operands=("x", "value"),
+    kernel=_put,
+    node="IndexPutBackward0",
+    rules=(lambda grad, indices, slots: grad._apply(INDEX_PUT, 0, *indices, slots=slots), _picked),
+    template="{x} with [{slots}] = {value}",
+    binds=Binds.CHOICE,
+    symbol="[{slots}] =",
+    sentence="what was written gets the gradient of its entries, and what it overwrote gets 0",
+)
+
+
+def _along(shape: Shape, index: Array, dim: int, keepdim: bool) -> tuple[Array, ...]:
+    """Each entry keeps its own position in every dim but one, where `index` gives it."""
+    index = index if keepdim else np.expand_dims(index, dim)
+    _check_range(index, shape[dim], len(shape) + dim, 0, RuntimeError)
+    key = list(np.indices(index.shape, sparse=True))
+    key[dim] = index
+    return tuple(each if keepdim else each.squeeze(dim) for each in key)
+
+
+def _gather_rule(grad: Operand, indices: Operand, dim: int, keepdim: bool, shape: Shape) -> Operand:
+    return grad._apply(SCATTER, indices, dim=dim, keepdim=keepdim, size=shape)
+
+
+# Without `keepdim`, the indices and the picked entries lack `dim`, as those of argmax do.
+GATHER = Op(
+    name="gather",
+    kind=Kind.LINEAR,
+    operands=("x", "indices"),
+    kernel=lambda x, indices, dim, keepdim: np.array(
+        x[_along(x.shape, indices, dim, keepdim)], order="C"
+    ),
+    node="GatherBackward0",
+    rules=(_gather_rule,),
+    template="gather({x}, at {indices} along dim {dim})",
+    symbol="gather",
+    sentence=INDEX.sentence,
+)
+
+SCATTER: Op = replace(
+    GATHER,
+    name="scatter",
+    kernel=lambda x, indices, dim, keepdim, size: _add_at(
+        size, _along(size, indices, dim, keepdim), x
+    ),
+    node="ScatterAddBackward0",
+    rules=(
+        lambda grad, indices, dim, keepdim: grad._apply(GATHER, indices, dim=dim, keepdim=keepdim),
+    ),
+    template="scatter({x}, at {indices} along dim {dim} of {size})",
+    symbol="scatter",
+    sentence=INDEX_ADD.sentence,
+)
