@@ -33,11 +33,11 @@ class FunctionCtx:
 
     def mark_dirty(self, *tensors: Tensor) -> None:
         """These inputs were edited in place, and are returned as outputs."""
-        self._dirty = tensors
+        self._dirty = _only_tensors("mark_dirty", tensors)
 
     def mark_non_differentiable(self, *tensors: Tensor) -> None:
         """These outputs will not require grad."""
-        self._constant = tensors
+        self._constant = _only_tensors("mark_non_differentiable", tensors)
 
     def set_materialize_grads(self, value: bool) -> None:
         """If False, backward gets None and not zeros for an output that got no gradient."""
@@ -51,3 +51,13 @@ class FunctionCtx:
     def saved_variables(self) -> tuple[Any, ...]:
         warn("'saved_variables' is deprecated; use 'saved_tensors'", DeprecationWarning)
         return self._recall()
+
+
+def _only_tensors(method: str, given: tuple[Any, ...]) -> tuple[Tensor, ...]:
+    for each in given:
+        if not isinstance(each, Tensor):
+            raise RuntimeError(
+                f"{method} only accepts variable arguments, but got {type(each).__name__}. Pass "
+                "each tensor as an argument of its own."
+            )
+    return given

@@ -56,18 +56,26 @@ class Function:
         """Save what backward needs. `torch.func` requires this to be apart from `forward`."""
         raise NotImplementedError("setup_context is not implemented.")
 
-    @classmethod
-    def backward(cls, ctx: Any, *grad_outputs: Any) -> Any:
-        """Takes a gradient per output, and returns one per input, or None where there is none."""
-        return cls.vjp(ctx, *grad_outputs)
-
     @staticmethod
-    def vjp(ctx: Any, *grad_outputs: Any) -> Any:
-        """Another name for `backward`."""
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        """Takes a gradient per output, and returns one per input, or None where there is none."""
         raise NotImplementedError(
             "You must implement either the backward or vjp method for your custom "
             "autograd.Function to use it with backward mode AD."
         )
+
+    vjp = backward  # a subclass may use either name
+
+    @classmethod
+    def _backward_rule(cls) -> Callable[..., Any]:
+        if cls.vjp is Function.vjp:
+            return cls.backward
+        if cls.backward is not Function.backward:
+            raise RuntimeError(
+                "Implementing both 'backward' and 'vjp' for a custom Function is not allowed. "
+                "They are two names for one method: keep one."
+            )
+        return cls.vjp
 
     @staticmethod
     def jvp(ctx: Any, *grad_inputs: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Container
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -57,8 +57,12 @@ class FunctionNode(OpNode):
             raise AttributeError(name)
         return getattr(self.ctx, name)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self if hasattr(type(self), name) else self.ctx, name, value)
+
     def saved_by_ctx(self) -> tuple[Any, ...]:
-        return tuple(name and self.recall(name) for name in self.kept)
+        with switched(grad_enabled=True):  # so that a saved output has its history in any mode
+            return tuple(name and self.recall(name) for name in self.kept)
 
     def finish(self, grads: Grads, retain_graph: bool) -> None:
         if not retain_graph:
@@ -72,7 +76,7 @@ class FunctionNode(OpNode):
                 else grad
                 for grad, (shape, dtype) in zip(grads, self.outputs, strict=True)
             ]
-        returned = self.function.backward(self.ctx, *grads)
+        returned = self.function._backward_rule()(self.ctx, *grads)
         shares = list(returned) if isinstance(returned, tuple) else [returned]
         expected = len(self.arguments)
         if len(shares) < expected or any(extra is not None for extra in shares[expected:]):
@@ -95,9 +99,9 @@ class FunctionNode(OpNode):
 
     def _checked(self, position: int, share: Any) -> Tensor | None:
         if share is not None and not isinstance(share, Tensor):
-            raise TypeError(
+            raise RuntimeError(
                 f"expected Variable or None (got {type(share).__name__}). backward must return "
-                "tensors: wrap an array with torch.from_numpy(...)."
+                "a tensor or a tuple of them. Wrap an array with torch.from_numpy(...)."
             )
         edge = self.edges[position]
         if share is None or edge is None:
@@ -108,6 +112,12 @@ class FunctionNode(OpNode):
                 f"Function {self.name()} returned an invalid gradient at index {position} - got "
                 f"{list(share.shape)} but expected shape compatible with {list(shape)}. A "
                 "gradient has the shape of its input, not of the output."
+            )
+        if share.dtype.is_complex and not dtype.is_complex:
+            raise RuntimeError(
+                "Expected isFloatingType(grad.scalar_type()) || (input_is_complex == "
+                f"grad_is_complex) to be true. {self.name()} returned a complex gradient for a "
+                "real input: return its .real."
             )
         return fitted(share, shape, dtype)
 
@@ -135,10 +145,10 @@ def attach_node(function: Any, ctx: FunctionCtx, args: tuple[Any, ...], output: 
     befores = tuple(_before_edit(each) if _among(each, ctx._dirty) else each for each in inputs)
     outputs = tuple(_own_tensor(each, inputs, ctx, tracked) for each in raw)
 
-    if tracked:
-        node = node_class(op.node, FunctionNode)(op, befores, params, ())
-        for dirty in ctx._dirty:
-            dirty._memory.version += 1
+    node = node_class(op.node, FunctionNode)(op, befores, params, ()) if tracked else None
+    for dirty in ctx._dirty:  # forward may have edited it through NumPy, which counts no versions
+        dirty._memory.version += 1
+    if node is not None:
         node.function, node.ctx, node.edits_input = function, ctx, bool(ctx._dirty)
         node.arguments = [Tensor if isinstance(arg, Tensor) else arg for arg in args]
         node.places = [place for place, arg in enumerate(args) if isinstance(arg, Tensor)]
@@ -150,9 +160,7 @@ def attach_node(function: Any, ctx: FunctionCtx, args: tuple[Any, ...], output: 
     results = tuple(each for each in outputs if isinstance(each, Tensor))
     if state.observer is not None and inputs and results and inputs[0]._level is None:
         state.observer.op_ran(op, befores, params, results)
-    if not isinstance(output, tuple):
-        return outputs[0]
-    return type(output)(*outputs) if hasattr(output, "_fields") else outputs
+    return outputs if isinstance(output, tuple) else outputs[0]
 
 
 def _among(value: object, tensors: tuple[Any, ...]) -> bool:
@@ -185,14 +193,17 @@ def _before_edit(tensor: Tensor) -> Tensor:
 
 def _own_tensor(made: Any, inputs: tuple[Tensor, ...], ctx: FunctionCtx, tracked: bool) -> Any:
     """An input that is returned as it came must keep its own history, so the caller gets a view."""
-    if not isinstance(made, Tensor) or _among(made, ctx._dirty):
+    if not isinstance(made, Tensor):
         return made
-    if not tracked or _among(made, ctx._constant) or not made.dtype.is_continuous:
-        return made._alias() if made.requires_grad else made
-    if _among(made, inputs) or made._requires_grad:
-        with switched(grad_enabled=True, observer=None):
+    joins_graph = tracked and made.dtype.is_continuous and not _among(made, ctx._constant)
+    if made.requires_grad and not joins_graph:
+        return made._alias()
+    if _among(made, ctx._dirty):
+        return made
+    if _among(made, inputs) or (made._requires_grad and made._view is not None):
+        with switched(grad_enabled=joins_graph, observer=None):
             return made[...]
-    return made
+    return made._alias() if made._requires_grad else made
 
 
 def _adopt(node: FunctionNode, number: int, result: Any, is_constant: bool) -> None:
@@ -230,8 +241,17 @@ def _save(
         node.kept.append(name)
         if name is not None:
             node.saved[name] = keep(value)
-    alive = weakref.proxy(node)  # weak, or the node and its ctx would keep each other alive
-    ctx._recall = lambda: alive.saved_by_ctx()
+    # Weak, or the node and its ctx would keep each other alive.
+    ctx._recall = partial(_saved_in, weakref.ref(node))
+
+
+def _saved_in(reference: weakref.ref[FunctionNode]) -> tuple[Any, ...]:
+    if (node := reference()) is None:
+        raise RuntimeError(
+            "The saved tensors of this ctx were freed along with its graph. Keep the function's "
+            "output for as long as you want to read them."
+        )
+    return node.saved_by_ctx()
 
 
 def _refuse_second_derivative(grad: Any) -> NoReturn:
