@@ -1,6 +1,8 @@
 """`torch.autograd`: backward passes, custom functions, and checks of their gradients."""
 
+from tutor.autograd import functional
 from tutor.autograd.function import Function
+from tutor.autograd.gradcheck import gradcheck, gradgradcheck
 from tutor.autograd.variable import Variable
 from tutor.core.anomaly import detect_anomaly, set_detect_anomaly
 from tutor.core.missing import module_getattr
@@ -13,7 +15,10 @@ __all__ = [
     "backward",
     "detect_anomaly",
     "enable_grad",
+    "functional",
     "grad",
+    "gradcheck",
+    "gradgradcheck",
     "inference_mode",
     "no_grad",
     "set_detect_anomaly",
