@@ -62,6 +62,7 @@ from tutor.ops.dtypes import (
     set_default_dtype,
     uint8,
 )
+from tutor.serialization import load, save
 
 half, float, double = float16, float32, float64
 short, int, long = int16, int32, int64
@@ -217,17 +218,17 @@ __all__ = [  # noqa: RUF022
     "full_like", "func", "gather", "ge", "get_default_dtype", "gt", "half", "imag", "inf",
     "inference_mode", "int", "int16", "int32", "int64", "int8", "inverse", "is_anomaly_enabled",
     "is_complex", "is_floating_point", "is_grad_enabled", "is_inference_mode_enabled", "is_tensor",
-    "isclose", "isfinite", "isinf", "isnan", "le", "linalg", "linspace", "log", "log10", "log1p",
-    "log2", "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp",
-    "long", "lt", "manual_seed", "masked_fill", "matmul", "max", "maximum", "mean", "min",
-    "minimum", "mm", "mul", "mv", "nan", "ne", "neg", "nn", "no_grad", "nonzero", "norm", "numel",
-    "ones", "ones_like", "optim", "outer", "permute", "pi", "pow", "prod", "rand", "rand_like",
-    "randint", "randint_like", "randn", "randn_like", "randperm", "real", "reciprocal", "relu",
-    "relu_", "remainder", "reshape", "round", "rsqrt", "set_default_dtype", "set_grad_enabled",
-    "set_printoptions", "sgn", "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort",
-    "split", "sqrt", "square", "squeeze", "stack", "std", "sub", "sum", "t", "tan", "tanh",
-    "tensor", "topk", "trace", "transpose", "tril", "triu", "trunc", "uint8", "unbind", "unsqueeze",
-    "var", "view_as_real", "vmap", "where", "zeros", "zeros_like",
+    "isclose", "isfinite", "isinf", "isnan", "le", "linalg", "linspace", "load", "log", "log10",
+    "log1p", "log2", "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor",
+    "logsumexp", "long", "lt", "manual_seed", "masked_fill", "matmul", "max", "maximum", "mean",
+    "min", "minimum", "mm", "mul", "mv", "nan", "ne", "neg", "nn", "no_grad", "nonzero", "norm",
+    "numel", "ones", "ones_like", "optim", "outer", "permute", "pi", "pow", "prod", "rand",
+    "rand_like", "randint", "randint_like", "randn", "randn_like", "randperm", "real", "reciprocal",
+    "relu", "relu_", "remainder", "reshape", "round", "rsqrt", "save", "set_default_dtype",
+    "set_grad_enabled", "set_printoptions", "sgn", "short", "sigmoid", "sign", "sin", "sinh",
+    "softmax", "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "sub", "sum", "t",
+    "tan", "tanh", "tensor", "topk", "trace", "transpose", "tril", "triu", "trunc", "uint8",
+    "unbind", "unsqueeze", "var", "view_as_real", "vmap", "where", "zeros", "zeros_like",
 ]  # fmt: skip
 
 __getattr__ = module_getattr(__name__)
