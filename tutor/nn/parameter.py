@@ -1,0 +1,36 @@
+"""`Parameter`: a tensor that a module counts among the things to learn."""
+
+from typing import Self
+
+from tutor.core.factories import empty
+from tutor.core.missing import module_getattr
+from tutor.core.tensor import Tensor
+
+
+class Parameter(Tensor):
+    """A new leaf that shares the memory of `data`, and none of its history.
+
+    To autograd it is a tensor like any other. The class only tells a `Module` to register it.
+    """
+
+    def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
+        data = empty(0) if data is None else data
+        if not isinstance(data, Tensor):
+            raise AttributeError(
+                f"'{type(data).__name__}' object has no attribute 'detach'. A Parameter is made "
+                "from a tensor: write nn.Parameter(torch.tensor(...))."
+            )
+        parameter = super().__new__(cls)
+        vars(parameter).update(vars(data._alias()))
+        phrase = "Only Tensors of floating point and complex dtype can require gradients"
+        return parameter._require_grad(requires_grad, phrase)
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        """`__new__` has done the work, because that is what PyTorch's subclasses override."""
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{super().__repr__()}"
+
+
+__all__ = ["Parameter"]
+__getattr__ = module_getattr(__name__)
