@@ -24,13 +24,14 @@ class Descent(Optimizer):
         super().__init__(params, defaults)
 
     def add_param_group(self, param_group: Group) -> None:
-        super().add_param_group(param_group)
+        settings = self.defaults | (param_group if isinstance(param_group, dict) else {})
         for name in ("foreach", "fused", "capturable"):
-            if param_group.get(name):
+            if settings.get(name):
                 raise outside_engine(f"{name}=True", "Leave it out: it is only there for speed.")
-        if param_group.get("differentiable"):
+        if settings.get("differentiable"):
             instead = "Write the step yourself, out of place: w = w - lr * grad."
             raise outside_engine("An optimizer with differentiable=True", instead)
+        super().add_param_group(param_group)
 
     def step(self, closure: Closure | None = None) -> Any:
         """`closure`, if given, runs the forward and backward pass first and returns the loss."""

@@ -11,7 +11,7 @@ from typing import Any
 from tutor.core.callsite import warn
 from tutor.core.missing import module_getattr
 from tutor.core.tensor import Tensor
-from tutor.errors import explained
+from tutor.errors import explained, outside_engine
 
 Group = dict[str, Any]  # "params", and the settings that apply to them
 Closure = Callable[[], Any]
@@ -101,9 +101,7 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """The settings and the state, with a number in place of each parameter."""
-        numbers: dict[Any, int] = {}
-        for number, parameter in enumerate(self._all_parameters()):
-            numbers.setdefault(parameter, number)
+        numbers = {parameter: number for number, parameter in enumerate(self._all_parameters())}
         return {
             "state": {numbers.get(key, key): state for key, state in self.state.items()},
             "param_groups": [
@@ -137,6 +135,13 @@ class Optimizer:
                 self.state[parameters[key]] = _in_dtype_of(parameters[key], state)
             else:
                 self.state[key] = state
+
+    def _no_hooks(self, *args: object, **kwargs: object) -> None:
+        raise outside_engine("A hook on an optimizer", "Call your function next to step().")
+
+    register_step_pre_hook = register_step_post_hook = _no_hooks
+    register_state_dict_pre_hook = register_state_dict_post_hook = _no_hooks
+    register_load_state_dict_pre_hook = register_load_state_dict_post_hook = _no_hooks
 
     def __repr__(self) -> str:
         text = f"{type(self).__name__} ("
