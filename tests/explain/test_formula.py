@@ -27,11 +27,14 @@ from tutor.explain.numerals import numeral
         ("sum(reshape(x*[1, 2], (2, 1)), [0, 1])", 9, 3),
         ("x₁ = 2*x; x1", 6, 2),
         ("x", 3, 1),
+        ("max(x, 0) + min(2, x) + max(x*[1, 2])", 11, 3),
+        ("atan2(x, 3) + tan(0*x)", math.pi / 4, 1 / 6),
+        ("prod(x*[1, 2], 0) + clamp(x, 0, 1)", 19, 12),
     ],
 )
 def test_formulas_mean_what_they_say(typed, value, slope):
     trace = record(typed, x=3)
-    assert trace.values[trace.passes[0].output].numbers.entries == pytest.approx(value)
+    assert trace.values[trace.passes[0].seeds[0].value].numbers.entries == pytest.approx(value)
     assert trace.grads["x"] == pytest.approx(slope)
 
 

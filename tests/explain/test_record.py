@@ -150,7 +150,11 @@ def test_a_block_is_watched_and_not_changed():
     assert (w.item(), w.grad.item()) == (-0.75, 9)
     assert [len(each.steps) for each in trace.passes] == [2, 2]
     last = trace.steps[-1]
-    assert (last.grad_before.entries, last.grad.entries, last.grad_after.entries) == (6, 3, 9)
+    assert (
+        last.grad_before.entries,
+        last.incoming[0].numbers.entries,
+        last.grad_after.entries,
+    ) == (6, 3, 9)
     assert trace.values[last.value].numbers.entries == 1.5
     assert trace.values[last.value].version == 1
     assert trace.grads == {"w": 9}
@@ -194,7 +198,7 @@ def test_a_result_with_no_backward_pass_says_why(formula, x, phrase):
         (lambda: record("x", x="2"), "must be a number"),
         (lambda: record("x", x=[[1], [1, 2]]), "equal length"),
         (lambda: record(sketch, 1), "missing a required argument: 'w'"),
-        (lambda: record(lambda x: math.sin(x), 1), "returned float"),
+        (lambda: record(lambda x: math.sin(x.item()), 1), "returned float"),
         (lambda: record(leaf(1.0), x=1), "takes no inputs"),
     ],
 )

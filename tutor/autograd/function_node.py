@@ -105,7 +105,7 @@ class FunctionNode(OpNode):
             )
         edge = self.edges[position]
         if share is None or edge is None:
-            return None
+            return share
         shape, dtype = edge[0].outputs[edge[1]]
         if not _sums_down(share.shape, shape):
             raise RuntimeError(

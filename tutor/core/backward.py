@@ -143,7 +143,7 @@ def run_backward(
     # The rules are tensor ops too. Recording them is all that a second derivative takes.
     with switched(grad_enabled=create_graph, observer=None):
         if observer is not None:
-            observer.pass_began(seeds)
+            observer.pass_began(seeds, store)
         for step in backward_steps(seeds, owed, idle):
             node = step.node
             if not store and node in targets:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import weakref
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -274,8 +274,11 @@ class TensorBase:
             tensor = tensor._inner
         return tensor._array
 
+    def _innermost(self) -> Tensor:
+        return cast("Tensor", self) if self._inner is None else self._inner._innermost()
+
     def _anywhere(self) -> bool:
-        return bool(self._array.any()) if self._inner is None else self._inner._anywhere()
+        return bool(self._innermost()._array.any())
 
     def item(self) -> Number:
         if self.numel() != 1:

@@ -187,26 +187,24 @@ class OpNode(Node):
                 edge = edge_of(arg) if is_tensor else None
                 self.edges.append(edge)
                 if edge is not None and op.needs[rule]:
-                    self._save(self.saved, op.needs[rule], args, results[0])
+                    self._save(self.saved, op.needs[rule], args)
             if edge is not None and arg._grad_fn is not None:
                 self.origins.append(None)
             else:
                 self.origins.append((arg, arg._memory.version if is_tensor else None))
 
+        if any("result" in needs for needs in op.needs):
+            # The result will point at this node, so saving it as it is would make a cycle.
+            self.saved["result"] = keep(results[0]._alias())
         for number, result in enumerate(results):
             self.outputs.append((result._array.shape, DTYPES[result._array.dtype]))
             result._grad_fn, result._output_nr, result._requires_grad = self, number, True
 
-    def _save(
-        self, saved: dict[str, Kept], names: tuple[str, ...], args: tuple[Any, ...], result: Tensor
-    ) -> None:
+    def _save(self, saved: dict[str, Kept], names: tuple[str, ...], args: tuple[Any, ...]) -> None:
         operands = self.op.operands
         for name in names:
             if name in operands:
                 saved[name] = keep(args[operands.index(name)])
-            elif name == "result":
-                # The result will point at this node, so saving it would make a cycle.
-                saved[name] = keep(result._alias())
             elif name == self.op.rest:
                 saved.update({f"{name}{i}": keep(x) for i, x in enumerate(args[len(operands) :])})
 

@@ -32,8 +32,8 @@ class Observer:
     def grad_touched(self, tensor: Any) -> None:
         """The program is about to read or set `tensor.grad`."""
 
-    def pass_began(self, seeds: list[Seed]) -> None:
-        """A backward pass starts."""
+    def pass_began(self, seeds: list[Seed], stores: bool) -> None:
+        """A backward pass starts. That of `autograd.grad` stores nothing in the leaves."""
 
     def node_ran(self, step: Step) -> None:
         """Called before the step's gradient is stored or its saved values are freed."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from tutor.draw.richtext import Grid, Row, Style, Text, filled, fits, numbers, plain, short
 from tutor.draw.story import Story
+from tutor.explain.numerals import has_two_parts
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Step
+from tutor.explain.trace import Operation
 
 SIDE = 6  # the most rows or columns that an equation writes out
 
@@ -20,25 +21,30 @@ class Equation:
 
 def derivative(story: Story, value: int) -> str:
     assert story.backward is not None
-    output = short(story.name(story.backward.output))
+    output = short(story.name(story.backward.seeds[0].value))
     # Given a gradient to start from, backward differentiates a weighted sum of the result.
     return (
         f"∂{output if is_plain_seed(story) else weighted_name(story)}/∂{short(story.name(value))}"
     )
 
 
-def in_symbols(story: Story, formula: str, grad_of: int | None = None) -> Row:
+def in_symbols(story: Story, formula: str) -> Row:
     def piece(slot: str) -> Text:
-        if slot == "g" and grad_of is not None:
-            return Text(derivative(story, grad_of), "grad")
+        if slot.startswith("g"):
+            return Text(derivative(story, int(slot[1:])), "grad")
         return Text(short(story.name(int(slot))), "value")
 
     return filled(formula, piece)
 
 
+def formula_of(op: Operation, output: int) -> str:
+    return op.expression + (f"[{op.outputs.index(output)}]" if len(op.outputs) > 1 else "")
+
+
 def is_plain_seed(story: Story) -> bool:
     assert story.backward is not None
-    return story.backward.seed.size == 1 and story.backward.seed.low == 1
+    seed, *others = (each.numbers for each in story.backward.seeds)
+    return not others and seed.size == 1 and not seed.is_complex and seed.low == 1
 
 
 def weighted_name(story: Story) -> str:
@@ -52,16 +58,14 @@ def operand(snapshot: Snapshot, style: Style) -> Text | Grid:
     return Text(f"⟨{'×'.join(map(str, snapshot.shape))}⟩", style)
 
 
-def worked_out(
-    story: Story, target: Text, sign: str, formula: str, result: Snapshot, step: Step | None = None
-) -> Equation:
+def worked_out(story: Story, target: Text, sign: str, formula: str, result: Snapshot) -> Equation:
     def piece(slot: str) -> Text | Grid:
-        if slot == "g" and step:
-            return operand(step.grad, "grad")
+        if slot.startswith("g"):
+            return operand(story.gradients[int(slot[1:])].numbers, "grad")
         return operand(story.trace.values[int(slot)].numbers, "value")
 
     sides = [
-        in_symbols(story, formula, step.value if step else None),
+        in_symbols(story, formula),
         filled(formula, piece),
         (numbers(result, "result", SIDE),),
     ]
@@ -72,6 +76,10 @@ def worked_out(
     return Equation((target,), sign, tuple(distinct))
 
 
+def as_term(text: str) -> str:
+    return f"({text})" if has_two_parts(text) else text
+
+
 def added_up(terms: Iterable[str]) -> str:
-    first, *others = terms
+    first, *others = map(as_term, terms)
     return first + "".join(f" − {t[1:]}" if t.startswith("−") else f" + {t}" for t in others)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from tutor.draw.equations import derivative, in_symbols
+from tutor.draw.equations import derivative, formula_of, in_symbols
 from tutor.draw.remarks import saved_text, why_untracked
 from tutor.draw.richtext import Piece, Row, Style, Text, grid, heat, kind_of, numbers, value_range
 from tutor.draw.story import Story
@@ -37,10 +37,10 @@ def details(story: Story, index: int) -> Details:
         f"{kind_of(value.numbers)}; requires_grad={value.requires_grad}, is_leaf={value.is_leaf}"
     ]
     if op:
-        title += (Text(" = "), *in_symbols(story, op.expression))
+        title += (Text(" = "), *in_symbols(story, formula_of(op, index)))
     if op and op.untracked:
         facts.append(why_untracked(story, op))
-    elif op:
+    elif op and value.requires_grad:
         facts.append(f"Its grad_fn is {op.node}, which saved {saved_text(story, op) or 'nothing'}.")
 
     if value.replaces is not None:
@@ -48,16 +48,20 @@ def details(story: Story, index: int) -> Details:
 
     computed = story.computed_at[story.producer[index]] if op else story.first
     exhibits = [_exhibit(computed, "value", value.numbers, "value")]
+    gradient, number = story.gradients.get(index), story.runs_at.get(index, story.last)
+    if gradient:
+        why = "changed by a hook" if gradient.hooked else story.which_zero(index)
+        label = derivative(story, index) + (f" ({why})" if why else "")
+        since = number if gradient.hooked else story.ready_at(index)
+        exhibits.append(_exhibit(since, label, gradient.numbers, "grad"))
     if index in story.runs_at:
-        number = story.runs_at[index]
         step = story.steps[number - 1]
-        zero = story.which_zero(index)
-        label = derivative(story, index) + (f" ({zero})" if zero else "")
-        exhibits.append(_exhibit(story.ready_at(index), label, step.grad, "grad"))
         if step.grad_before is not None and step.grad_after is not None:
             exhibits.append(_exhibit(number, ".grad, with what it held", step.grad_after, "grad"))
-    if value.requires_grad and not value.is_leaf:
-        facts.append("Only leaves keep a gradient: its .grad stays None.")
+    if gradient and gradient.retained:
+        facts.append("It is not a leaf, but retain_grad() keeps its gradient in .grad.")
+    elif value.requires_grad and not value.is_leaf:
+        facts.append("Only leaves keep a gradient: without retain_grad(), its .grad stays None.")
     return Details(title, tuple(facts), tuple(exhibits), op.place if op else None)
 
 
@@ -69,5 +73,6 @@ def _exhibit(since: int, label: str, snapshot: Snapshot, style: Style) -> Exhibi
     if rows <= GRID_ROWS and columns <= GRID_COLUMNS:
         return Exhibit(since, label, grid(snapshot, style), "; ".join(legend))
     legend += ["evenly spaced entries"] * (max(rows, columns) > THUMBNAIL_SIDE)
-    legend += ["blue below 0, red above"] + ["grey is NaN or ∞"] * bool(snapshot.not_finite)
+    legend += ["redder is larger" if snapshot.is_complex else "blue below 0, red above"]
+    legend += ["grey is NaN or ∞"] * bool(snapshot.not_finite)
     return Exhibit(since, label, heat(snapshot), "; ".join([value_range(snapshot), *legend]))

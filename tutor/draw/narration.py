@@ -6,6 +6,7 @@ from tutor.draw.equations import (
     SIDE,
     Equation,
     derivative,
+    formula_of,
     is_plain_seed,
     operand,
     weighted_name,
@@ -16,6 +17,7 @@ from tutor.draw.remarks import (
     ending,
     failure,
     fan_out,
+    incoming_notes,
     listed,
     queue,
     saved_text,
@@ -26,6 +28,8 @@ from tutor.draw.richtext import Text, filled, numbers, short
 from tutor.draw.story import Story
 from tutor.explain.numerals import shape_text
 from tutor.explain.trace import Place, Step
+
+MOST_EQUATIONS = 6  # in one step: a stack can have hundreds of parts
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ def caption(story: Story, number: int) -> Caption:
         f"Backward, step {number} of {story.last}",
         title,
         tuple(equations),
-        (*notes, *(ending(story) if number == story.last else ())),
+        (*incoming_notes(story, step), *notes, *(ending(story) if number == story.last else ())),
         (*facts, *queue(story, number)),
         op.place if op else None,
     )
@@ -81,7 +85,7 @@ def _inputs(story: Story) -> Caption:
 def _forward(story: Story, number: int) -> Caption:
     position = number - story.first
     op = story.trace.ops[story.ops[position - 1]]
-    made = story.trace.values[op.output]
+    made = story.trace.values[op.outputs[0]]
     if op.untracked:
         notes = [why_untracked(story, op)]
     else:
@@ -102,10 +106,17 @@ def _forward(story: Story, number: int) -> Caption:
             "still apply its rules, but what they give through it is not a true slope."
         )
     notes += composite_notes(story, story.ops[position - 1])
+    equations = [
+        worked_out(
+            story, Text(short(value.name), "name"), "=", formula_of(op, index), value.numbers
+        )
+        for index in op.outputs[:MOST_EQUATIONS]
+        for value in [story.trace.values[index]]
+    ]
     return Caption(
         f"Forward, step {position} of {len(story.ops)}",
-        f"Forward: compute {made.name}",
-        (worked_out(story, Text(short(made.name), "name"), "=", op.expression, made.numbers),),
+        f"Forward: compute {listed(map(story.name, op.outputs))}",
+        tuple(equations),
         tuple(notes),
         place=op.place,
     )
@@ -115,21 +126,37 @@ def _turn(story: Story) -> Caption:
     if story.backward is None:
         notes = failure(story) or ["The recorded code did not call backward()."]
         return Caption("No backward pass", "There is no backward pass", notes=tuple(notes))
-    output = story.backward.output
-    name = story.name(output)
+    name, is_grad = listed(map(story.name, story.seeds)), story.backward.call == "grad"
     if is_plain_seed(story):
-        note = f"Moving {name} by a small amount moves {name} by that amount, so the slope is 1."
+        notes = [f"Moving {name} by a small amount moves {name} by that amount, so the slope is 1."]
     else:
-        note = (
-            f"backward() was given this gradient to start from. It amounts to differentiating "
+        notes = [
+            f"The pass starts from the gradient that it was given. That amounts to differentiating "
             f"{weighted_name(story)}, the sum of the entries of {name} weighted by these numbers."
+        ]
+    values = (story.trace.values[value] for value in story.values)
+    if any(value.requires_grad and value.numbers.is_complex for value in values):
+        notes.append(
+            "The gradient of a complex value holds two slopes: that along its real part, plus j "
+            "times that along its imaginary part."
         )
-    seed = (numbers(story.backward.seed, "result", SIDE),)
+    call = (
+        "autograd.grad"
+        if is_grad
+        else "backward()"
+        if len(story.seeds) > 1
+        else f"{name}.backward()"
+    )
     return Caption(
         "Backward, start",
-        f"{name}.backward() starts at the result",
-        (Equation((Text(derivative(story, output)),), "=", (seed,)),),
-        (note, *(() if story.steps else ending(story))),
+        f"{call} starts at the result{'s' * (len(story.seeds) > 1)}",
+        tuple(
+            Equation(
+                (Text(derivative(story, value)),), "=", ((numbers(seed.numbers, "result", SIDE),),)
+            )
+            for value, seed in story.seeds.items()
+        )[:MOST_EQUATIONS],
+        (*notes, *(() if story.steps else ending(story))),
         queue(story, 0),
     )
 
@@ -141,15 +168,22 @@ def _backward(story: Story, number: int, step: Step) -> Told:
     assert step.op is not None
     op = story.trace.ops[step.op]
     equations, notes = [], []
-    for share in step.shares:
+    for share in step.shares[:MOST_EQUATIONS]:
         arrivals = story.arrivals[share.value]
         so_far = arrivals[: next(i for i, each in enumerate(arrivals, 1) if each.share is share)]
-        sign = "=" if len(so_far) == 1 else "+="
+        sign = "=" if len(so_far) == 1 and share.value not in story.seeds else "+="
         target = Text(derivative(story, share.value))
-        equations.append(worked_out(story, target, sign, share.formula, share.amount, step))
+        equations.append(worked_out(story, target, sign, share.formula, share.amount))
         notes += share_notes(story, op, step, share)
         if len(arrivals) > 1 and (len(so_far) > 1 or arrivals[1].number > number):
             notes.append(fan_out(story, arrivals, so_far))
+    if others := step.shares[MOST_EQUATIONS:]:
+        notes.append(f"The same goes for {listed(story.name(share.value) for share in others)}.")
+    if op.custom and story.backward and story.backward.call == "backward":
+        served = {share.value for share in step.shares}
+        tracked = (value for value in op.inputs if story.trace.values[value].requires_grad)
+        if left_out := [story.name(value) for value in tracked if value not in served]:
+            notes.append(f"Nothing is passed on to {listed(left_out)}, which requires grad.")
     notes += composite_notes(story, step.op)
     title = f"{step.node}: {op.sentence}"
     return title, equations, list(dict.fromkeys(notes))
@@ -161,7 +195,8 @@ def _leaf(story: Story, step: Step) -> Told:
         note = f"{name} is older than the recording, and what it was computed from has changed."
         return f"{step.node}: the picture stops here", [], [note]
     if step.grad_after is None:
-        return "AccumulateGrad: nothing is stored", [], [f"{name} no longer requires grad."]
+        notes = [f"{name} no longer requires grad."] * bool(step.incoming)
+        return "AccumulateGrad: nothing is stored", [], notes
     target, arriving = Text(f"{short(name)}.grad"), Text(derivative(story, step.value), "grad")
     after = (numbers(step.grad_after, "result", SIDE),)
     if step.grad_before is None:
@@ -170,8 +205,8 @@ def _leaf(story: Story, step: Step) -> Told:
             [Equation((target,), "=", ((arriving,), after))],
             [],
         )
-    old, new = operand(step.grad_before, "value"), operand(step.grad, "grad")
-    in_numbers = filled("{0} + {g}", lambda slot: new if slot == "g" else old)
+    old, new = operand(step.grad_before, "value"), operand(step.incoming[0].numbers, "grad")
+    in_numbers = filled("{0} + {1}", lambda slot: (old, new)[int(slot)])
     return (
         f"AccumulateGrad: the gradient is added to what {name}.grad already holds",
         [

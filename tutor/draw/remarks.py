@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from tutor.draw.equations import (
     SIDE,
     added_up,
+    as_term,
     in_symbols,
 )
 from tutor.draw.richtext import fits, numbers, plain, short
-from tutor.draw.story import Arrival, Story, which_zero
+from tutor.draw.story import Arrival, Story
 from tutor.explain.numerals import shape_text
-from tutor.explain.trace import SLOT, Operation, Share, Step
+from tutor.explain.trace import SLOT, Corner, Operation, Share, Step
 
 LISTED = 4  # the most things that a sentence lists
 
@@ -25,19 +26,40 @@ UNTRACKED = {
     "this way.",
     "edit": "This edit ran under no_grad. {out} is the same tensor with new numbers, and autograd "
     "does not record how they came about.",
+    "marked": "The Function marked {out} as non-differentiable, so no gradient will come back this "
+    "way.",
     "constant": "No input of this op requires grad, so no node is recorded.",
 }
 
+NOTHING_ARRIVED = "No gradient arrived: the nodes that use this value passed on None."
+POSITIONS_FIRST = (
+    "The positions are found first, and carry no gradient. The node only has to remember them."
+)
 COMPOSITES = {
     ("reciprocal", "mul"): "PyTorch divides a number by a tensor in two ops: it takes the "
     "reciprocal, then multiplies by the number, even if that is 1.",
-    ("unsqueeze", "squeeze"): "For this product the vector is made into a matrix (unsqueeze), "
+    ("unsqueeze", "squeeze_row"): "For this product the vector is made into a matrix (unsqueeze), "
     "multiplied, and made a vector again (squeeze).",
+    ("bmm", "unsafe_view"): "PyTorch ends a product of stacked matrices with a reshape, even if "
+    "the shape is right already.",
+    ("contiguous", "unsafe_view"): "These entries do not lie in memory in the order that the new "
+    "shape needs, so reshape copies them first.",
+    ("view_as_real", "select"): "PyTorch takes .real and .imag in two ops: it sees each complex "
+    "number as a pair, then picks entry 0 or 1.",
+    ("argmax", "max_along"): POSITIONS_FIRST,
+    ("argmin", "min_along"): POSITIONS_FIRST,
+    ("argsort", "sort"): POSITIONS_FIRST,
+    ("argsort", "topk"): POSITIONS_FIRST,
+    ("matrix_transpose", "addmm"): "A Linear layer keeps its weights with a row per output, so it "
+    "transposes them before the product.",
+    ("log_softmax", "nll_loss"): "Cross-entropy is two ops: log_softmax, then nll_loss.",
+    ("part",): "Entries that this view shows were edited in place, so its old history no longer "
+    "holds. It gets a new one, as a part of the edited tensor.",
 }
 
 
 def why_untracked(story: Story, op: Operation) -> str:
-    made = story.trace.values[op.output]
+    made = story.trace.values[op.outputs[0]]
     reason = "edit" if op.untracked == "no_grad" and made.replaces is not None else op.untracked
     return UNTRACKED[str(reason)].format(out=made.name, dtype=made.numbers.dtype)
 
@@ -55,42 +77,64 @@ def saved_text(story: Story, op: Operation) -> str:
 
 def composite_notes(story: Story, index: int) -> list[str]:
     """Why there is a node that nobody typed."""
-    place = story.trace.ops[index].place
+    own, place = story.trace.ops[index].name, story.trace.ops[index].place
     nearby = story.trace.ops[max(0, index - 2) : index + 3]
     names = {op.name for op in nearby if place and op.place == place}
-    return [note for parts, note in COMPOSITES.items() if names.issuperset(parts)]
+    return [note for parts, note in COMPOSITES.items() if names.issuperset(parts) and own in parts]
+
+
+def incoming_notes(story: Story, step: Step) -> list[str]:
+    notes = [] if step.incoming else [NOTHING_ARRIVED]
+    for gradient in step.incoming:
+        name = story.name(gradient.value)
+        if gradient.hooked:
+            notes.append(f"A hook changed the gradient of {name}, and the pass goes on with that.")
+        if gradient.retained:
+            notes.append(f"{name} asked to retain_grad(), so its gradient is stored in .grad too.")
+    return notes
+
+
+def _corner_note(story: Story, op: Operation, corner: Corner) -> str:
+    name = story.name(op.inputs[0])
+    entries = "1 entry" if corner.entries == 1 else f"{corner.entries} entries"
+    subject = f"In {entries}, {name}" if corner.entries else name
+    situation = "is in a tie" if corner.kind == "tie" else f"sits exactly on a {corner.kind}"
+    return (
+        f"{subject} {situation}, where there is no derivative. Autograd {corner.convention}, "
+        "by convention."
+    )
 
 
 def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[str]:
     name, notes = story.name(share.value), []
+    made = story.trace.values[op.outputs[0]].numbers
     if share.broadcast:
         notes.append(
-            f"{name} was broadcast to shape {shape_text(step.grad.shape)}, so the gradients of "
+            f"{name} was broadcast to shape {shape_text(made.shape)}, so the gradients of "
             "its copies are summed."
         )
-    zero = which_zero(step, share)
+    zero = story.why_zero(step, share)
     if zero == "only 0 arrived":
         notes.append("The incoming gradient is 0, so there is nothing to pass on.")
     elif step.corner:
-        entries = "1 entry" if step.at_corner == 1 else f"{step.at_corner} entries"
-        subject = name if step.grad.size == 1 else f"In {entries}, {name}"
-        notes.append(
-            f"{subject} sits exactly on a {step.corner}, where there is no derivative. "
-            "Autograd takes the slope there to be 0, by convention."
-        )
+        notes.append(_corner_note(story, op, step.corner))
     elif zero == "rounded to 0":
-        notes.append(
-            f"The true slope is not 0, but it is too small to survive in {step.grad.dtype}."
-        )
-    elif zero:
+        notes.append(f"The true slope is not 0, but it is too small to survive in {made.dtype}.")
+    elif zero == "flat":
         notes.append(f"The share of {name} is 0 because this op is flat in {name} at this point.")
-    for read in (int(slot) for slot in SLOT.findall(share.formula) if slot != "g"):
-        if read not in (*op.inputs, op.output):
+    if share.formula.startswith("hook("):
+        notes.append(f"A hook on this node changed the share of {name}.")
+    if "conj(" in share.formula and op.name != "conj":
+        notes.append(
+            "For complex numbers the slope is conjugated, so that the gradient points uphill."
+        )
+    for read in (int(slot) for slot in SLOT.findall(share.formula) if not slot.startswith("g")):
+        if read not in (*op.inputs, *op.outputs):
             notes.append(
                 f"What this node saved has been edited since, in a way that autograd does not "
                 f"notice (such as .data). The rule reads the new numbers, {story.name(read)}."
             )
-    if share.amount.not_finite and not step.grad.not_finite:
+    if share.amount.not_finite and not any(each.numbers.not_finite for each in step.incoming):
         notes.append(
             f"The share of {name} is not finite, though the incoming gradient is. NaN and ∞ "
             "spread from here towards the leaves."
@@ -108,9 +152,12 @@ def fan_out(story: Story, arrivals: list[Arrival], so_far: list[Arrival]) -> str
     if not fits(share.total, SIDE) or len(share.total.shape) > 1:
         return f"{opening} its shares add up, entry by entry."
     terms = [(each.share.amount, f" ({_route(story, each)})") for each in so_far]
+    if share.value in story.seeds:
+        terms.insert(0, (story.seeds[share.value].numbers, " (at the start)"))
     if len(terms) > 3:
         terms = [(so_far[-2].share.total, " (earlier)"), terms[-1]]
-    added = added_up(plain((numbers(amount, "plain", SIDE),)) + origin for amount, origin in terms)
+    amounts = (as_term(plain((numbers(amount, "plain", SIDE),))) for amount, _ in terms)
+    added = added_up(text + origin for text, (_, origin) in zip(amounts, terms, strict=True))
     total = plain((numbers(share.total, "plain", SIDE),))
     return f"{opening} its shares add up: {added} = {total}{rest}."
 
@@ -118,13 +165,21 @@ def fan_out(story: Story, arrivals: list[Arrival], so_far: list[Arrival]) -> str
 def _route(story: Story, arrival: Arrival) -> str:
     step, share = arrival.step, arrival.share
     on_both_sides = [each.value for each in step.shares].count(share.value) > 1
-    side = f", {('left', 'right')[share.position]}" if on_both_sides else ""
+    has_two = step.op is not None and len(story.trace.ops[step.op].inputs) == 2
+    which = ("left", "right")[share.position] if has_two else f"input {share.position + 1}"
+    side = f", {which}" if on_both_sides else ""
     return f"through {story.name(step.value)}{side}"
 
 
 def ending(story: Story) -> list[str]:
     if story.backward and not story.backward.finished:
         return failure(story) or ["The next node raised an error, which ended this pass."]
+    if story.backward and story.backward.call == "grad":
+        names = listed(map(story.name, story.returned)) or "nothing"
+        return [
+            f"The pass is finished: only the nodes on the way to its inputs have run. "
+            f"autograd.grad returns the gradient of {names}, and stores none in a leaf's .grad."
+        ]
     missed = [story.name(v) for v in story.missed if story.trace.values[v].is_leaf]
     none = f" No gradient reached {listed(missed, ' or ')}." if missed else ""
     return [f"The backward pass is finished.{none}"]
@@ -145,7 +200,7 @@ def queue(story: Story, number: int) -> tuple[str, ...]:
 
     ready, half_served, unserved = [], [], []
     for step in story.steps[number:]:
-        arrivals = story.arrivals.get(step.value, [])
+        arrivals = [each for value in story.served(step) for each in story.arrivals.get(value, [])]
         owing = [each.step for each in arrivals if each.number > number]
         if not owing:
             ready.append(label(step))

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from tutor.explain.numerals import numeral, shape_text
+from tutor.explain.numerals import has_two_parts, numeral, shape_text
 from tutor.explain.snapshot import Snapshot, thumbnail
 from tutor.explain.trace import SLOT
 
@@ -64,11 +64,12 @@ def value_range(snapshot: Snapshot) -> str:
     if snapshot.not_finite == snapshot.size:
         return "all NaN or ∞"
     low, high = (
-        numeral(np.dtype(snapshot.dtype).type(x), 3) for x in (snapshot.low, snapshot.high)
+        numeral(snapshot.entries.real.dtype.type(x), 3) for x in (snapshot.low, snapshot.high)
     )
+    span = f"all {low}" if snapshot.low == snapshot.high else f"{low} to {high}"
     if snapshot.not_finite:
-        return f"{low} to {high}, some NaN or ∞"
-    return f"all {low}" if snapshot.low == snapshot.high else f"{low} to {high}"
+        span = f"{low} to {high}, some NaN or ∞"
+    return f"magnitudes {span}" if snapshot.is_complex else span
 
 
 def grid(snapshot: Snapshot, style: Style) -> Grid:
@@ -78,7 +79,8 @@ def grid(snapshot: Snapshot, style: Style) -> Grid:
 
 def heat(snapshot: Snapshot) -> Heat:
     largest = float(np.nan_to_num(max(abs(snapshot.low), abs(snapshot.high)))) or 1.0
-    scaled = thumbnail(snapshot.entries).astype(float) / largest * 100
+    entries = thumbnail(snapshot.entries)
+    scaled = (abs(entries) if snapshot.is_complex else entries).astype(float) / largest * 100
     return Heat(tuple(tuple(round(x) if np.isfinite(x) else None for x in row) for row in scaled))
 
 
@@ -114,9 +116,12 @@ def _misreads(before: str, text: str, after: str) -> bool:
     raised = bool(after) and after[0] in "^ᵀ[⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
     if text.startswith("∂"):
         return raised or after.startswith(" /")
+    follows_operator = bool(before) and not before.endswith(("(", "[", ", ", "if ", "else ", "= "))
+    if has_two_parts(text):
+        return follows_operator or (bool(after) and not after.startswith((")", "]", ",")))
     if text.startswith("−"):
-        return raised or (bool(before) and not before.endswith(("(", ", ", "if ", "else ")))
-    return (raised or before.endswith("^")) and text[:1].isdigit() and "e" in text
+        return raised or follows_operator
+    return (raised or before.endswith("^")) and text[:1].isdigit() and bool({*text} & {*"ej"})
 
 
 def plain(row: Row) -> str:

@@ -13,8 +13,17 @@ from tutor.explain.builder import numbered, stem_of
 from tutor.explain.trace import Share, Step, Trace
 
 MAX_OPS = 400  # the picture is long past readable at this size
-ZEROS = ("at a jump", "at a kink", "rounded to 0", "flat", "only 0 arrived")  # most telling first
-NEVER_FLAT = ("ExpBackward0", "TanhBackward0", "SigmoidBackward0", "ReciprocalBackward0")
+# The reasons for a zero gradient, the most telling first.
+ZEROS = (
+    "at a jump",
+    "at a kink",
+    "at a tie",
+    "rounded to 0",
+    "flat",
+    "comes to 0",
+    "only 0 arrived",
+)
+NEVER_FLAT = ("Exp", "Expm1", "Tanh", "Sigmoid", "Erf", "Atan", "Reciprocal", "Rsqrt")
 
 
 class Arrival(NamedTuple):
@@ -46,8 +55,12 @@ class Story:
         self.first, self.last = -len(self.ops) - 1, len(self.steps)
 
         self.computed_at = {op: n for n, op in enumerate(self.ops, self.first + 1)}
-        self.producer = {trace.ops[op].output: op for op in self.ops}
-        self.runs_at = {step.value: n for n, step in enumerate(self.steps, 1)}
+        self.producer = {value: op for op in self.ops for value in trace.ops[op].outputs}
+        self.seeds = {seed.value: seed for seed in self.backward.seeds} if self.backward else {}
+        self.returned = {x.value: x for x in self.backward.returned} if self.backward else {}
+        self.runs_at = {v: n for n, step in enumerate(self.steps, 1) for v in self.served(step)}
+        # The finished gradient of each value that got one.
+        self.gradients = self.returned | {x.value: x for step in self.steps for x in step.incoming}
         self.arrivals: dict[int, list[Arrival]] = defaultdict(list)
         for number, step in enumerate(self.steps, 1):
             for share in step.shares:
@@ -61,22 +74,26 @@ class Story:
             value
             for value in self.values
             if trace.values[value].requires_grad
-            and not (value in self.runs_at or value in edited)
+            and not (value in self.gradients or value in self.arrivals or value in edited)
             and (trace.values[value].is_leaf or trace.values[value].replaces is None)
         ]
+
+    def served(self, step: Step) -> tuple[int, ...]:
+        """The values whose gradients a step's node takes."""
+        return (step.value,) if step.op is None else self.trace.ops[step.op].outputs
 
     def _ops(self, pass_index: int) -> list[int]:
         """The first pass shows all that ran. A later one leaves out the updates between passes."""
         trace = self.trace
         if self.backward is None:
             return list(range(len(trace.ops)))
-        wanted = {self.backward.output, *(step.value for step in self.steps)}
+        wanted = {*(seed.value for seed in self.backward.seeds), *(s.value for s in self.steps)}
         ops = []
         for index in reversed(range(self.backward.ops_before)):
             op = trace.ops[index]
-            made = trace.values[op.output]
+            made = trace.values[op.outputs[0]]
             is_parameter = made.is_leaf and made.requires_grad
-            if pass_index == 0 or (op.output in wanted and not is_parameter):
+            if pass_index == 0 or (not wanted.isdisjoint(op.outputs) and not is_parameter):
                 ops.append(index)
                 wanted.update(op.inputs)
         return ops[::-1]
@@ -84,12 +101,10 @@ class Story:
     def _values(self, pass_index: int) -> list[int]:
         def touched(ops: list[int] | range) -> set[int]:
             return {
-                v for op in ops for v in (*self.trace.ops[op].inputs, self.trace.ops[op].output)
+                v for op in ops for v in (*self.trace.ops[op].inputs, *self.trace.ops[op].outputs)
             }
 
-        shown = touched(self.ops) | set(self.runs_at) | set(self.arrivals)
-        if self.backward:
-            shown.add(self.backward.output)
+        shown = touched(self.ops) | set(self.runs_at) | set(self.arrivals) | set(self.seeds)
         if pass_index == 0:  # an input that nothing uses is worth seeing
             inputs = {i for i, value in enumerate(self.trace.values) if value.replaces is None}
             shown |= inputs - touched(range(len(self.trace.ops)))
@@ -127,17 +142,23 @@ class Story:
         arrivals = self.arrivals.get(value)
         if not arrivals or not arrivals[-1].share.total.is_zero:
             return None
-        reasons = {which_zero(step, share) for _, step, share in arrivals}
+        reasons = {self.why_zero(step, share) for _, step, share in arrivals}
         if None in reasons:
             return "shares cancel"
         return next(r for r in ZEROS if r in reasons)
 
-
-def which_zero(step: Step, share: Share) -> str | None:
-    if not share.amount.is_zero:
-        return None
-    if step.grad.is_zero:
-        return "only 0 arrived"
-    if step.node in NEVER_FLAT:
-        return "rounded to 0"
-    return f"at a {step.corner}" if step.corner else "flat"
+    def why_zero(self, step: Step, share: Share) -> str | None:
+        """Why one share is zero, if it is."""
+        if not share.amount.is_zero or step.op is None:
+            return None
+        grads, op = [each.numbers for each in step.incoming], self.trace.ops[step.op]
+        if all(grad.is_zero for grad in grads):
+            return "only 0 arrived"
+        if step.corner:
+            return f"at a {step.corner.kind}"
+        # Otherwise the slopes may have cancelled, or have met zeros in the incoming gradient.
+        is_each_slope = op.elementwise and not share.broadcast and not grads[0].zeros
+        is_whole_slope = len(op.outputs) == 1 and grads[0].size == 1
+        if op.custom or share.formula.startswith("hook(") or not (is_each_slope or is_whole_slope):
+            return "comes to 0"
+        return "rounded to 0" if step.node.partition("Backward")[0] in NEVER_FLAT else "flat"

@@ -1,6 +1,6 @@
 """The graph as PyTorch holds it: `grad_fn` nodes, linked from the result back to the leaves."""
 
-from tutor.draw.remarks import saved_text
+from tutor.draw.remarks import listed, saved_text
 from tutor.draw.richtext import Row, Text, kind_of, short
 from tutor.draw.scene import Arrow, Box, Kind, Look, Scene
 from tutor.draw.story import Story
@@ -28,20 +28,27 @@ def torch_scene(story: Story) -> Scene:
 
     if not story.values:
         return scene
-    output = story.backward.output if story.backward else story.values[-1]
-    if not values[output].requires_grad:
-        add_card("constant", output, "grad_fn is None")
-        return scene
-    if not values[output].is_leaf:
-        add_card("value", output)
-        link(f"value{output}", f"node{output}")
+
+    def node_key(value: int) -> str:
+        """The results of one op share its node."""
+        made_by = story.producer.get(value) if not values[value].is_leaf else None
+        return f"node{value if made_by is None else story.trace.ops[made_by].outputs[0]}"
+
+    reached = set()
+    for output in story.seeds or story.values[-1:]:
+        if not values[output].requires_grad:
+            add_card("constant", output, "grad_fn is None")
+            continue
+        reached.add(output)
+        if not values[output].is_leaf:
+            add_card("value", output)
+            link(f"value{output}", node_key(output))
 
     # Only what the result's grad_fn can reach: PyTorch keeps no record of anything else.
-    reached = {output}
     for value in reversed(story.values):
-        if value not in reached:
+        key, owner = node_key(value), f"grad_fn of {short(values[value].name)}"
+        if value not in reached or key in scene.boxes:
             continue
-        key, owner = f"node{value}", f"grad_fn of {short(values[value].name)}"
         if values[value].is_leaf:
             add(key, "node", value, "AccumulateGrad")
             add_card("leaf", value)
@@ -50,10 +57,11 @@ def torch_scene(story: Story) -> Scene:
             add(key, "node", value, "not recorded", owner)
         else:
             op = story.trace.ops[story.producer[value]]
+            owner = f"grad_fn of {listed(short(values[each].name) for each in op.outputs)}"
             saved = [f"saved {saved_text(story, op)}"] * bool(op.saved)
             add(key, "node", value, op.node or "edited in place", owner, *saved)
             for operand in op.inputs:
                 if values[operand].requires_grad:
                     reached.add(operand)
-                    link(key, f"node{operand}")
+                    link(key, node_key(operand))
     return scene

@@ -10,7 +10,7 @@ from tutor.explain.snapshot import Snapshot
 SIDE = 4  # the most rows or columns that a card writes out
 LONGEST_VECTOR = 30  # characters
 LONGEST_INLINE = 9  # a longer gradient goes under its label, which keeps the card narrow
-CUT_BY = {"detach": "detached", "no_grad": "made under no_grad"}
+CUT_BY = {"detach": "detached", "no_grad": "made under no_grad", "marked": "marked constant"}
 
 
 def stepped_scene(story: Story) -> Scene:
@@ -90,10 +90,11 @@ def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) ->
         return (*rows, (heading, gradient, *more))
 
     why: tuple[Row, ...] = ((Text(zero, "aside"),),) if zero else ()
-    if index == story.backward.output:
-        card.show(0, "backward", with_gradient(label, _entries(story.backward.seed, "grad")))
-        card.show(1, "plain")
     arrivals = story.arrivals.get(index, [])
+    if index in story.seeds:
+        seed = _entries(story.seeds[index].numbers, "grad")
+        card.show(0, "backward", with_gradient(label, seed, complete=not arrivals))
+        card.show(1, "plain")
     for count, (number, _, share) in enumerate(arrivals, 1):
         complete = count == len(arrivals)
         settled = with_gradient(label, _entries(share.total, "grad"), complete) + why * complete
@@ -104,36 +105,48 @@ def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) ->
             card.show(number, "backward", with_gradient(label, Text(summed, "grad"), complete))
         card.show(number + 1, "plain", settled)
 
-    if index not in story.runs_at:
-        if story.backward.finished and index in story.missed:
-            card.show(story.last, "plain", (*rows, (Text("no gradient arrives", "aside"),)))
+    if story.backward.finished and index in story.missed:
+        card.show(story.last, "plain", (*rows, (Text("no gradient arrives", "aside"),)))
+    if index not in story.runs_at or index not in story.gradients:
         return
-    number = story.runs_at[index]
+    number, gradient = story.runs_at[index], story.gradients[index]
+    if gradient.hooked:
+        why = ((Text("changed by a hook", "aside"),),)
+        card.show(
+            number, "backward", with_gradient(label, _entries(gradient.numbers, "grad")) + why
+        )
+        card.show(number + 1, "plain")
     stored = story.steps[number - 1].grad_after
     if stored is not None:
         card.show(
             number,
             "backward",
-            with_gradient(".grad", _entries(stored, "grad")) + why * stored.is_zero,
+            with_gradient(".grad", _entries(stored, "grad"))
+            + why * (stored.is_zero or gradient.hooked),
         )
         card.show(number + 1, "plain")
 
 
 def _add_op(scene: Scene, story: Story, index: int) -> None:
-    op = story.trace.ops[index]
+    op, values = story.trace.ops[index], story.trace.values
     key = f"op{index}"
     label = (Text(plain(in_symbols(story, op.symbol))),)
-    box = scene.boxes[key] = Box(kind="op" if op.node else "untracked-op", value=op.output)
-    tracked = [story.trace.values[value].requires_grad for value in op.inputs]
+    box = scene.boxes[key] = Box(kind="op" if op.node else "untracked-op", value=op.outputs[0])
+    tracked = [values[value].requires_grad for value in op.inputs]
     arrows_in = [
         Arrow(tail=f"value{value}", head=key, dashed=not (op.node and wanted))
         for value, wanted in zip(op.inputs, tracked, strict=True)
     ]
-    arrow_out = Arrow(tail=key, head=f"value{op.output}", dashed=not op.node)
-    scene.arrows += [*arrows_in, arrow_out]
+    arrows_out = {
+        value: Arrow(
+            tail=key, head=f"value{value}", dashed=not (op.node and values[value].requires_grad)
+        )
+        for value in op.outputs
+    }
+    scene.arrows += [*arrows_in, *arrows_out.values()]
 
     computed = story.computed_at[index]
-    for element in (box, *arrows_in, arrow_out):
+    for element in (box, *arrows_in, *arrows_out.values()):
         element.show(story.first, "future", (label,) if element is box else ())
         element.show(computed, "forward")
         element.show(computed + 1, "plain")
@@ -142,12 +155,13 @@ def _add_op(scene: Scene, story: Story, index: int) -> None:
             arrow.show(computed, "forward", ((Text("no gradient", "aside"),),))
             arrow.show(computed + 1, "plain")
 
-    number = story.runs_at.get(op.output)
+    number = story.runs_at.get(op.outputs[0])
     step = story.steps[number - 1] if number else None
     if number is None or step is None or step.op != index:
         return
-    box.show(story.ready_at(op.output), "ready")
-    flows: list[tuple[Element, tuple[Row, ...]]] = [(box, (label,)), (arrow_out, ())]
+    box.show(max(map(story.ready_at, op.outputs)), "ready")
+    flows: list[tuple[Element, tuple[Row, ...]]] = [(box, (label,))]
+    flows += [(arrows_out[gradient.value], ()) for gradient in step.incoming]
     for share in step.shares:
         amount = () if share.amount.shape else ((_entries(share.amount, "grad"),),)
         flows.append((arrows_in[share.position], amount))

@@ -4,11 +4,21 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 from tutor.errors import InputError
-from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Failure, Line, Operation, Pass, Place, Step, Trace, Value, originals
+from tutor.explain.trace import (
+    Failure,
+    Gradient,
+    Line,
+    Operation,
+    Pass,
+    Place,
+    Step,
+    Trace,
+    Value,
+    originals,
+)
 
 MAX_OPS = 20_000
 BRIDGED_GAP = 4  # lines between two used ones that are shown, so that the code reads on
@@ -69,26 +79,27 @@ class TraceBuilder:
     def show_lines(self, source: Hashable, numbers: range) -> None:
         self._sources[source].used.update(numbers)
 
-    def begin_pass(self, output: int, seed: Snapshot) -> None:
-        self._passes.append((Pass("reverse", output, seed, len(self.ops), (), False), []))
+    def begin_pass(self, seeds: tuple[Gradient, ...], call: Literal["backward", "grad"]) -> None:
+        self._passes.append((Pass("reverse", call, seeds, len(self.ops)), []))
 
     def add_step(self, step: Step) -> None:
         self._passes[-1][1].append(step)
 
-    def end_pass(self) -> None:
+    def end_pass(self, returned: tuple[Gradient, ...]) -> None:
         head, steps = self._passes[-1]
-        self._passes[-1] = replace(head, finished=True), steps
+        self._passes[-1] = replace(head, returned=returned, finished=True), steps
 
     @property
-    def has_passes(self) -> bool:
-        return bool(self._passes)
+    def calls(self) -> set[str]:
+        """Which of `backward` and `grad` have been called."""
+        return {head.call for head, _ in self._passes}
 
     def fail(self, error: BaseException) -> None:
         self.error = Failure(type(error).__name__, str(error) or type(error).__name__)
 
     def finish(self) -> Trace:
         for head, _ in self._passes:
-            self.offer_name(head.output, "f", LAST_RESORT)
+            self.offer_name(head.seeds[0].value, "f", LAST_RESORT)
         names = numbered(self._chosen_names())
         vars(self.trace).update(
             values=tuple(replace(v, name=name) for v, name in zip(self.values, names, strict=True)),

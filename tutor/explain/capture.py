@@ -16,6 +16,7 @@ from tutor.explain.builder import GIVEN, LAST_RESORT
 from tutor.explain.formula import Formula
 from tutor.explain.recorder import Recorder
 from tutor.explain.trace import Place, Trace
+from tutor.nn import Module
 from tutor.ops.dtypes import DType, float32, float64
 
 Recordable = str | Tensor | Callable[..., Any]
@@ -40,14 +41,16 @@ def record(source: Recordable, /, *args: Any, **inputs: Any) -> Trace:
             elif isinstance(source, Tensor):
                 if args or inputs:
                     raise InputError("A finished tensor takes no inputs: write record(loss).")
-                result = recorder.adopt_history(source)
+                result = source if source.is_leaf else recorder.adopt_history(source)
             elif callable(source):
                 result = _run_function(recorder, source, args, inputs)
             else:
                 raise InputError(
                     f"record takes a formula, a function or a tutor tensor, not {_kind(source)}."
                 )
-            if not recorder.builder.has_passes:
+            calls = recorder.builder.calls
+            # What a function builds from its own autograd.grad may be differentiated in turn.
+            if not calls or (calls == {"grad"} and getattr(result, "requires_grad", False)):
                 _run_backward(recorder, result)
     finally:
         trace = recorder.finish()
@@ -73,7 +76,9 @@ def bind(
 ) -> dict[str, Any]:
     """Each argument of a call under its parameter's name, the positional ones first."""
     try:
-        signature = inspect.signature(function)
+        signature = inspect.signature(
+            function.forward if isinstance(function, Module) else function
+        )
     except ValueError:  # a built-in that does not say
         return {**{f"x{i}": arg for i, arg in enumerate(args, 1)}, **inputs}
     try:
@@ -85,7 +90,7 @@ def bind(
         if signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
             named.update({f"{name}[{i}]": item for i, item in enumerate(value)})
         else:
-            named["x" if name == "self" else name] = value
+            named["x" if name in ("self", "input") else name] = value
     return {**named, **inputs}
 
 

@@ -12,6 +12,7 @@ from tutor.core.factories import tensor
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
+from tutor.explain.formula_functions import FUNCTIONS, TAKE_SIZES
 from tutor.explain.formula_text import FormulaText
 from tutor.ops.dtypes import DType, float64
 
@@ -33,13 +34,6 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
-METHODS = """exp log sqrt sin cos tanh sigmoid relu abs sign round floor ceil reciprocal pow
-    sum mean matmul reshape unsqueeze detach clone long int half float double"""
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(Tensor, name) for name in METHODS.split()},
-    "ln": Tensor.log,
-}
-TAKE_SIZES = ("sum", "mean", "reshape", "unsqueeze")  # whose later arguments are dims or a shape
 KEYWORDS = ("dim", "keepdim")
 MODULES = ("torch", "tutor", "np", "math")  # `np.sin(x)` means sin(x)
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
@@ -225,7 +219,7 @@ def _advice(unknown: str) -> str:
     close = difflib.get_close_matches(unknown.lower(), FUNCTIONS, 1)
     if len(unknown) <= 2:
         return f"For a product, write {unknown}*(…)."
-    if close and not hasattr(math, unknown):  # tan is no typo for tanh
+    if close and not hasattr(math, unknown):  # asinh is no typo for asin
         return f"Did you mean {close[0]}?"
     return f"These exist: {', '.join(sorted(FUNCTIONS))}."
 

@@ -1,81 +1,123 @@
-"""Formulas for ops and for their derivative rules.
+"""How an op is written: its template, filled with its operands and parameters."""
 
-A rule's formula is not written down anywhere. The rule is run once more while an observer prints
-each op that it calls, so the formula on screen is the code that computed the gradient.
-"""
+from __future__ import annotations
 
 import re
 from typing import Any, NamedTuple
 
-from tutor.core.nodes import Node, OpNode
-from tutor.core.state import Observer, switched
 from tutor.core.tensor import Tensor
-from tutor.explain.numerals import numeral, shape_text
-from tutor.ops import arithmetic, copies, masks
+from tutor.explain.numerals import has_two_parts, numeral, shape_text
+from tutor.kernels.jit import Array
+from tutor.ops import arithmetic, edits, powers
 from tutor.ops.dtypes import Number
 from tutor.ops.op import Binds, Op
 
 SUPERSCRIPTS = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+LONGEST_LIST = 6  # operands of a cat or a stack that are written out
+BLANK = "_"  # the tensor, in the description of a part of it
 
 
 class Term(NamedTuple):
     text: str
     binds: Binds = Binds.ATOM
+    is_number: bool = False
+
+    def bracketed(self, if_below: int = Binds.ATOM) -> str:
+        return f"({self.text})" if self.binds < if_below else self.text
 
 
 def slot(value: int | str) -> Term:
     return Term(f"{{{value}}}")
 
 
-def literal(number: Number) -> Term:
+def literal(number: Number | None) -> Term:
+    if number is None:
+        return Term("None")
     text = numeral(number)
-    return Term(text, Binds.MINUS if "−" in text or "e" in text[:-1] else Binds.ATOM)
+    if has_two_parts(text):
+        return Term(text, Binds.SUM, True)
+    return Term(text, Binds.MINUS if "−" in text or "e" in text[:-1] else Binds.ATOM, True)
 
 
-def expression(
-    op: Op, args: tuple[Any, ...], terms: list[Term], params: dict[str, Any], result: Tensor
-) -> Term:
-    """The op's template, filled with its operands and only the brackets that they need."""
-    if op is arithmetic.MUL and not isinstance(args[1], Tensor):
-        terms = terms[::-1]  # 2 · x, as people write it
-    if op is arithmetic.POW_NUMBER and re.fullmatch(r"−?\d+", terms[1].text):
-        base = terms[0].text if terms[0].binds is Binds.ATOM else f"({terms[0].text})"
-        return Term(base + terms[1].text.translate(SUPERSCRIPTS), Binds.POWER)
-    operands = dict(zip(op.operands, terms, strict=True))
-    words = _param_words(params, args, result)
+class Use(NamedTuple):
+    """One use of an op, ready to be written."""
 
-    def fill(field: re.Match[str]) -> str:
-        if field[1] in words:
-            return words[field[1]]
-        term = operands[field[1]]
-        if op.template[: field.start()].endswith(("(", ", ")):
-            return term.text
-        if field.start() == 0 and op.binds not in (Binds.POWER, Binds.COMPARISON):
-            loose = term.binds < op.binds
-        else:
-            loose = term.binds <= op.binds or term.text.startswith("−")
-        return f"({term.text})" if loose else term.text
+    op: Op
+    terms: list[Term]  # for its operands
+    words: dict[str, str]  # for its parameters
 
-    return Term(re.sub(r"\{(\w+)\}", fill, op.template), op.binds)
+    @classmethod
+    def of(
+        cls,
+        op: Op,
+        args: tuple[Any, ...],
+        terms: list[Term],
+        params: dict[str, Any],
+        result: Tensor,
+    ) -> Use:
+        rank = max(tensor.ndim for tensor in (*args, result) if isinstance(tensor, Tensor))
+        if "route" not in params:
+            return cls(op, terms, _words(op, terms, params, rank))
+        route, array = params["route"], args[0]._array
+        part = _followed(route, array, terms[0])
+        where = _followed(route, array, Term(BLANK)).text
+        words = {"part": part.text, "route": where.removeprefix(BLANK)}
+        if isinstance(op, edits.ThroughView):
+            terms_inside = [part, *terms[1:]]
+            inside = _words(op.inner, terms_inside, params, route.follow(array).ndim)
+            edited = cls(op.inner, terms_inside, inside).expression()
+            is_assignment = op.inner.template == edits.COPY.template
+            words["inner"] = (terms[1] if is_assignment else edited).bracketed(Binds.OR)
+        return cls(op, terms, words)
+
+    def expression(self) -> Term:
+        """With only the brackets that it needs."""
+        op, terms, words = self
+        if op is arithmetic.MUL and terms[1].is_number:
+            terms = terms[::-1]  # 2 · x, as people write it
+        if op is powers.POW_NUMBER and re.fullmatch(r"−?\d+", terms[1].text):
+            return Term(terms[0].bracketed() + terms[1].text.translate(SUPERSCRIPTS), Binds.POWER)
+        operands = dict(zip(op.operands, terms, strict=False))
+
+        def fill(field: re.Match[str]) -> str:
+            if field[1] in words:
+                return words[field[1]]
+            term, before = operands[field[1]], op.template[: field.start()]
+            if before.endswith(("(", ", ", "[")):
+                return term.text
+            if op.binds is Binds.ATOM or (not before and op.binds in (Binds.SUM, Binds.PRODUCT)):
+                return term.bracketed(op.binds)
+            if before and term.text.startswith("−") and op.binds > Binds.COMPARISON:
+                return f"({term.text})"
+            return term.bracketed(op.binds + 1)
+
+        return Term(re.sub(r"\{(\w+)\}", fill, op.template), op.binds)
+
+    def symbol(self) -> str:
+        """The op's label in a picture. Numbers get no card of their own, so they appear here."""
+        if not self.op.symbol:
+            return self.expression().text
+        numbers = [
+            f"({term.text})" if term.text.startswith("−") else term.bracketed(Binds.PRODUCT)
+            for term in self.terms
+            if term.is_number
+        ]
+        return " ".join([self.op.symbol.format(**self.words), *numbers])
 
 
-def symbol(
-    op: Op, args: tuple[Any, ...], terms: list[Term], params: dict[str, Any], result: Tensor
-) -> str:
-    """The op's label in a picture. Numbers get no card of their own, so they appear here."""
-    if not op.symbol:
-        return expression(op, args, terms, params, result).text
-    numbers = [
-        term.text for arg, term in zip(args, terms, strict=True) if not isinstance(arg, Tensor)
-    ]
-    numbers = [f"({text})" if text.startswith("−") else text for text in numbers]
-    return " ".join([op.symbol.format(**_param_words(params, args, result)), *numbers])
+def _followed(route: edits.Route, array: Array, term: Term) -> Term:
+    """A part of a tensor, written as the views that lead to it."""
+    for op, params, _ in route.hops:
+        rank = array.ndim
+        array = op.run([array], params)
+        term = Use(op, [term], _words(op, [term], params, max(rank, array.ndim))).expression()
+    return term
 
 
-def _param_words(params: dict[str, Any], args: tuple[Any, ...], result: Tensor) -> dict[str, str]:
+def _words(op: Op, terms: list[Term], params: dict[str, Any], rank: int) -> dict[str, str]:
     """An op's parameters as the user would type them, with dims counted from the left."""
-    rank = max(tensor.ndim for tensor in (*args, result) if isinstance(tensor, Tensor))
-    words: dict[str, str] = {}
+    rest = [term.text for term in terms[len(op.operands) :]]
+    words = {op.rest: _listed(rest)} if op.rest else {}
     for name, value in params.items():
         match name:
             case "dim":
@@ -83,14 +125,34 @@ def _param_words(params: dict[str, Any], args: tuple[Any, ...], result: Tensor) 
             case "dims":
                 dims = tuple(dim + rank for dim in value)
                 words[name] = str(dims[0] if len(dims) == 1 else dims)
-                words[name] += ", keepdim" * params["keepdim"]
+                words[name] += ", keepdim" * params.get("keepdim", False)
+            case "order":
+                words[name] = shape_text((*range(rank - len(value)), *(d + rank for d in value)))
             case "index":
                 words[name] = ":, " * (params["dim"] + rank) + _index_text(value)
+            case "slots":
+                waiting = iter(rest)
+                places = [next(waiting) if has_tensor else ":" for has_tensor in value]
+                words[name] = re.sub("(, :)+$", "", ", ".join(places))
             case "size":
                 words[name] = shape_text(value)
+            case "sizes":
+                words[name] = f"[{_listed(list(map(str, value)))}]"
             case "dtype":
                 words[name] = value.name
+            case "reduction":
+                words[name] = "each" if value == "none" else value
+            case _ if isinstance(value, str | bool):
+                words[name] = str(value)
+            case _ if isinstance(value, int | float | complex):
+                text = literal(value)
+                is_factor = f"{{{name}}} ·" in op.template
+                words[name] = text.bracketed() if is_factor else text.text
     return words
+
+
+def _listed(texts: list[str]) -> str:
+    return ", ".join(texts if len(texts) <= LONGEST_LIST else [*texts[:3], "…", texts[-1]])
 
 
 def _index_text(index: int | slice) -> str:
@@ -98,29 +160,3 @@ def _index_text(index: int | slice) -> str:
         return str(index)
     ends = ("" if end is None else str(end) for end in (index.start, index.stop, index.step))
     return ":".join(ends).removesuffix(":")
-
-
-class _RulePrinter(Observer):
-    def __init__(self, terms: dict[Tensor, Term], grad: Tensor) -> None:
-        self.terms, self.grad = terms, grad
-
-    def op_ran(self, op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> None:
-        terms = [self.terms[arg] if isinstance(arg, Tensor) else literal(arg) for arg in args]
-        unchanged = (
-            op is copies.CAST
-            or (op is arithmetic.POW_NUMBER and args[1] == 1)
-            # A mask on part of a rule guards a special case, and is shown only when that occurs.
-            or (op is masks.MASKED_FILL and args[0] is not self.grad and not args[1]._array.any())
-        )
-        self.terms[result] = terms[0] if unchanged else expression(op, args, terms, params, result)
-
-
-def rule_formula(
-    node: OpNode, operand: int, edge: Node, grad: Tensor, slots: dict[str, Term]
-) -> str:
-    """The formula for one operand's share. `slots` has a term for each name that the node saved."""
-    saved = node.saved or {}
-    terms = {value: slots[name] for name, (value, _) in saved.items() if isinstance(value, Tensor)}
-    printer = _RulePrinter({**terms, grad: slot("g")}, grad)
-    with switched(grad_enabled=False, observer=printer):
-        return printer.terms[node.share(operand, edge, grad)].text

@@ -1,6 +1,7 @@
 """Writing numbers short enough to check in one's head, without making them look exact."""
 
 import math
+import re
 
 import numpy as np
 
@@ -11,6 +12,11 @@ EXACT_UP_TO = 6  # significant digits
 
 def numeral(number: Number | np.generic, digits: int = 4) -> str:
     """2.5, 11.652, 0.6931, 1.234e−7. A rounded number never passes for a whole one: 1.000."""
+    if isinstance(number, complex | np.complexfloating):
+        real, imaginary = numeral(number.real, digits), numeral(number.imag, digits)
+        if real == "0" and imaginary != "0":
+            return f"{imaginary}j"
+        return f"{real}+{imaginary}j".replace("+−", "−")
     if not isinstance(number, float | np.floating):
         return str(number).replace("-", "−")
     if not math.isfinite(number):
@@ -34,6 +40,11 @@ def numeral(number: Number | np.generic, digits: int = 4) -> str:
             text = short  # 0.1 + 0.2 is 0.3, while 4.2998 keeps its zeros as 4.300
     mantissa, e, exponent = text.partition("e")
     return (mantissa + (f"e{int(exponent)}" if e else "")).replace("-", "−")
+
+
+def has_two_parts(text: str) -> bool:
+    """Whether a numeral is a sum, such as 1+2j, which needs brackets beside an operator."""
+    return re.fullmatch(r"−?[\w.∞]+(e−\d+)?(?<!e)[+−][\w.∞−]+j", text) is not None
 
 
 def shape_text(shape: tuple[int, ...]) -> str:

@@ -1,5 +1,6 @@
 """The observer that turns the engine's events into a Trace."""
 
+import inspect
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,27 +8,43 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tutor.autograd.function_node import FunctionNode
 from tutor.core import backward
+from tutor.core.apply import is_recording
 from tutor.core.callsite import user_site
-from tutor.core.nodes import AccumulateGrad, Node, OpNode
+from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode
 from tutor.core.state import Observer
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import notation
 from tutor.explain.builder import TraceBuilder
 from tutor.explain.replay import Replayer
+from tutor.explain.rule_formula import rule_formulas
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Operation, Place, Share, Step, Trace, Untracked, Value
+from tutor.explain.trace import (
+    Corner,
+    Gradient,
+    Operation,
+    Place,
+    Share,
+    Step,
+    Trace,
+    Untracked,
+    Value,
+)
 from tutor.explain.undo import Undo
 from tutor.explain.usercode import UserCode
 from tutor.ops import copies
+from tutor.ops.edits import ThroughView
 from tutor.ops.op import Kind, Op
 
 
 class _Recorded(NamedTuple):
     op: int
-    values: dict[str, int]  # by operand name, and "result"
-    at_corner: int
+    inputs: dict[int, int]  # the value of each tensor operand, by position
+    outputs: dict[int, int]  # the value of each result that carries a gradient, by its number
+    named: dict[str, int]  # both, under the names that a node saves them by
+    corner: Corner | None
 
 
 class Recorder(Observer):
@@ -41,7 +58,7 @@ class Recorder(Observer):
         self.formula_place: Callable[[], Place] | None = None
         self._values: dict[Tensor, int] = {}
         self._recorded: dict[Node | None, _Recorded] = {}
-        self._receivers: dict[Node, int] = {}  # the value whose gradient each node collects
+        self._receivers: dict[Edge, int] = {}  # the value whose gradient each edge leads to
 
     def finish(self) -> Trace:
         if self._undo:
@@ -56,6 +73,7 @@ class Recorder(Observer):
 
     def value_of(self, tensor: Tensor) -> int:
         """The tensor's value in the trace. One from before the recording brings its history."""
+        tensor = tensor._innermost()
         if tensor._grad_fn is not None and self._known_value(tensor) is None:
             # If the history is lost, the watched program must go on: the tensor is then an input.
             with suppress(InputError):
@@ -70,50 +88,55 @@ class Recorder(Observer):
         return value
 
     def _known_value(self, tensor: Tensor) -> int | None:
+        tensor = tensor._innermost()
         if tensor not in self._values and tensor._grad_fn in self._recorded:
-            return self.builder.ops[self._recorded[tensor._grad_fn].op].output
+            return self._recorded[tensor._grad_fn].outputs.get(tensor._output_nr)
         return self._values.get(tensor)
 
     def _new_value(self, tensor: Tensor, replaces: int | None = None) -> int:
-        numbers, version = Snapshot.of(tensor._array), tensor._memory.version
-        value = Value("", numbers, tensor.requires_grad, tensor.is_leaf, version, replaces)
+        # The fields, since asking a view for is_leaf can change the graph.
+        flags = tensor._requires_grad, tensor._grad_fn is None
+        value = Value("", Snapshot.of(tensor._array), *flags, tensor._version, replaces)
         self._values[tensor] = self.builder.add_value(value)
         return self._values[tensor]
 
     def stands_for(self, tensor: Tensor, source: Tensor) -> None:
         before, value = self._values.get(tensor), self.value_of(source)
         self._values[tensor] = value
-        if before is not None:
+        if before is not None and before < value:
             self.builder.amend(
                 value,
                 numbers=Snapshot.of(tensor._array),
-                is_leaf=tensor.is_leaf,
-                version=tensor._memory.version,
+                is_leaf=tensor._grad_fn is None,
+                version=tensor._version,
                 replaces=before,
             )
 
     def adopt_history(self, tensor: Tensor) -> Tensor:
         """Record the ops behind a finished tensor, and return a twin with a graph of its own."""
         history = self._replayer.replay(tensor)
-        for position, (node, args, twin) in enumerate(history, 1):
+        for position, (node, args, twins) in enumerate(history, 1):
+            assert node.site is not None
             place = self._code.place(node.site)
-            self._add_op(node.op, args, self._inputs(args), node.params, twin, place)
-            self._recorded[node] = self._recorded[twin._grad_fn]
+            self._add_op(node.op, args, self._inputs(args), node.params, twins, place)
+            self._recorded[node] = self._recorded[_node_of(twins)]
             # When one expression takes several ops, only the last result is assigned.
             if position == len(history) or history[position].node.site != node.site:
-                self._code.name_from_assignment(self._values[twin], node.site)
+                self._code.name_from_assignment([self._values[each] for each in twins], node.site)
         return self._replayer.twin(tensor)
 
     # The forward pass
 
-    def op_ran(self, op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> None:
+    def op_ran(
+        self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
+    ) -> None:
         inputs = self._inputs(args)  # before the look for names, so that new ones can be named
         if self.formula_place is not None:
-            self._add_op(op, args, inputs, params, result, self.formula_place())
+            self._add_op(op, args, inputs, params, results, self.formula_place())
             return
         self._code.look_for_names()
         place = self._code.place(user_site())
-        self._add_op(op, args, inputs, params, result, place, self._code.scope())
+        self._add_op(op, args, inputs, params, results, place, self._code.scope())
 
     def _inputs(self, args: tuple[Any, ...]) -> dict[int, int]:
         """The value of each tensor among an op's arguments, by position."""
@@ -125,7 +148,7 @@ class Recorder(Observer):
         args: tuple[Any, ...],
         inputs: dict[int, int],
         params: dict[str, Any],
-        result: Tensor,
+        results: tuple[Tensor, ...],
         place: Place | None,
         scope: tuple[str, ...] = (),
     ) -> None:
@@ -133,30 +156,38 @@ class Recorder(Observer):
             notation.slot(inputs[i]) if i in inputs else notation.literal(arg)
             for i, arg in enumerate(args)
         ]
-        output = self._new_value(result)
-        named = dict(zip(op.operands, terms, strict=True), result=notation.slot(output))
-        node = result.grad_fn
-        saved = [named[name].text for name in named if node and name in (node.saved or ())]
+        made = {result: self._new_value(result, self._values.get(result)) for result in results}
+        outputs = {each._output_nr: value for each, value in made.items() if each._grad_fn}
+        names = [*op.operands, *(f"{op.rest}{i}" for i in range(len(args)))]
+        named = {names[position]: value for position, value in inputs.items()}
+        named |= {f"result{number}": value for number, value in outputs.items()}
+        named["result"] = made[results[0]]
+
+        node = _node_of(results)
+        texts = dict(zip(names, terms, strict=False)) | {
+            k: notation.slot(v) for k, v in named.items()
+        }
+        saved = list(node.saved or ()) if node else []
+        use = notation.Use.of(op, args, terms, params, results[0])
         operation = Operation(
             name=op.name,
             inputs=tuple(inputs.values()),
-            output=output,
-            expression=notation.expression(op, args, terms, params, result).text,
-            symbol=notation.symbol(op, args, terms, params, result),
+            outputs=tuple(made.values()),
+            expression=use.expression().text,
+            symbol=use.symbol(),
             sentence=op.sentence,
-            elementwise=op.kind is Kind.ELEMENTWISE,
-            node=node.name() if node else None,
-            untracked=None if node else _why_untracked(op, args, result),
-            saved=tuple(dict.fromkeys(saved)),
+            elementwise=Kind.ELEMENTWISE in op.kind,
+            custom=isinstance(node, FunctionNode),
+            node=type(node).__name__ if node else None,
+            untracked=None if node else _why_untracked(op, args, results[0]),
+            saved=_saved_texts(saved, texts),
             place=place,
             scope=scope,
         )
         position = self.builder.add_op(operation)
         if node:
-            with np.errstate(invalid="ignore"):
-                at_corner = int(op.corner.at(args[0]._array).sum()) if op.corner else 0
-            values = {op.operands[i]: value for i, value in inputs.items()} | {"result": output}
-            self._recorded[node] = _Recorded(position, values, at_corner)
+            corner = _corner(op, args, params, results[0])
+            self._recorded[node] = _Recorded(position, inputs, outputs, named, corner)
 
     # The backward pass
 
@@ -164,9 +195,15 @@ class Recorder(Observer):
         if self._undo:
             self._undo.lend_grad(tensor)
 
-    def pass_began(self, output: Tensor, root: Node, seed: Tensor) -> None:
-        self._receivers = {root: self.value_of(output)}
-        self.builder.begin_pass(self._receivers[root], Snapshot.of(seed._array))
+    def pass_began(self, seeds: list[backward.Seed], stores: bool) -> None:
+        self._receivers = {seed.edge: self.value_of(seed.output) for seed in seeds}
+        totals: dict[Edge, Any] = {}
+        for seed in seeds:
+            totals[seed.edge] = np.asarray(totals.get(seed.edge, 0) + seed.grad._array)
+        starts = (Gradient(self._receivers[edge], Snapshot.of(x)) for edge, x in totals.items())
+        self.builder.begin_pass(tuple(starts), "backward" if stores else "grad")
+        if self._undo:
+            self._undo.before_pass(seeds)
         if self.formula_place is None:
             self._code.look_for_names()
 
@@ -175,26 +212,37 @@ class Recorder(Observer):
         if self._undo:
             self._undo.before_step(node)
         if isinstance(node, AccumulateGrad):
-            self.builder.add_step(self._leaf_step(node, step.grad))
+            self.builder.add_step(self._leaf_step(node, step))
         elif isinstance(node, OpNode) and node in self._recorded:
             self.builder.add_step(self._op_step(node, step))
-        elif node in self._receivers:
-            grad = Snapshot.of(step.grad._array)
-            self.builder.add_step(Step(node.name(), None, self._receivers[node], grad))
-        if not step.totals:
-            self.builder.end_pass()
+        else:
+            edges = ((node, number) for number in range(len(node.outputs)))
+            values = {edge[1]: self._receivers[edge] for edge in edges if edge in self._receivers}
+            if values:
+                name, first = type(node).__name__, min(values.values())
+                self.builder.add_step(Step(name, None, first, _incoming(step, values)))
 
-    def _leaf_step(self, node: AccumulateGrad, grad: Tensor) -> Step:
-        leaf = node.variable
-        before = leaf._grad
-        after = grad if before is None else before + grad
+    def pass_ended(self, returned: dict[Edge, Tensor]) -> None:
+        known = {self._receivers[e]: grad for e, grad in returned.items() if e in self._receivers}
+        self.builder.end_pass(
+            tuple(Gradient(value, Snapshot.of(x._array, whole=True)) for value, x in known.items())
+        )
+
+    def _leaf_step(self, node: AccumulateGrad, step: backward.Step) -> Step:
+        leaf, (grad,) = node.variable, step.grads
+        value = self._receivers[node, 0] if (node, 0) in self._receivers else self.value_of(leaf)
+        if grad is None or not leaf._requires_grad:
+            return Step("AccumulateGrad", None, value, _incoming(step, {0: value}))
+        before = None if leaf._grad is None else leaf._grad._array
+        with np.errstate(all="ignore"):
+            after = grad._array if before is None else np.asarray(before + grad._array)
         return Step(
             node="AccumulateGrad",
             op=None,
-            value=self._receivers[node] if node in self._receivers else self.value_of(leaf),
-            grad=Snapshot.of(grad._array),
-            grad_before=None if before is None else Snapshot.of(before._array),
-            grad_after=Snapshot.of(after._array, whole=True) if leaf.requires_grad else None,
+            value=value,
+            incoming=_incoming(step, {0: value}),
+            grad_before=None if before is None else Snapshot.of(before),
+            grad_after=Snapshot.of(after, whole=True),
         )
 
     def _as_saved(self, value: int, saved: Tensor) -> int:
@@ -209,43 +257,81 @@ class Recorder(Observer):
     def _op_step(self, node: OpNode, step: backward.Step) -> Step:
         recorded = self._recorded[node]
         op = self.builder.ops[recorded.op]
-        terms = {
-            name: notation.slot(self._as_saved(recorded.values[name], saved))
-            for name, (saved, _) in (node.saved or {}).items()
-            if isinstance(saved, Tensor)
+        saved = {
+            name: notation.slot(self._as_saved(recorded.named[name], tensor))
+            for name, (tensor, _) in (node.saved or {}).items()
+            if name in recorded.named and not op.custom
         }
+        grads = [notation.slot(f"g{recorded.outputs.get(n)}") for n in range(len(node.outputs))]
+        positions = {operand: position for position, operand in enumerate(recorded.inputs)}
         shares = []
-        for operand, (edge, amount) in enumerate(zip(node.edges, step.shares, strict=True)):
-            if edge is None or amount is None:
+        for operand, formula in rule_formulas(node, step, grads, saved).items():
+            edge, amount = node.edges[operand], step.shares[operand]
+            if edge is None or amount is None or edge[0] not in step.totals:
                 continue
-            # Numbers are operands but not inputs, and a number in front leaves one input.
-            position = min(operand, len(op.inputs) - 1)
-            receiver = op.inputs[position]
-            if edge in self._recorded:
-                receiver = self.builder.ops[self._recorded[edge].op].output
+            target, number = edge
+            receiver = recorded.inputs[operand]
+            if target in self._recorded:
+                receiver = self._recorded[target].outputs[number]
+            total: Any = step.totals[target][number]
             share = Share(
-                position=position,
+                position=positions[operand],
                 value=self._receivers.setdefault(edge, receiver),
-                formula=notation.rule_formula(node, operand, edge, step.grad, terms),
+                formula=formula,
                 amount=Snapshot.of(amount._array),
-                total=Snapshot.of(step.totals[edge]._array),
-                broadcast=op.elementwise and math.prod(edge.shape) != math.prod(node.shape),
+                total=Snapshot.of(total._array),
+                broadcast=op.elementwise and amount.numel() != math.prod(node.outputs[0][0]),
             )
             shares.append(share)
-        return Step(
-            node=node.name(),
-            op=recorded.op,
-            value=op.output,
-            grad=Snapshot.of(step.grad._array),
-            shares=tuple(shares),
-            corner=node.op.corner.kind if node.op.corner and recorded.at_corner else None,
-            at_corner=recorded.at_corner,
+        incoming = _incoming(step, recorded.outputs)
+        value = incoming[0].value if incoming else op.outputs[0]
+        return Step(str(op.node), recorded.op, value, incoming, tuple(shares), recorded.corner)
+
+
+def _node_of(results: tuple[Tensor, ...]) -> OpNode | None:
+    return next((result._grad_fn for result in results if result._grad_fn is not None), None)
+
+
+def _saved_texts(names: list[str], terms: dict[str, notation.Term]) -> tuple[str, ...]:
+    texts = [term.text for name, term in terms.items() if name in names and term.text != "None"]
+    if others := sum(name not in terms for name in names):
+        texts.append("a tensor of its own" if others == 1 else f"{others} tensors of its own")
+    return tuple(dict.fromkeys(texts))
+
+
+def _incoming(step: backward.Step, values: dict[int, int]) -> tuple[Gradient, ...]:
+    gradients = []
+    for number, value in values.items():
+        arrived, grad = step.arrived[number], step.grads[number]
+        if arrived is None or grad is None:
+            continue
+        numbers, hooks = Snapshot.of(grad._array), step.node.hooks
+        is_hooked = not numbers.matches(arrived._array)
+        gradients.append(
+            Gradient(value, numbers, is_hooked, bool(hooks and number in hooks.retained))
         )
+    return tuple(gradients)
+
+
+def _corner(op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> Corner | None:
+    arrays = [getattr(arg, "_array", arg) for arg in args]
+    known = {**params, **op.named(arrays), "result": result._array}
+    if isinstance(op, ThroughView):
+        known |= {name: params["route"].follow(known[name]) for name in ("x", "result")}
+        op = op.inner
+    if op.corner is None:
+        return None
+    with np.errstate(all="ignore"):
+        hits = np.asarray(op.corner.at(*map(known.get, inspect.signature(op.corner.at).parameters)))
+    entries = int(hits.sum()) if hits.size > 1 else 0
+    return Corner(op.corner.kind, entries, op.corner.convention) if hits.any() else None
 
 
 def _why_untracked(op: Op, args: tuple[Any, ...], result: Tensor) -> Untracked:
     if not any(isinstance(arg, Tensor) and arg.requires_grad for arg in args):
         return "constant"
-    if not result.dtype.is_floating_point:
+    if not result.dtype.is_continuous:
         return "bool" if result.dtype.name == "bool" else "integer"
-    return "detach" if op is copies.DETACH else "no_grad"
+    if op in (copies.DETACH, copies.DATA, copies.FULL_LIKE):
+        return "detach"
+    return "marked" if is_recording() else "no_grad"

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tutor.core.backward import backward_steps
-from tutor.core.factories import ones_like, tensor
-from tutor.core.nodes import node_of
+from tutor.core import passes
+from tutor.core.calls.arguments import as_operand
+from tutor.core.factories import tensor
 from tutor.core.state import switched
-from tutor.core.tensor import Tensor, as_operand
+from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain.formula import Formula
 from tutor.kernels.jit import Array
@@ -54,7 +54,9 @@ class Curve:
         except Exception as error:  # a user's function may refuse part of the range
             self.last_error = error
             return Reading(math.nan, math.nan, False)
-        return Reading(float(result), math.nan if slope is None else slope, slope is not None)
+        return Reading(
+            float(result.detach()), math.nan if slope is None else slope, slope is not None
+        )
 
     def sample(self, xs: Iterable[float]) -> tuple[Array, Array]:
         """Values, and autograd's slopes where f exists: the rule for log gives one at −1 too."""
@@ -100,16 +102,18 @@ def _one_number(result: object) -> Tensor:
     result = operand if isinstance(operand, Tensor) else tensor(operand, dtype=float64)
     if result.numel() != 1:
         raise InputError(f"The function must give one number, and it gave {result.numel()}.")
+    if result.is_complex():
+        raise InputError("The function must give a real number. Take .real or .abs() of it.")
     return result if result.is_floating_point() else result.double()
 
 
 def _slope(result: Tensor, point: Tensor) -> float | None:
-    """Walks the graph without storing anything, as the function may use the user's own leaves."""
+    """Stores and frees nothing, as the function may use the user's own tensors."""
     if not result.requires_grad:
         return None
-    with switched(grad_enabled=False, observer=None):
-        steps = backward_steps(node_of(result), ones_like(result))
-        return next((float(step.grad) for step in steps if step.node is node_of(point)), None)
+    with switched(observer=None):
+        (slope,) = passes.grad(result, point, retain_graph=True, allow_unused=True)
+    return None if slope is None else float(slope)
 
 
 class Study:

@@ -19,7 +19,7 @@ class Snapshot:
     shape: tuple[int, ...]
     entries: Array  # everything, or if `summarised`, evenly spaced rows and columns
     summarised: bool
-    low: float  # of the finite entries; NaN if there are none
+    low: float  # of the finite entries, or if complex their magnitudes; NaN if there are none
     high: float
     zeros: int
     not_finite: int
@@ -33,6 +33,7 @@ class Snapshot:
     def of(cls, array: Array, *, whole: bool = False) -> Snapshot:
         summarised = array.size > KEPT_WHOLE and not whole
         finite = array[np.isfinite(array)]
+        finite = abs(finite) if array.dtype.kind == "c" else finite
         return cls(
             dtype=array.dtype.name,
             shape=array.shape,
@@ -54,6 +55,10 @@ class Snapshot:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def is_complex(self) -> bool:
+        return self.entries.dtype.kind == "c"
 
     @property
     def is_zero(self) -> bool:

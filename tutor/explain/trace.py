@@ -1,7 +1,7 @@
 """The Trace: a finished computation as plain data. It is the only thing that is ever drawn.
 
 Values and ops refer to each other by their position in `Trace.values` and `Trace.ops`. A formula
-is a string with slots: in "{g} · cos({3})", `{g}` is the incoming gradient and `{3}` is value 3.
+is a string with slots: in "{g4} · cos({3})", `{3}` is value 3 and `{g4}` the gradient of value 4.
 """
 
 from __future__ import annotations
@@ -17,10 +17,11 @@ from tutor.explain.snapshot import Snapshot
 from tutor.files import PathLike
 from tutor.kernels.jit import Array
 
-SLOT = re.compile(r"\{(g|\d+)\}")
+SLOT = re.compile(r"\{(g?\d+)\}")
 
-# Why an op has no node. "constant" means that none of its inputs requires grad.
-Untracked = Literal["integer", "bool", "detach", "no_grad", "constant"]
+# Why an op has no node. "constant" means that none of its inputs requires grad, and "marked"
+# that a custom Function declared its results to be non-differentiable.
+Untracked = Literal["integer", "bool", "detach", "no_grad", "constant", "marked"]
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,12 @@ def originals(values: Sequence[Value]) -> list[int]:
 class Operation:
     name: str
     inputs: tuple[int, ...]
-    output: int
-    expression: str  # a formula for the output
+    outputs: tuple[int, ...]
+    expression: str  # a formula for the outputs
     symbol: str  # a shorter formula, for the picture
     sentence: str
     elementwise: bool
+    custom: bool  # a user's Function, whose backward may be wrong
     node: str | None  # the name of its grad_fn
     untracked: Untracked | None
     saved: tuple[str, ...]  # a formula for each thing that its node keeps for backward
@@ -86,16 +88,32 @@ class Share:
 
 
 @dataclass(frozen=True)
+class Gradient:
+    value: int
+    numbers: Snapshot
+    hooked: bool = False  # a hook changed it from the sum of its shares
+    retained: bool = False  # retain_grad() stored it
+
+
+@dataclass(frozen=True)
+class Corner:
+    """The op was at a point where it has no derivative."""
+
+    kind: Literal["kink", "jump", "tie"]
+    entries: int  # how many; 0 if it is the tensor as a whole
+    convention: str  # what autograd does there
+
+
+@dataclass(frozen=True)
 class Step:
     """One node of a backward pass."""
 
     node: str
     op: int | None  # None for AccumulateGrad, and where the history could not be recorded
-    value: int  # whose gradient arrived
-    grad: Snapshot
+    value: int  # whose node it is; if the op has several results, the first to get a gradient
+    incoming: tuple[Gradient, ...]  # empty if only None arrived
     shares: tuple[Share, ...] = ()
-    corner: Literal["kink", "jump"] | None = None
-    at_corner: int = 0  # how many entries sat exactly on it
+    corner: Corner | None = None
     grad_before: Snapshot | None = None  # AccumulateGrad: `.grad` before and after
     grad_after: Snapshot | None = None
 
@@ -103,11 +121,12 @@ class Step:
 @dataclass(frozen=True)
 class Pass:
     direction: Literal["reverse"]
-    output: int
-    seed: Snapshot
+    call: Literal["backward", "grad"]
+    seeds: tuple[Gradient, ...]  # what it starts from
     ops_before: int  # how many ops had run when it began
-    steps: tuple[Step, ...]
-    finished: bool
+    steps: tuple[Step, ...] = ()
+    returned: tuple[Gradient, ...] = ()  # by autograd.grad
+    finished: bool = False
 
 
 @dataclass(frozen=True)
@@ -133,13 +152,13 @@ class Trace:
 
     @property
     def grads(self) -> dict[str, Array]:
-        """The latest gradient of each leaf that got one, by name."""
+        """The latest gradient that each tensor had stored or returned for it, by name."""
         original = originals(self.values)
-        return {
-            self.values[original[step.value]].name: step.grad_after.entries.copy()
-            for step in self.steps
-            if step.grad_after is not None
-        }
+        latest: dict[int, Snapshot] = {}
+        for each in self.passes:
+            latest |= {original[s.value]: s.grad_after for s in each.steps if s.grad_after}
+            latest |= {original[gradient.value]: gradient.numbers for gradient in each.returned}
+        return {self.values[value].name: grad.entries.copy() for value, grad in latest.items()}
 
     def __repr__(self) -> str:
         problem = f"; {self.error.message.splitlines()[0]}" if self.error else ""
@@ -161,15 +180,18 @@ class Trace:
         shares = [share for step in self.steps for share in step.shares]
         formulas = [text for op in self.ops for text in (op.expression, op.symbol, *op.saved)]
         formulas += [share.formula for share in shares]
-        values = [value for op in self.ops for value in (*op.inputs, op.output)]
-        values += [int(slot) for text in formulas for slot in SLOT.findall(text) if slot != "g"]
+        values = [value for op in self.ops for value in (*op.inputs, *op.outputs)]
+        values += [int(slot.lstrip("g")) for text in formulas for slot in SLOT.findall(text)]
         values += [part.value for part in self.steps] + [share.value for share in shares]
-        values += [each.output for each in self.passes]
+        values += [x.value for each in self.passes for x in (*each.seeds, *each.returned)]
+        values += [gradient.value for step in self.steps for gradient in step.incoming]
         return (
             all(0 <= value < len(self.values) for value in values)
             and all(
                 0 <= v.replaces < i for i, v in enumerate(self.values) if v.replaces is not None
             )
+            and all(op.outputs for op in self.ops)
+            and all(each.seeds for each in self.passes)
             and all(step.op is None or 0 <= step.op < len(self.ops) for step in self.steps)
             and all(0 <= each.ops_before <= len(self.ops) for each in self.passes)
             and all(0 <= op.place.source < len(self.sources) for op in self.ops if op.place)

@@ -49,7 +49,7 @@ def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {name: _plain(item) for name, item in vars(value).items()}
     if isinstance(value, np.ndarray):
-        flat = _plain(value.ravel().tolist())
+        flat = _plain(value.ravel().view(value.real.dtype).tolist())  # complex: real, imag, real, …
         return {"dtype": value.dtype.name, "shape": value.shape, "flat": flat}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
@@ -64,7 +64,11 @@ def _typed(data: Any, kind: Any) -> Any:
     choices = typing.get_args(kind)
     if kind == Array:
         dtype = {dtype.name: dtype for dtype in DTYPES}[data["dtype"]]
-        return np.array(data["flat"], dtype).reshape(data["shape"])
+        return (
+            np.array(data["flat"], DTYPES[dtype].to_real().stored)
+            .view(dtype)
+            .reshape(data["shape"])
+        )
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
         return kind(**{name: _typed(data[name], field) for name, field in _fields(kind).items()})
     if type(None) in choices:

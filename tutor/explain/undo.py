@@ -1,5 +1,6 @@
 """Putting back what backward changes, so that `record` can be run twice."""
 
+from tutor.core.backward import Seed, count_uses
 from tutor.core.nodes import AccumulateGrad, Kept, Node, OpNode
 from tutor.core.tensor import Tensor
 
@@ -15,12 +16,21 @@ class Undo:
             grad = self._grads[tensor] = tensor._grad
             tensor._grad = None if grad is None else Tensor._wrap(grad._array.copy())
 
+    def _set_aside(self, tensor: Tensor | None) -> None:
+        """Start from nothing, so that the trace shows this pass's gradient alone."""
+        if tensor is not None and tensor not in self._grads:
+            self._grads[tensor], tensor._grad = tensor._grad, None
+
+    def before_pass(self, seeds: list[Seed]) -> None:
+        for node in count_uses(seed.edge[0] for seed in seeds):
+            for retained in node.hooks.retained.values() if node.hooks else ():
+                self._set_aside(retained())
+
     def before_step(self, node: Node) -> None:
         if isinstance(node, OpNode):
             self._saved.setdefault(node, node.saved)
-        elif isinstance(node, AccumulateGrad) and node.variable not in self._grads:
-            # Start from nothing, so that the trace shows this pass's gradient alone.
-            self._grads[node.variable], node.variable._grad = node.variable._grad, None
+        elif isinstance(node, AccumulateGrad):
+            self._set_aside(node.variable)
 
     def restore(self) -> None:
         for tensor, grad in self._grads.items():

@@ -6,19 +6,22 @@ import itertools
 import linecache
 import re
 import sys
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from types import CodeType, FrameType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 from tutor.core.callsite import Site
 from tutor.core.tensor import Tensor
 from tutor.explain.builder import TraceBuilder
 from tutor.explain.trace import Place
+from tutor.nn import Module
 
 OUR_PACKAGES = ("tutor", "widgets")
 # Python's and IPython's own variables, such as `_`, `_3` and `Out`, hold tensors too.
 NOT_THE_USERS = re.compile(r"_+\d*|__\w+__|_[oid]h|Out|In|\W.*")
-CONTAINER_DEPTH = 4
+STORES = re.compile("STORE_(FAST|NAME|GLOBAL|DEREF)")
+CONTAINER_DEPTH = 6
 CONTAINER_VISITS = 2000  # per variable
 WHOLE_FUNCTION_UP_TO = 30  # lines
 # Stand-in stack depths, which rank these names after the locals of every frame.
@@ -79,7 +82,9 @@ class UserCode:
 
     def _read(self, variables: Mapping[str, Any], depth: int, nesting: int) -> None:
         for name, held in list(variables.items()):
-            if (nesting or type(held) is Tensor) and not NOT_THE_USERS.fullmatch(str(name)):
+            if (nesting or issubclass(type(held), Tensor)) and not NOT_THE_USERS.fullmatch(
+                str(name)
+            ):
                 for path, tensor in _tensors_in(held, name, nesting, iter(range(CONTAINER_VISITS))):
                     value = self._value_of(tensor)
                     if value is not None:
@@ -88,13 +93,18 @@ class UserCode:
     def scope(self) -> tuple[str, ...]:
         return tuple(frame.f_code.co_name for frame in self._frames[1:])
 
-    def name_from_assignment(self, value: int, site: Site) -> None:
-        """For an op whose frame is long gone: the variable that its result was stored in."""
+    def name_from_assignment(self, values: list[int], site: Site) -> None:
+        """For an op whose frame is long gone: the variables that its results were stored in."""
         code, offset = site
-        following = next((i for i in dis.get_instructions(code) if i.offset > offset), None)
-        if following and re.match("STORE_(FAST|NAME|GLOBAL|DEREF)", following.opname):
-            name = following.argval
-            name = name[0] if isinstance(name, tuple) else name  # fused with the next instruction
+        following = (each for each in dis.get_instructions(code) if each.offset > offset)
+        if len(values) > 1 and next(following).opname != "UNPACK_SEQUENCE":
+            return
+        names = []
+        for each in itertools.takewhile(lambda each: STORES.match(each.opname), following):
+            # Python 3.13 fuses a store with the load or the store that follows it.
+            fused = each.argval if isinstance(each.argval, tuple) else (each.argval,)
+            names += fused[: each.opname.count("STORE")]
+        for value, name in zip(values, names, strict=False):
             self._builder.offer_name(value, name, (STORED_DEPTH, False))
 
     def place(self, site: Site) -> Place | None:
@@ -128,10 +138,11 @@ def _tensors_in(
 ) -> Iterator[tuple[str, Tensor]]:
     """Each tensor in a variable, with the path to it, such as `model.layers[0].w`."""
     kind = type(held)  # not isinstance, which can run the object's own code
-    if type(held) is Tensor:
-        yield path, held
-        if held._grad is not None:
-            yield f"{path}.grad", held._grad
+    if issubclass(kind, Tensor):
+        tensor = cast(Tensor, held)
+        yield path, tensor
+        if tensor._grad is not None:
+            yield f"{path}.grad", tensor._grad
         return
     if depth == 0:
         return
@@ -143,7 +154,14 @@ def _tensors_in(
         parts = ((f"[{key!r}]", item) for key, item in items if type(key) in (str, int))
     elif not issubclass(kind, type | ModuleType) and kind.__dictoffset__:
         attributes = getattr(held, "__dict__", {})
-        parts = ((f".{key}", item) for key, item in attributes.items() if str(key)[:1] != "_")
+        if issubclass(kind, Module):
+            tables = (attributes.get(name, {}) for name in ("_parameters", "_buffers", "_modules"))
+            attributes = {**ChainMap(attributes, *tables)}
+        parts = (
+            (f"[{key}]" if str(key).isdigit() else f".{key}", item)
+            for key, item in attributes.items()
+            if str(key)[:1] != "_"
+        )
     else:
         return
     for suffix, item in [part for part, _ in zip(parts, visits, strict=False)]:

@@ -9,7 +9,6 @@ from typing import Any
 from tutor.autograd.function import Function
 from tutor.core.apply import is_recording
 from tutor.core.callsite import warn
-from tutor.core.factories import zeros
 from tutor.core.hooks import Hook
 from tutor.core.tensor import Tensor
 
@@ -33,7 +32,6 @@ class _Crossing:
     def __init__(self, values: Values) -> None:
         self.count = len(values)
         self.places = [i for i, value in enumerate(values) if isinstance(value, Tensor)]
-        self.layouts = [(each.shape, each.dtype) for each in self.picked(values)]
         self.is_tracked = is_recording() and any(values[i].requires_grad for i in self.places)
 
     def through_node(self, values: Values, hook: Hook) -> Values:
@@ -90,13 +88,7 @@ class WatchedCall:
     def _at_inputs(self, shares: Values, grads: Values) -> Values | None:
         if self.grad_output is None:  # a second derivative can get here without the outputs' node
             return None
-        # As in PyTorch, an input that needs no gradient shows zeros, and they go no further.
-        shown = tuple(
-            zeros(shape, dtype=dtype) if share is None else share
-            for share, (shape, dtype) in zip(shares, self.entry.layouts, strict=True)
-        )
-        new = self.entry.picked(self._run_hooks(self.entry.spread(shown)))
-        return tuple(None if old is None else grad for old, grad in zip(shares, new, strict=True))
+        return self.entry.picked(self._run_hooks(self.entry.spread(shares)))
 
     def _run_hooks(self, grad_input: Values) -> Values:
         grad_output, self.grad_output = self.grad_output, None

@@ -1,0 +1,95 @@
+"""The formula of a derivative rule.
+
+It is not written down anywhere. The rule is run once more while an observer prints each op that it
+calls, so the formula on screen is the code that computed the gradient.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tutor.autograd.function_node import FunctionNode
+from tutor.core.backward import Step
+from tutor.core.nodes import OpNode
+from tutor.core.state import Observer, switched
+from tutor.core.tensor import Tensor
+from tutor.explain.notation import Term, Use, literal
+from tutor.ops import choices, complexes, copies, powers, shapes
+from tutor.ops.op import Op
+
+
+class _RulePrinter(Observer):
+    def __init__(self, terms: dict[Tensor, Term], grads: list[Term]) -> None:
+        self.terms, self._grads = terms, grads
+        self._pairs: dict[Tensor, Term] = {}  # complex values, by their view as pairs of reals
+
+    def op_ran(
+        self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
+    ) -> None:
+        self.call_ran(op, args, params, results[0])
+
+    def call_ran(
+        self, op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor
+    ) -> None:
+        terms = [self.terms[arg] if isinstance(arg, Tensor) else literal(arg) for arg in args]
+        if op is complexes.VIEW_AS_REAL:
+            self._pairs[result] = terms[0]
+        term = self._simpler(op, args, terms, params, result)
+        self.terms[result] = term or Use.of(op, args, terms, params, result).expression()
+
+    def _simpler(
+        self,
+        op: Op,
+        args: tuple[Any, ...],
+        terms: list[Term],
+        params: dict[str, Any],
+        result: Tensor,
+    ) -> Term | None:
+        if op is shapes.SELECT and args[0] in self._pairs:
+            return Term(f"{('real', 'imag')[params['index']]}({self._pairs[args[0]].text})")
+        if op is copies.CAST and args[0].is_complex() and not result.is_complex():
+            return Term(f"real({terms[0].text})")
+        if op in (copies.CAST, copies.CONTIGUOUS) or (op is powers.POW_NUMBER and args[1] == 1):
+            return terms[0]
+        if op in (shapes.SQUEEZE, shapes.VIEW) and result.shape == args[0].shape:
+            return terms[0]
+        # A mask on part of a rule guards a special case, and is shown only when that occurs.
+        if op in (choices.MASKED_FILL, choices.WHERE) and not args[2]._anywhere():
+            usual = 0 if op is choices.MASKED_FILL else 1
+            if terms[0] not in self._grads and getattr(args[usual], "shape", None) == result.shape:
+                return terms[usual]
+        return None
+
+
+def rule_formulas(
+    node: OpNode, step: Step, grads: list[Term], saved: dict[str, Term]
+) -> dict[int, str]:
+    """The formula for each share that the step handed on, by the position of its operand.
+
+    `grads` has a term for the gradient of each result, and `saved` one for each saved tensor.
+    """
+    positions = [position for position, share in enumerate(step.shares) if share is not None]
+    if isinstance(node, FunctionNode):  # what its backward does is for its author to say
+        given = (
+            term if grad is not None else literal(0)
+            for term, grad in zip(grads, step.grads, strict=True)
+        )
+        call = f"{node.op.name}.backward({', '.join(term.text for term in given)})"
+        is_one = len(node.arguments) == 1
+        return {at: call if is_one else f"{call}[{node.places[at]}]" for at in positions}
+
+    # The same tensor may have arrived for two results, or be one that was saved.
+    incoming = [None if grad is None else grad._alias() for grad in step.grads]
+    terms = {grad: term for grad, term in zip(incoming, grads, strict=True) if grad is not None}
+    printer = _RulePrinter(terms, grads)
+    formulas = {}
+    with switched(grad_enabled=False, observer=printer):
+        known, grad = node.known(), node.incoming(incoming)
+        terms.update({known[name]: term for name, term in saved.items()})
+        for position in positions:
+            share, handed = node.share(position, grad, known), step.shares[position]
+            assert share is not None and handed is not None
+            formulas[position] = terms[share].text
+            if node.hooks and not np.array_equal(share._array, handed._array, equal_nan=True):
+                formulas[position] = f"hook({formulas[position]})"
+    return formulas
