@@ -10,6 +10,7 @@ import numpy as np
 
 from tutor import errors
 from tutor.core.base import TensorBase
+from tutor.core.calls.arguments import as_number
 from tutor.core.devices import check_device
 from tutor.core.state import state
 from tutor.ops.dtypes import DType, convert
@@ -60,6 +61,7 @@ def _check_continuous(name: str, dtype: DType) -> None:
 
 def uniform(shape: Shape, dtype: DType, low: float, high: float, generator: Any) -> Tensor:
     _check_continuous("uniform", dtype)
+    low, high = as_number(low), as_number(high)
     if low > high:
         raise RuntimeError(f"uniform_ expects to return a [from, to) range, but {low} > {high}.")
     # Steps that the dtype can hold, so that no draw is rounded up to 1.
@@ -76,6 +78,7 @@ def uniform(shape: Shape, dtype: DType, low: float, high: float, generator: Any)
 
 def normal(shape: Shape, dtype: DType, mean: float, std: float, generator: Any) -> Tensor:
     _check_continuous("normal", dtype)
+    mean, std = as_number(mean), as_number(std)
     if std < 0:
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std}.")
 
@@ -94,6 +97,13 @@ def integers(shape: Shape, dtype: DType, low: int, high: int, generator: Any) ->
             f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}. "
             "The upper end is never drawn."
         )
+    if not dtype.is_continuous:
+        extremes = np.array([low, high - 1])
+        if (convert(extremes, dtype.stored) != extremes).any():
+            raise RuntimeError(
+                f"from or to - 1 is out of bounds for {dtype.name}. Use a dtype that can hold "
+                f"{low} to {high - 1}."
+            )
     return _drawn(lambda stream, size: stream.integers(low, high, size), shape, dtype, generator)
 
 

@@ -34,10 +34,11 @@ def _made(
     requires_grad: bool = False,
     **unknown: Any,
 ) -> Tensor:
-    for name in unknown:
-        if name in ("layout", "memory_format", "pin_memory", "out", "names"):
+    for name, value in unknown.items():
+        if name not in ("layout", "memory_format", "pin_memory", "out", "names"):
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
+        if value is not None and value is not False:
             raise errors.outside_engine(f"The argument `{name}`", "Leave it out.")
-        raise TypeError(f"got an unexpected keyword argument {name!r}")
     if isinstance(entries, Tensor):
         return leaf(entries, device, requires_grad)
     array = entries if dtype is None else convert(entries, check_dtype(dtype).stored)
@@ -110,11 +111,18 @@ def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
 def arange(start: Any = None, end: Any = None, step: Any = 1, **options: Any) -> Tensor:
     ends = (0, start) if end is None else (0 if start is None else start, end)
     start, end, step = map(as_number, (*ends, step))
-    if step == 0 or not math.isfinite(end - start) or not (end - start) * step >= 0:
-        raise RuntimeError(f"arange cannot get from {start} to {end} in steps of {step}")
+    for is_wrong, phrase in (
+        (step == 0, "step must be nonzero"),
+        (not math.isfinite(end - start), "unsupported range"),
+        (not (end - start) * step >= 0, "upper bound and lower bound inconsistent with step sign"),
+    ):
+        if is_wrong:
+            raise RuntimeError(f"{phrase}: steps of {step} do not lead from {start} to {end}.")
     dtype = _dtype(options, dtype_of(start + end + step))
-    if not dtype.is_continuous and (start % 1 or step % 1):
-        raise errors.outside_engine("An integer arange with fractional steps", "Use whole ones.")
+    if not dtype.is_continuous and (start % 1 or end % 1 or step % 1):
+        raise errors.outside_engine(
+            "An integer arange with fractional bounds or steps", "Use whole ones."
+        )
     entries = start + step * np.arange(math.ceil((end - start) / step))
     return _made(convert(entries, dtype.stored), **options)
 
@@ -153,7 +161,9 @@ def randint(
 
 
 def randperm(n: int, *, generator: Any = None, **options: Any) -> Tensor:
-    return _made(draws.permutation(*new_shape((n,)), _dtype(options, int64), generator), **options)
+    return _made(
+        draws.permutation(new_shape((n,))[0], _dtype(options, int64), generator), **options
+    )
 
 
 def _like(model: Tensor, options: dict[str, Any]) -> dict[str, Any]:

@@ -60,8 +60,10 @@ def function_form(method: Function) -> Function:
 
     @functools.wraps(method)
     def function(*args: Any, **kwargs: Any) -> Any:
-        first = args[0] if args else next(iter(kwargs.values()), None)
-        as_tensor_argument(kwargs.get("input", first), method.__name__)
+        if not args and "input" in kwargs:
+            args = (kwargs.pop("input"),)
+        if args:
+            as_tensor_argument(args[0], method.__name__, "argument 'input' (position 1)")
         return method(*args, **kwargs)
 
     return with_out(cast(Function, function))

@@ -11,7 +11,7 @@ from tutor.kernels.jit import Array
 def _log1p(z: Array) -> Array:
     # NumPy forms 1 + z first, which loses a small z.
     near_zero = np.log1p(z.real * (2 + z.real) + z.imag**2) / 2 + 1j * np.angle(1 + z)
-    return np.where(abs(z) < 0.5, near_zero, np.log(1 + z)).astype(z.dtype)
+    return np.asarray(np.where(abs(z) < 0.5, near_zero, np.log1p(z)), z.dtype)
 
 
 COMPLEX: dict[Code, Callable[..., Array]] = {

@@ -4,7 +4,7 @@ from tutor.kernels.jit import Array, kernel
 
 
 @kernel
-def sum_rows(rows: Array, zero: float, out: Array) -> None:
+def sum_rows(rows: Array, zero: complex, out: Array) -> None:
     """The type of `zero` sets the precision of the running total."""
     for i in range(rows.shape[0]):
         total = zero

@@ -68,6 +68,8 @@ def laid_out_like(operands: Sequence[Any], result: Array) -> Array:
     arrays = [x for x in operands if type(x) is np.ndarray]
     if all(x.flags.c_contiguous for x in arrays) or not result.size:
         return result
+    if arrays[0].shape == result.shape and all(arrays[0].strides):
+        arrays = arrays[:1]  # where the operands disagree, the first one decides
     dtypes = [*(x.dtype for x in arrays), result.dtype]
     out: Array = np.nditer([*arrays, None], op_dtypes=dtypes).operands[-1]
     if out.strides == result.strides:

@@ -9,7 +9,6 @@ from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
 from tutor.ops.broadcast import binary, with_numpy
 from tutor.ops.dtypes import (
-    DEFAULTS,
     DType,
     Number,
     bool_,
@@ -108,6 +107,28 @@ MINIMUM = replace(
     sentence="the smaller side gets the incoming gradient, and the larger one gets 0",
 )
 
+CLAMP_MIN_TENSOR = replace(
+    MAXIMUM,
+    name="clamp_min_tensor",
+    node="ClampMinBackward1",
+    rules=(lambda grad, x, y: grad.where(x.ge(y), 0), lambda grad, x, y: grad.where(x.lt(y), 0)),
+    corner=Corner(
+        "kink", lambda x, y: x == y, "gives the whole gradient to the input, and none to the limit"
+    ),
+    template="clamp_min({x}, {y})",
+    symbol="clamp_min",
+)
+
+CLAMP_MAX_TENSOR = replace(
+    MINIMUM,
+    name="clamp_max_tensor",
+    node="ClampMaxBackward1",
+    rules=(lambda grad, x, y: grad.where(x.le(y), 0), lambda grad, x, y: grad.where(x.gt(y), 0)),
+    corner=CLAMP_MIN_TENSOR.corner,
+    template="clamp_max({x}, {y})",
+    symbol="clamp_max",
+)
+
 Limit = Array | Number | None
 
 
@@ -118,8 +139,8 @@ def _clamp_dtype(x: Array, low: Limit, high: Limit) -> DType:
     if dtype is bool_ and low is not None and high is not None:
         raise not_for_dtype("clamp", dtype.title, "Use .float() first.")
     for limit in (low, high):
-        if type(limit) in DEFAULTS:
-            check_fits(limit, dtype)  # type: ignore[arg-type]
+        if isinstance(limit, Number):
+            check_fits(limit, dtype)
     return dtype
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from tutor.kernels.jit import Array
 from tutor.ops.broadcast import broadcast_shape, with_numpy
 from tutor.ops.copies import zeros_like
-from tutor.ops.dtypes import at_least_float, dtype_of, float32, float64
+from tutor.ops.dtypes import at_least_float, dtype_of
 from tutor.ops.op import Corner, Kind, Op
 from tutor.ops.operand import Operand
 from tutor.ops.shapes import SELECT
@@ -23,7 +23,7 @@ CONJ = Op(
 
 
 def _complex(x: Array, y: Array) -> Array:
-    if x.dtype != y.dtype or dtype_of(x) not in (float32, float64):
+    if x.dtype != y.dtype or not dtype_of(x).is_floating_point:
         raise RuntimeError(
             "Expected both inputs to be Half, Float or Double tensors of one dtype, but got "
             f"{dtype_of(x).title} and {dtype_of(y).title}. Convert both with .float()."
@@ -39,7 +39,8 @@ COMPLEX = Op(
     operands=("x", "y"),
     kernel=_complex,
     node="ComplexBackward0",
-    rules=(lambda grad: grad.real, lambda grad: grad.imag),
+    # The operands go unused. PyTorch saves them, and so objects if they are edited.
+    rules=(lambda grad, x: grad.real, lambda grad, y: grad.imag),
     template="complex({x}, {y})",
     symbol="complex",
     sentence="the real part gets the gradient's real part, and the imaginary part the other",

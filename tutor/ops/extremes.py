@@ -104,7 +104,7 @@ def _argsort(x: Array, dim: int, descending: bool, first: int) -> Array:
         order = x.shape[dim] - 1 - np.flip(_argsort(np.flip(x, dim), dim, False, x.shape[dim]), dim)
     else:
         order = np.argsort(_ordered(x, "sort"), dim, stable=True)
-    return order[along(dim, slice(first))].copy()
+    return np.array(order[along(dim, slice(first))], order="C")
 
 
 ARGSORT = Op(

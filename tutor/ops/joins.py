@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from tutor.kernels.jit import Array
+from tutor.ops.broadcast import laid_out_like
 from tutor.ops.dtypes import convert, dtype_of, widest
 from tutor.ops.op import Kind, Op
 from tutor.ops.operand import Operand, Shape
@@ -14,12 +15,16 @@ from tutor.ops.reductions import sum_dtype, summed
 from tutor.ops.shapes import SELECT, SLICE, reshaped
 
 
-def _cat(*parts: Array, dim: int, spans: list[slice]) -> Array:
+def _promoted(parts: Sequence[Array]) -> list[Array]:
     dtype = widest(map(dtype_of, parts)).stored
+    return [convert(part, dtype) for part in parts]
+
+
+def _cat(*parts: Array, dim: int, spans: list[slice]) -> Array:
+    alike = _promoted(parts)
     # An empty part adds only its dtype, and may have the shape (0,) whatever the others have.
-    filled = [part for part, span in zip(parts, spans, strict=True) if span.start < span.stop]
-    chosen = filled or [max(parts, key=np.ndim)]
-    return np.asarray(np.concatenate([convert(part, dtype) for part in chosen], dim), order="C")
+    filled = [part for part, span in zip(alike, spans, strict=True) if span.start < span.stop]
+    return np.asarray(np.concatenate(filled or [max(alike, key=np.ndim)], dim), order="C")
 
 
 def stretches(sizes: Shape) -> list[slice]:
@@ -47,7 +52,7 @@ CAT = Op(
 STACK = replace(
     CAT,
     name="stack",
-    kernel=lambda *parts, dim: np.asarray(np.stack(parts, dim), order="C"),
+    kernel=lambda *parts, dim: np.asarray(np.stack(_promoted(parts), dim), order="C"),
     node="StackBackward0",
     rules=(lambda grad, dim, position: grad._apply(SELECT, dim=dim, index=position),),
     template="stack(({parts}), dim={dim})",
@@ -113,7 +118,7 @@ REPEAT = Op(
 FLIP: Op = Op(
     name="flip",
     kind=Kind.LINEAR,
-    kernel=lambda x, dims: np.array(np.flip(x, dims), order="C"),
+    kernel=lambda x, dims: laid_out_like([x], np.array(np.flip(x, dims), order="C")),
     node="FlipBackward0",
     rules=(lambda grad, dims: grad._apply(FLIP, dims=dims),),
     template="flip({x}, dim={dims})",

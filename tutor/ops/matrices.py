@@ -33,6 +33,11 @@ def _lapack(function: Callable[..., Any], phrase: str, why: str, fix: str) -> Ca
     return run
 
 
+def _by_columns(kernel: Callable[..., Array]) -> Callable[..., Array]:
+    """PyTorch stores these results column by column, which decides whether `view` works."""
+    return lambda *arrays, **params: kernel(*arrays, **params).mT.copy().mT
+
+
 _solve_stack = _lapack(
     np.linalg.solve,
     "linalg.solve: The solver failed because the input matrix is singular.",
@@ -52,7 +57,7 @@ def _solve_back(op: Op, x: Operand, grad: Operand) -> Operand:
 SOLVE: Op = Op(
     name="solve",
     operands=("x", "y"),
-    kernel=_solve,
+    kernel=_by_columns(_solve),
     core=(2, 2),
     node="LinalgSolveExBackward0",
     rules=(
@@ -102,7 +107,7 @@ def _triangle_share(grad: Operand, x: Operand, result: Operand, upper: bool, uni
 SOLVE_TRIANGULAR: Op = replace(
     SOLVE,
     name="solve_triangular",
-    kernel=_substitute,
+    kernel=_by_columns(_substitute),
     node="LinalgSolveTriangularBackward0",
     rules=(_triangle_share, _right_side_share),
     template="solve_triangular({x}, {y}, upper={upper}, unit={unit})",
@@ -110,13 +115,15 @@ SOLVE_TRIANGULAR: Op = replace(
     sentence="the gradient goes back through the transposed solve; only the triangle gets a share",
 )
 
+_invert = _lapack(
+    np.linalg.inv,
+    "linalg.inv: the inversion could not be completed because the input matrix is singular.",
+    *SINGULAR,
+)
+
 INV = Op(
     name="inv",
-    kernel=_lapack(
-        np.linalg.inv,
-        "linalg.inv: the inversion could not be completed because the input matrix is singular.",
-        *SINGULAR,
-    ),
+    kernel=_by_columns(_invert),
     node="LinalgInvExBackward0",
     rules=(lambda grad, result: times(times(-adjoint(result), grad), adjoint(result)),),
     template="inv({x})",
@@ -186,20 +193,30 @@ def _cholesky_rule(grad: Operand, result: Operand) -> Operand:
     return times(times(adjoint(inverse), middle), inverse)
 
 
+_cholesky = _lapack(
+    _factorise,
+    "linalg.cholesky: The factorization could not be completed because the input is not "
+    "positive-definite.",
+    "only a symmetric matrix whose eigenvalues are all positive is some L @ L.T.",
+    SINGULAR[1],
+)
+
 CHOLESKY = Op(
     name="cholesky",
-    kernel=_lapack(
-        _factorise,
-        "linalg.cholesky: The factorization could not be completed because the input is not "
-        "positive-definite.",
-        "only a symmetric matrix whose eigenvalues are all positive is some L @ L.T.",
-        SINGULAR[1],
-    ),
+    kernel=_by_columns(_cholesky),
     node="LinalgCholeskyExBackward0",
     rules=(_cholesky_rule,),
     template="cholesky({x})",
     symbol="cholesky",
     sentence="this is a matrix square root, so the gradient is halved and divided by the root",
+)
+
+CHOLESKY_UPPER = replace(
+    CHOLESKY,
+    name="cholesky_upper",
+    kernel=lambda x: _cholesky(x.mT).mT,
+    rules=(lambda grad, result: _cholesky_rule(adjoint(grad), adjoint(result)),),
+    template="cholesky({x}, upper=True)",
 )
 
 

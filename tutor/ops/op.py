@@ -9,7 +9,7 @@ from enum import Flag, IntEnum, auto
 from functools import cache
 from typing import Any, Literal
 
-from numpy import ndarray
+import numpy as np
 
 from tutor.kernels.jit import Array
 from tutor.ops.broadcast import laid_out_like
@@ -109,7 +109,7 @@ class Op:
                 dtype = self.dtype(*operands)
             computed, inputs = dtype.computed, operands.copy()
             for i, x in enumerate(operands):
-                if type(x) is not ndarray or x.dtype is not dtype.stored or x.dtype is not computed:
+                if type(x) is not np.ndarray or not (x.dtype is dtype.stored is computed):
                     inputs[i] = _as_input(x, dtype)
             result = self.kernel(*inputs, **params)
             if computed is not dtype.stored:
@@ -123,9 +123,7 @@ def _as_input(operand: Any, dtype: DType) -> Array | None:
     if operand is None:
         return None
     # An operand is first rounded to the result's dtype, but half * 1e5 keeps its factor.
-    if dtype.stored is not dtype.computed and (
-        not dtype.is_floating_point or getattr(operand, "ndim", 0)
-    ):
+    if dtype.stored is not dtype.computed and (not dtype.is_floating_point or np.ndim(operand)):
         operand = convert(operand, dtype.stored)
     return convert(operand, dtype.computed)
 

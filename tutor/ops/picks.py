@@ -128,7 +128,7 @@ def _along(shape: Shape, index: Array, dim: int, keepdim: bool) -> tuple[Array, 
     """Each entry keeps its own position in every dim but one, where `index` gives it."""
     index = index if keepdim else np.expand_dims(index, dim)
     _check_range(index, shape[dim], len(shape) + dim, 0, RuntimeError)
-    key = list(np.indices(index.shape, sparse=True))
+    key: list[Array] = list(np.indices(index.shape, sparse=True))
     key[dim] = index
     return tuple(each if keepdim else each.squeeze(dim) for each in key)
 

@@ -21,9 +21,13 @@ BLAS_FROM = 10_000
 def _same_dtype(x: Array, y: Array) -> DType:
     a, b = dtype_of(x), dtype_of(y)
     if a is not b:
+        phrase = {
+            (1, 1): "dot : expected both vectors to have same dtype",
+            (2, 1): "addmv input tensors must have the same dtype",
+        }.get((x.ndim, y.ndim), "expected m1 and m2 to have the same dtype")
         raise RuntimeError(
             explained(
-                f"expected m1 and m2 to have the same dtype, but got: {a.name} != {b.name}",
+                f"{phrase}, but got: {a.name} != {b.name}",
                 "unlike + and *, a matrix product does not promote its operands.",
                 "convert one of them, with .float() or .double().",
             )
@@ -159,4 +163,18 @@ ADDMM = Op(
     template="{x} @ {y} + {bias}",
     binds=Binds.SUM,
     sentence="each matrix gets the gradient times the other one, transposed; the bias gets its sum",
+)
+
+ADDMM_SCALED = replace(
+    ADDMM,
+    name="addmm_scaled",
+    # With beta = 0 the bias is not read, so even a NaN in it stays out.
+    composed=lambda bias, x, y, alpha, beta: alpha * times(x, y) + (beta * bias if beta else 0),
+    rules=(
+        lambda grad, beta: grad * beta.conjugate(),
+        lambda grad, y, alpha: times(grad, adjoint(y)) * alpha.conjugate(),
+        lambda grad, x, alpha: times(adjoint(x), grad) * alpha.conjugate(),
+    ),
+    template="{alpha} · ({x} @ {y}) + {beta} · {bias}",
+    sentence="as for a matrix product plus a bias, with each share scaled by its coefficient",
 )

@@ -8,7 +8,7 @@ import numpy as np
 from tutor.kernels.jit import Array
 from tutor.ops.complexes import direction
 from tutor.ops.copies import zeros_like
-from tutor.ops.dtypes import DType
+from tutor.ops.dtypes import DType, float64, wider
 from tutor.ops.extremes import AMAX, AMIN
 from tutor.ops.op import Corner, Op
 from tutor.ops.operand import Operand, Shape
@@ -24,6 +24,8 @@ def _freedom(x: Operand, dims: Shape, correction: float) -> float:
 
 
 def _var(x: Operand, dims: Shape, keepdim: bool, correction: float) -> Operand:
+    """In double precision, as the rounding of a large mean could swamp a small spread."""
+    x = x.to(wider(x.dtype, float64))
     squares = (x - averaged(x, dims)).abs() ** 2
     return _total(squares, dims, keepdim) / _freedom(x, dims, correction)
 
@@ -33,16 +35,20 @@ def _var_rule(grad: Operand, x: Operand, dims: Shape, correction: float) -> Oper
     return lined_up(grad, x.shape, dims) * slope
 
 
+def _as_divisor(size: Operand) -> Operand:
+    """At the kink where a spread or a length is 0, dividing by ∞ gives PyTorch's slope of 0."""
+    return size.masked_fill(size.eq(0), math.inf)
+
+
 def _std_rule(
     grad: Operand, x: Operand, result: Operand, dims: Shape, correction: float
 ) -> Operand:
-    through_root = (grad / (2 * result)).masked_fill(result.eq(0), 0)
-    return _var_rule(through_root, x, dims, correction)
+    return _var_rule(grad / _as_divisor(2 * result), x, dims, correction)
 
 
 VAR = Op(
     name="var",
-    composed=_var,
+    composed=lambda x, **params: _var(x, **params).to(x.dtype.to_real()),
     node="VarBackward0",
     rules=(_var_rule,),
     template="var({x}, correction={correction})",
@@ -53,7 +59,7 @@ VAR = Op(
 STD = replace(
     VAR,
     name="std",
-    composed=lambda x, **params: _var(x, **params).sqrt(),
+    composed=lambda x, **params: _var(x, **params).sqrt().to(x.dtype.to_real()),
     node="StdBackward0",
     rules=(_std_rule,),
     corner=Corner("kink", lambda result: result == 0),
@@ -91,7 +97,7 @@ def _norm_rule(grad: Operand, x: Operand, result: Operand, dims: Shape, p: float
             grad * direction(x) * (x.abs() ** (p - 1)).masked_fill(x.eq(0), 0) * length ** (1 - p)
         )
     slope = direction(x) * x.abs() ** (p - 1) if p < 2 else x * x.abs() ** (p - 2)
-    return (grad / length ** (p - 1)).masked_fill(length.eq(0), 0) * slope
+    return grad / _as_divisor(length ** (p - 1)) * slope
 
 
 def _norm_corner(x: Array, result: Array, p: float) -> Array:

@@ -20,6 +20,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Dims = int | Sequence[int] | None
 Sizes = int | Sequence[int]
+OTHER_NAMES = {"axis": "dim", "keepdims": "keepdim", "split_size_or_sections": "split_size"}
 
 
 def as_operand(value: object) -> Tensor | Number:
@@ -39,10 +40,10 @@ def as_number(value: object) -> Any:
     return operand.item() if isinstance(operand, TensorBase) else operand
 
 
-def as_tensor_argument(value: object, function: str) -> Tensor:
+def as_tensor_argument(value: object, function: str, which: str = "argument") -> Tensor:
     if not isinstance(value, TensorBase):
         raise TypeError(
-            f"{function}(): argument must be Tensor, not {type(value).__name__}. "
+            f"{function}(): {which} must be Tensor, not {type(value).__name__}. "
             "Wrap it in torch.tensor(...)."
         )
     return value  # type: ignore[return-value]
@@ -56,11 +57,11 @@ def as_flag(value: object, name: str) -> bool:
 
 
 def numpy_names(function: Callable[P, T]) -> Callable[P, T]:
-    """PyTorch also answers to NumPy's `axis` and `keepdims`."""
+    """PyTorch answers to a second name for some arguments, mostly NumPy's."""
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        for theirs, ours in (("axis", "dim"), ("keepdims", "keepdim")):
+        for theirs, ours in OTHER_NAMES.items():
             if theirs in kwargs and ours not in kwargs:
                 kwargs[ours] = kwargs.pop(theirs)
         return function(*args, **kwargs)

@@ -11,7 +11,7 @@ from tutor.core.base import TensorBase
 from tutor.core.calls.arguments import as_number, as_operand, as_tensor_argument
 from tutor.core.callsite import warn
 from tutor.ops import arithmetic, choices, complexes, functions, masks, powers, quotients, shapes
-from tutor.ops.dtypes import DEFAULTS, Category, Number, bool_, promote, uint8
+from tutor.ops.dtypes import DEFAULTS, Category, Number, bool_, check_fits, promote, uint8
 from tutor.ops.op import Op, renamed
 
 if TYPE_CHECKING:
@@ -20,25 +20,25 @@ if TYPE_CHECKING:
     Operand = Tensor | Number
 
 
-def _named(function: Callable[..., Tensor], op: Op) -> Any:
+def _named(function: Callable[..., Tensor], op: Op) -> Callable[..., Tensor]:
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = f"Entry by entry. In the backward pass, {op.sentence}."
     return function
 
 
 def unary(op: Op) -> Callable[[Tensor], Tensor]:
-    return _named(lambda input: apply(op, input), op)  # type: ignore[no-any-return]
+    return _named(lambda input: apply(op, input), op)
 
 
 def binary(op: Op) -> Callable[[Tensor, Operand], Tensor]:
-    return _named(lambda input, other: apply(op, input, as_operand(other)), op)  # type: ignore[no-any-return]
+    return _named(lambda input, other: apply(op, input, as_operand(other)), op)
 
 
 def of_tensors(op: Op) -> Callable[[Tensor, Tensor], Tensor]:
     def call(input: Tensor, other: Tensor) -> Tensor:
-        return apply(op, input, as_tensor_argument(other, op.name))
+        return apply(op, input, as_tensor_argument(other, op.name, "argument 'other' (position 2)"))
 
-    return _named(call, op)  # type: ignore[no-any-return]
+    return _named(call, op)
 
 
 def _scaled(plain: Op, scaled: Op, x: Any, y: Any, legacy: Tensor | None, alpha: Any) -> Tensor:
@@ -119,6 +119,8 @@ def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 
 
 
 def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    if not (tensor1.dtype.is_continuous or tensor2.dtype.is_continuous):
+        raise RuntimeError("Integer division with addcdiv is no longer supported. Use .float().")
     return add(input, tensor1 / tensor2, alpha=value)
 
 
@@ -131,7 +133,9 @@ def round(input: Tensor, *, decimals: int | None = None) -> Tensor:
 
 
 def sgn(input: Tensor) -> Tensor:
-    return apply_call(complexes.SGN, input) if input.is_complex() else input.sign()
+    if input.is_complex():
+        return apply_call(complexes.SGN, input)
+    return apply(renamed(functions.SIGN, "SgnBackward0"), input)
 
 
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
@@ -151,13 +155,13 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
 
 def clamp_min(input: Tensor, min: Operand) -> Tensor:
     if isinstance(min, TensorBase):
-        return clamp(input, min=min)
+        return apply(choices.CLAMP_MIN_TENSOR, input, min)
     return apply(renamed(choices.CLAMP, "ClampMinBackward0"), input, as_operand(min), None)
 
 
 def clamp_max(input: Tensor, max: Operand) -> Tensor:
     if isinstance(max, TensorBase):
-        return clamp(input, max=max)
+        return apply(choices.CLAMP_MAX_TENSOR, input, max)
     return apply(renamed(choices.CLAMP, "ClampMaxBackward0"), input, None, as_operand(max))
 
 
@@ -187,6 +191,8 @@ def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
             "masked_fill_ only supports a 0-dimensional value tensor, but got tensor with "
             f"{value.ndim} dimension(s). To choose between two tensors, use torch.where."
         )
+    if value.is_complex() and not input.is_complex():
+        check_fits(value.item(), input.dtype)
     return apply(choices.MASKED_FILL_TENSOR, input, value, mask)
 
 

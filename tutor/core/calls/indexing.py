@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tutor import errors
 from tutor.core.apply import apply
 from tutor.core.base import TensorBase
 from tutor.core.calls import edits
@@ -17,7 +18,7 @@ from tutor.core.entries import array_from
 from tutor.core.inplace import edit
 from tutor.core.state import switched
 from tutor.ops import picks, shapes
-from tutor.ops.dtypes import bool_, check_fits, int32, int64, uint8
+from tutor.ops.dtypes import Number, bool_, check_fits, int32, int64, uint8
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
@@ -42,7 +43,7 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
         view, indices, slots = _narrowed(tensor, (key,) if isinstance(key, slice) else key)
     if not indices:
         return edits.assign(view, value)
-    if isinstance(value, TensorBase):
+    if not isinstance(value, Number):
         # Through a lone mask, one number is filled in as a plain number would be.
         is_filler = value.numel() == 1 and [index.dtype for index in indices] == [bool_]
         if value.dtype is not tensor.dtype and not is_filler:
@@ -71,7 +72,8 @@ def _narrowed(tensor: Tensor, key: Any) -> tuple[Tensor, list[Tensor], picks.Slo
             f"{list(tensor.shape)}: give one index per dim at most."
         )
 
-    view, indices, slots = tensor, [], []
+    view, indices = tensor, []
+    slots: list[bool] = []
     dim = -tensor.ndim  # counted from the right, it does not shift as dims before it come and go
     skipped = tensor.ndim - consumed
     for part in parts:
@@ -134,7 +136,7 @@ def _checked(part: Any) -> Any:
             array if array.dtype in (bool, np.uint8) else array.astype(np.int64)
         )
     if isinstance(part, TensorBase):
-        return _checked_tensor(part)  # type: ignore[arg-type]
+        return _checked_tensor(as_tensor_argument(part, "index"))
     try:
         return bool(part) if isinstance(part, np.bool_) else operator.index(part)
     except TypeError:
@@ -171,7 +173,9 @@ def _check_mask(index: Tensor, view: Tensor, dim: int) -> None:
 
 
 @numpy_names
-def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
+def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
+    if sparse_grad:
+        raise errors.outside_engine("A sparse gradient", "Leave sparse_grad out.")
     dim = from_right(dim, input.ndim)
     if as_tensor_argument(index, "gather").dtype not in (int64, int32) and index.numel():
         raise RuntimeError("gather(): Expected dtype int32/int64 for index. Convert with .long().")

@@ -11,7 +11,6 @@ from tutor.core.base import TensorBase
 from tutor.core.calls.arguments import Sizes, as_shape, existing_dim, from_right, numpy_names
 from tutor.core.pieces import cut
 from tutor.ops import joins
-from tutor.ops.dtypes import widest
 from tutor.ops.op import renamed
 
 if TYPE_CHECKING:
@@ -72,8 +71,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
                 f"entry 0 and {list(part.shape)} at entry {position}. To join along a dim that "
                 "they already have, use torch.cat."
             )
-    dtype = widest(part.dtype for part in tensors)
-    return apply(joins.STACK, *(part.to(dtype) for part in tensors), dim=dim)
+    return apply(joins.STACK, *tensors, dim=dim)
 
 
 def _cuttable(x: Tensor, dim: int, function: str) -> tuple[int, int]:
@@ -83,17 +81,18 @@ def _cuttable(x: Tensor, dim: int, function: str) -> tuple[int, int]:
     return dim, x.shape[dim]
 
 
-def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
+@numpy_names
+def split(tensor: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
     dim, length = _cuttable(tensor, dim, "split")
-    if isinstance(split_size_or_sections, Sequence):
-        sizes = as_shape((split_size_or_sections,))
+    if isinstance(split_size, Sequence):
+        sizes = as_shape((split_size,))
         if sum(sizes) != length or min(sizes, default=0) < 0:
             raise RuntimeError(
                 f"split_with_sizes expects split_sizes to sum exactly to {length}, the size of "
                 f"that dim, with none negative, but got {list(sizes)}."
             )
         return cut(renamed(joins.SPLIT, "SplitWithSizesBackward0"), tensor, dim=dim, sizes=sizes)
-    step = operator.index(split_size_or_sections)
+    step = operator.index(split_size)
     if step < 0 or (step == 0 and length):
         raise RuntimeError(
             f"split_size can only be 0 if dimension size is 0, and never negative, but got {step}."

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tutor import errors
 from tutor.core.apply import apply
-from tutor.core.calls.arguments import as_flag, as_tensor_argument
+from tutor.core.calls.arguments import as_flag, as_number, as_tensor_argument
 from tutor.ops import matrices, products, shapes
 from tutor.ops.broadcast import check_expands
 from tutor.ops.dtypes import float16
@@ -43,8 +43,8 @@ def _check_ranks(function: str, phrase: str, ranks: tuple[int, ...], *tensors: T
     found = tuple(as_tensor_argument(tensor, function).ndim for tensor in tensors)
     if found != ranks:
         raise RuntimeError(
-            f"{phrase}. {function} takes tensors of {ranks[0]} and {ranks[1]} dims, and these have "
-            f"{found[0]} and {found[1]}. The @ operator takes any number of dims."
+            f"{phrase}, but got {found[0]}D and {found[1]}D tensors. {function} takes {ranks[0]}D "
+            f"and {ranks[1]}D ones, and the @ operator takes any number of dims."
         )
 
 
@@ -81,7 +81,7 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
     return input.reshape(len(input), 1) * vec2
 
 
-def addmm(input: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
     _check_ranks("addmm", "mat1 and mat2 must be matrices", (2, 2), mat1, mat2)
     for name, other in (("mat1", mat1), ("self", input)):
         if other.dtype is not mat2.dtype:
@@ -91,7 +91,12 @@ def addmm(input: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
                 ".float(), or the layer with .double()."
             )
     check_expands(input.shape, (len(mat1), mat2.shape[1]))
-    return apply(products.ADDMM, input, mat1, mat2)
+    alpha, beta = as_number(alpha), as_number(beta)
+    if alpha == beta == 1:
+        return apply(products.ADDMM, input, mat1, mat2)
+    if not input.dtype.is_continuous:
+        alpha, beta = int(alpha), int(beta)
+    return apply(products.ADDMM_SCALED, input, mat1, mat2, alpha=alpha, beta=beta)
 
 
 def _square(A: Tensor, function: str, *others: Tensor) -> Tensor:
@@ -168,6 +173,5 @@ def det(A: Tensor) -> Tensor:
 
 
 def cholesky(input: Tensor, *, upper: bool = False) -> Tensor:
-    if upper:
-        return cholesky(_square(input, "cholesky").mH).mH
-    return apply(matrices.CHOLESKY, _square(input, "cholesky"))
+    op = matrices.CHOLESKY_UPPER if as_flag(upper, "upper") else matrices.CHOLESKY
+    return apply(op, _square(input, "cholesky"))

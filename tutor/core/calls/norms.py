@@ -6,10 +6,18 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from tutor import errors
 from tutor.core.apply import apply
-from tutor.core.calls.arguments import Dims, as_flag, from_right, numpy_names, reduced_dims
+from tutor.core.calls.arguments import (
+    Dims,
+    as_flag,
+    as_number,
+    from_right,
+    numpy_names,
+    reduced_dims,
+)
 from tutor.ops import matrices, reductions, statistics
-from tutor.ops.dtypes import DType, wider
+from tutor.ops.dtypes import DType, float16, wider
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
@@ -33,6 +41,7 @@ def vector_norm(
     x: Tensor, ord: float = 2, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Tensor:
     _check_dtypes(x, dtype, "vector_norm")
+    ord = ord if isinstance(ord, str) else as_number(ord)
     if not isinstance(ord, int | float):
         raise TypeError(f"linalg.vector_norm: ord must be a number, not {ord!r}")
     dims = reduced_dims(dim, x.ndim)
@@ -69,6 +78,10 @@ def matrix_norm(
             f"linalg.matrix_norm: Order {ord} not supported. Use 'fro', 'nuc', ±1, ±2 or ±inf."
         )
     if ord in ("nuc", 2, -2):
+        if input.dtype is float16:
+            raise errors.not_for_dtype(
+                f"linalg.matrix_norm of order {ord}", "Half", "Use .float()."
+            )
         others = [each for each in range(-input.ndim, 0) if each not in (rows, columns)]
         stack = input.to(dtype or input.dtype).permute(*others, rows, columns)
         sizes, along = apply(matrices.SINGULAR_VALUES, stack), -1

@@ -136,10 +136,14 @@ class Picked(NamedTuple):
         return f"torch.return_types.{name}(\nvalues={self.values!r},\nindices={self.indices!r})"
 
 
-PICKED = {name: type(name, (Picked,), {}) for name in ("max", "min", "sort", "topk")}
+PICKED: dict[str, type[Picked]] = {
+    name: type(name, (Picked,), {}) for name in ("max", "min", "sort", "topk")
+}
 
 
-def _pick(name: str, op: Op, x: Tensor, dim: int, keepdim: bool, find: Callable[[], Tensor]) -> Any:
+def _pick(
+    name: str, op: Op, x: Tensor, dim: int, keepdim: bool, find: Callable[[], Tensor]
+) -> Picked:
     dim = from_right(dim, x.ndim)
     if x.ndim == 0:  # its one entry is the largest, the smallest and in order
         return PICKED[name](apply(renamed(copies.CLONE, op.node), x), x.new_zeros((), dtype=int64))
@@ -194,7 +198,7 @@ def sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None
 ) -> Picked:
     op = extremes.SORT if stable is None else renamed(extremes.SORT, "SortBackward1")
-    return _pick("sort", op, input, dim, True, lambda: _order(input, dim, descending))  # type: ignore[no-any-return]
+    return _pick("sort", op, input, dim, True, lambda: _order(input, dim, descending))
 
 
 @numpy_names
@@ -205,7 +209,7 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
         raise RuntimeError(f"selected index k out of range: this dim has {size} entries, not {k}.")
     if input.dtype.name == "bool":
         raise errors.not_for_dtype("topk", "Bool", "Use .long() first.")
-    return _pick("topk", extremes.TOPK, input, dim, True, lambda: _order(input, dim, largest, k))  # type: ignore[no-any-return]
+    return _pick("topk", extremes.TOPK, input, dim, True, lambda: _order(input, dim, largest, k))
 
 
 def _spread(

@@ -47,6 +47,11 @@ def _inferred(sizes: tuple[Any, ...], keyword: Sizes | None, entries: int) -> Sh
     if shape.count(-1) > 1:
         raise RuntimeError("only one dimension can be inferred. Give the other sizes.")
     known = math.prod(size for size in shape if size != -1)
+    if -1 in shape and known == entries == 0:
+        raise RuntimeError(
+            f"cannot reshape tensor of 0 elements into shape {list(shape)}: any size would do for "
+            "the -1. Give that size too."
+        )
     filled = tuple(entries // known if size == -1 and known else size for size in shape)
     if math.prod(filled) != entries or min(filled, default=0) < 0:
         raise RuntimeError(
@@ -105,7 +110,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 @numpy_names
 def squeeze(input: Tensor, dim: Dims = None, *more: int) -> Tensor:
-    dim = (dim, *more) if more else dim  # type: ignore[assignment]
+    dim = as_shape((dim, *more)) if more else dim
     named = range(-input.ndim, 0) if dim is None else listed_dims(dim, input.ndim)
     form = 0 if dim is None else 2 if isinstance(dim, Sequence) else 1
     dims = tuple(each for each in named if input.shape[each] == 1)
