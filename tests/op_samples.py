@@ -1,5 +1,7 @@
 """Calls that exercise each op of the table, written once for both engines."""
 
+import operator
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import methodcaller
@@ -7,18 +9,23 @@ from operator import methodcaller
 import numpy as np
 
 import tutor
-from tutor.ops import TABLE, arithmetic, products, shapes
+from tutor.ops import TABLE, copies, functions, picks, products, shapes
 
 PAIRS = [((), ()), ((3,), (3,)), ((2, 3), (3,)), ((2, 1), (1, 3)), ((), (2, 2)), ((2, 3), (1,))]
 EDGES = [0.0, 1.0, -1.0, 0.5, -1.5, 2.5, 3.0, 40.0, np.inf, -np.inf, np.nan]
+DIMS = [(0, False), (1, False), (-1, True)]
+BCE = "binary_cross_entropy"
 
 
 @dataclass
 class Sample:
     call: Callable
     shapes: tuple
-    in_torch: Callable | None = None  # for an op that only rules can call
+    internal: bool = False  # only rules can call its op, so PyTorch cannot run it
     op: object = None
+
+    def result(self):
+        return self.call(*map(tutor.tensor, self.arrays()))
 
     def arrays(self):
         """Both signs where the op is defined there, and never a whole number or a half."""
@@ -31,60 +38,262 @@ class Sample:
         return signed if is_defined else [np.asarray(size) for size in sizes]
 
 
-def on(call, *shape_lists, in_torch=None):
-    return [Sample(call, each, in_torch) for each in shape_lists]
+def on(call, *shape_lists, internal=False):
+    return [Sample(call, each, internal) for each in shape_lists]
 
 
-def of_matrix(*calls):
-    return [Sample(call, ((2, 3),)) for call in calls]
+def of_matrix(*calls, shape=(2, 3)):
+    return [Sample(call, (shape,)) for call in calls]
+
+
+def of_square(*calls):
+    return of_matrix(*calls, shape=(3, 3))
 
 
 def matmuls(*shape_lists):
     return on(lambda x, y: x @ y, *shape_lists)
 
 
+def internal(op, *shapes, **params):
+    """An op that only rules call."""
+    return [Sample(lambda x, *others: x._apply(op, *others, **params), shapes, internal=True)]
+
+
+def engine_of(x):
+    return sys.modules[type(x).__module__.partition(".")[0]]
+
+
+def functional(name, *shapes, extra=lambda x: (), prepare=lambda x: x, **options):
+    def call(*xs):
+        function = getattr(engine_of(xs[0]).nn.functional, name)
+        given = {key: value(xs[0]) if callable(value) else value for key, value in options.items()}
+        return function(*map(prepare, xs), *extra(xs[0]), **given)
+
+    return on(call, shapes)
+
+
+def losses(name, *shapes, **options):
+    reductions = ("mean", "sum", "none")
+    return [s for each in reductions for s in functional(name, *shapes, reduction=each, **options)]
+
+
+def ints(*entries):
+    return lambda x: engine_of(x).tensor(entries)
+
+
+def floats(*entries):
+    return lambda x: x.new_tensor(entries)
+
+
+def edited(change):
+    """`change` edits a copy of its first argument."""
+
+    def call(x, *others):
+        y = x.clone()
+        change(y, *others)
+        return y
+
+    return call
+
+
+def assigning(key):
+    return edited(lambda y, value=2.5: y.__setitem__(key(y) if callable(key) else key, value))
+
+
+def stale_view(x):
+    y = x.clone()
+    part = y.T[1:]
+    y.mul_(2)
+    return part * 3
+
+
+def positive_definite(x):
+    return x @ x.mT + engine_of(x).eye(x.shape[-2], dtype=x.dtype)
+
+
+def as_complex(function):
+    """Real in and out, so that finite differences apply."""
+
+    def call(x, y):
+        result = function(engine_of(x).complex(x, y))
+        return result.real + 2 * result.imag if result.is_complex() else result
+
+    return on(call, ((3,), (3,)))
+
+
+def with_ints(*calls):
+    return of_matrix(*(lambda x, call=call: call((x * 4).long(), (x * 9).long()) for call in calls))
+
+
+CUBE = (2, 3, 2)
+SOLVES = [((3, 3), (3, 2)), ((2, 3, 3), (3, 2))]
 CALLS = {
     "rsub": of_matrix(lambda x: 2 - x),
+    "add_scaled": on(lambda x, y: x.add(y, alpha=-2), *PAIRS),
+    "sub_scaled": on(lambda x, y: x.sub(y, alpha=3), *PAIRS),
+    "div_floor": on(lambda x, y: x.div(y, rounding_mode="floor"), *PAIRS),
+    "div_trunc": on(lambda x, y: x.div(y, rounding_mode="trunc"), *PAIRS),
+    "floor_divide": on(lambda x, y: x.detach() // y.detach(), *PAIRS),
+    "floor_divide_number": of_matrix(lambda x: x.detach() // 2),
+    "number_floor_divide": of_matrix(lambda x: 2 // x.detach()),
+    "remainder": on(lambda x, y: x % (y * 1.03), *PAIRS),
+    "remainder_number": of_matrix(lambda x: x % 1, lambda x: x % -1),
+    "number_remainder": of_matrix(lambda x: 2 % x.detach()),
     "pow_number": of_matrix(*(lambda x, p=p: x**p for p in (2, 3, 1, 0, -1, 1.5, -2))),
-    "number_pow": of_matrix(lambda x: 2**x, lambda x: 0.5**x, lambda x: 0.0**x),
-    "and": on(lambda x, y: x.logical_and(y), *PAIRS),
+    "number_pow": of_matrix(lambda x: 2**x, lambda x: 0.5**x),
+    "asin": of_matrix(lambda x: (x / 2).asin()),
+    "acos": of_matrix(lambda x: (x / 2).acos()),
+    "round_decimals": of_matrix(lambda x: (x * 0.1).round(decimals=1)),
+    "relu_mask": internal(functions.RELU_MASK, (3,), (3,)),
+    "conj": as_complex(lambda z: z.conj() * z * z),
+    "complex": as_complex(lambda z: z.exp() / z + (1 + 2j) * z**2),
+    "view_as_real": as_complex(lambda z: z),
+    "angle": as_complex(lambda z: z.angle()) + of_matrix(lambda x: x.angle()),
+    "sgn": as_complex(lambda z: z.abs()),
+    **{
+        name: on(lambda x, y, name=name: getattr(x, name)(y), *PAIRS)
+        for name in ("atan2", "maximum", "minimum", "logical_and", "logical_or", "logical_xor")
+    },
+    "isclose": of_matrix(lambda x: x.isclose(x.abs())),
+    "bitwise_and": with_ints(operator.and_),
+    "bitwise_or": with_ints(operator.or_),
+    "bitwise_xor": with_ints(operator.xor),
+    "bitwise_not": with_ints(lambda a, b: ~a),
+    "where": on(lambda x, y: x.where(x > y, y), *PAIRS) + of_matrix(lambda x: x.where(x > 0, -1)),
     "masked_fill": of_matrix(lambda x: x.masked_fill(x > 0.5, 2.0)),
-    "zeros_like": on(
-        lambda x: x._apply(arithmetic.ZEROS_LIKE), ((2,),), in_torch=lambda x: x.new_zeros(2)
-    ),
+    "masked_fill_tensor": on(lambda x, y: x.masked_fill(x > 0.5, y), ((2, 3), ())),
+    "clamp": of_matrix(lambda x: x.clamp(-1, 1), lambda x: x.clamp(0), lambda x: x.clamp(max=1)),
+    "clamp_tensor": on(lambda x, y, z: x.clamp(y, z), ((2, 3), (3,), (2, 1)))
+    + on(lambda x, y: x.clamp(max=y), ((2, 3), (3,))),
+    "clamp_min_tensor": on(lambda x, y: x.clamp_min(y), *PAIRS),
+    "clamp_max_tensor": on(lambda x, y: x.clamp_max(y), *PAIRS),
+    "full_like": internal(copies.FULL_LIKE, (2,), size=(2,), value=0, dtype=tutor.float64),
     "cast": of_matrix(lambda x: x.long(), lambda x: x.bool(), lambda x: x.float()),
     "clone": of_matrix(lambda x: x.clone()),
-    "detach": of_matrix(lambda x: x.detach(), lambda x: x.data),
-    "reshape": of_matrix(lambda x: x.reshape(3, 2), lambda x: x.reshape(-1)),
+    "contiguous": of_matrix(lambda x: x.T.contiguous()),
+    "detach": of_matrix(lambda x: x.detach()),
+    "data": of_matrix(lambda x: x.data),
+    "view": of_matrix(lambda x: x.reshape(3, 2), lambda x: x.view(-1)),
+    "reshape_alias": of_matrix(lambda x: x[:, :2].reshape(2, 2, 1)),
+    "unsafe_view": of_matrix(lambda x: x.T.reshape(-1)),
     "unsqueeze": of_matrix(lambda x: x.unsqueeze(1), lambda x: x[None], lambda x: x[..., None]),
-    "squeeze": matmuls(((3,), (3, 2))),
+    "squeeze": of_matrix(lambda x: x.squeeze(), lambda x: x.squeeze(1), shape=(1, 1, 3)),
+    "squeeze_row": matmuls(((3,), (3, 2))),
     "alias": of_matrix(lambda x: x[...]),
-    "expand": on(
-        lambda x: shapes.expanded(x, (2, 3)), ((2, 1),), ((),), in_torch=lambda x: x.expand(2, 3)
-    ),
-    "transpose": of_matrix(lambda x: x.T),
+    "expand": on(lambda x: x.expand(2, 3), ((2, 1),), ((),)),
+    "matrix_transpose": of_matrix(lambda x: x.T, lambda x: x.t(), lambda x: x.transpose(1, 0)),
+    "transpose": of_matrix(lambda x: x.transpose(0, 1), shape=CUBE),
+    "permute": of_matrix(lambda x: x.permute(1, 2, 0), shape=CUBE),
     "select": of_matrix(lambda x: x[1], lambda x: x[:, -1], lambda x: x[0, 2]),
     "slice": of_matrix(lambda x: x[1:], lambda x: x[:, ::2], lambda x: x[:1, -2:]),
-    "place": on(
-        lambda x: x._apply(shapes.PLACE, size=(2, 3), dim=-2, index=1),
-        ((3,),),
-        in_torch=lambda x: __import__("torch").ops.aten.select_backward(x, (2, 3), 0, 1),
+    "place": internal(shapes.PLACE, (3,), size=(2, 3), dim=-2, index=1),
+    "cat": on(lambda x, y: engine_of(x).cat([x, y, x], 1), ((2, 3), (2, 1))),
+    "stack": on(lambda x, y: engine_of(x).stack([x, y], 1), ((3,), (3,)))
+    + of_matrix(lambda x: engine_of(x).stack([x])),
+    "split": of_matrix(lambda x: x.split(2, 1)[0], lambda x: operator.mul(*x.split([1, 2], 1))),
+    "unbind": of_matrix(lambda x: x.unbind(1)[2], lambda x: operator.add(*x)),
+    "repeat": of_matrix(lambda x: x.repeat(2, 1)),
+    "sum_tiles": of_matrix(lambda x: x.repeat(2, 1, 2)),
+    "flip": of_matrix(lambda x: x.flip(1), lambda x: x.flip(0, 1)),
+    "cumsum": of_matrix(lambda x: x.cumsum(0), lambda x: x.cumsum(1)),
+    "tril": of_matrix(lambda x: x.tril(), lambda x: x.tril(-1)),
+    "triu": of_matrix(lambda x: x.triu(1)),
+    "diagonal": of_matrix(lambda x: x.diagonal(1)),
+    "diagonal_copy": of_matrix(lambda x: x.diag()),
+    "on_diagonal": on(lambda x: x.diag(-1), ((3,),)),
+    "trace": of_matrix(lambda x: x.trace()),
+    "index": of_matrix(lambda x: x[[1, 1, 0]], lambda x: x[:, [2, 0]], lambda x: x[[0, 1], [2, 2]])
+    + of_matrix(lambda x: x[ints(True, False)(x)]),
+    "index_add": of_matrix(
+        lambda x: x._apply(picks.INDEX_ADD, ints(2, 0)(x), slots=(True,), size=(3, 3))
     ),
-    "sum": on(lambda x: x.sum(), ((),), ((3,),), ((2, 3),)),
-    "sum_dims": of_matrix(lambda x: x.sum(0), lambda x: x.sum(-1), lambda x: x.sum((0, 1), True))
-    + on(lambda x: x.sum((0, 2)), ((2, 3, 2),)),
-    "mean": on(lambda x: x.mean(), ((),), ((2, 3),)),
-    "mean_dims": of_matrix(lambda x: x.mean(0), lambda x: x.mean(1), lambda x: x.mean(1, True)),
+    "index_put": on(assigning(([0, 1], [2, 0])), ((2, 3), (2,)), ((2, 3), ()), ((2, 3),)),
+    "gather": of_matrix(lambda x: x.gather(1, ints([2, 2], [0, 1])(x))),
+    "gather_from_scalar": on(lambda x: x.gather(0, ints(0, 0)(x)), ((),)),
+    "pick": on(lambda x: x._apply(picks.PICK, ints(2, 0)(x), dim=-1, keepdim=False), ((2, 3),)),
+    "scatter": on(
+        lambda x: x._apply(picks.SCATTER, ints(2, 0)(x), dim=-1, keepdim=False, size=(2, 3)),
+        ((2,),),
+    ),
+    "copy": on(edited(lambda y, x: y.copy_(x)), ((2, 3), (3,))),
+    "fill": of_matrix(edited(lambda y: y.fill_(2)), edited(lambda y: y.zero_())),
+    "copy_in_part": on(assigning(0), ((2, 3), (3,)), ((2, 3), ()), ((2, 3),))
+    + on(edited(lambda y, x: y.T[1:].mul_(x)), ((2, 3), (2,)))
+    + of_matrix(edited(lambda y: y[:, 1].exp_()), edited(lambda y: y.view(-1)[::2].pow_(2)))
+    + on(assigning((1, [2, 0])), ((2, 3), (2,))),
+    "part": of_matrix(stale_view),
+    **{
+        name: on(methodcaller(name), ((),), ((3,),), ((2, 3),))
+        for name in ("sum", "mean", "prod", "max", "min", "any", "all", "argmax", "argmin")
+    },
+    **{
+        f"{name}_dims": of_matrix(*(methodcaller(name, d, keepdim=k) for d, k in DIMS))
+        for name in ("sum", "mean", "prod", "var", "std")
+    },
+    **{
+        name: of_matrix(*(methodcaller(name, d, keepdim=k) for d, k in DIMS))
+        + of_matrix(methodcaller(name, (0, 2)), shape=CUBE)
+        for name in ("amax", "amin", "logsumexp")
+    },
+    **{
+        f"{name}_along": of_matrix(*(lambda x, n=name, a=a: getattr(x, n)(*a).values for a in DIMS))
+        for name in ("max", "min")
+    },
+    "product_of_others": of_matrix(lambda x: (x * floats(0, 1, 1)(x)).prod(1)),
+    "argsort": of_matrix(lambda x: x.argsort(0, descending=True)),
+    "sort": of_matrix(lambda x: x.sort().values, lambda x: x.sort(0, True).values),
+    "topk": of_matrix(lambda x: x.topk(2).values),
+    "var": of_matrix(lambda x: x.var(), lambda x: x.var(correction=0)),
+    "std": of_matrix(lambda x: x.std()),
+    "norm": of_matrix(*(methodcaller("norm", p) for p in (2, 1, 3, 1.5, 0.5, -1, np.inf))),
+    "norm_dims": of_matrix(*(methodcaller("norm", 2, *each) for each in DIMS)),
+    "softmax": of_matrix(lambda x: x.softmax(0), lambda x: x.softmax(1), lambda x: x[0].softmax(0)),
+    "log_softmax": of_matrix(lambda x: x.log_softmax(0), lambda x: x.log_softmax(1)),
     "dot": matmuls(((3,), (3,))),
     "mv": matmuls(((2, 3), (3,))),
     "mm": matmuls(((2, 3), (3, 4)), ((2, 2), (2, 2))),
     "bmm": matmuls(
         ((2, 2, 3), (3, 2)), ((2, 1, 2, 3), (3, 3, 2)), ((2, 2, 3), (3,)), ((3,), (2, 3, 2))
     ),
-    "outer": on(
-        lambda x, y: x._apply(products.OUTER, y), ((2,), (3,)), in_torch=lambda x, y: x.outer(y)
+    "outer": internal(products.OUTER, (2,), (3,)),
+    "addmm": functional("linear", (2, 3), (4, 3), (4,)),
+    "addmm_scaled": on(lambda b, x, y: b.addmm(x, y, beta=-2, alpha=3), ((2,), (2, 3), (3, 2))),
+    "solve": on(lambda a, b: engine_of(a).linalg.solve(a + a.new_ones(3).diag() * 4, b), *SOLVES),
+    "solve_vector": on(lambda a, b: engine_of(a).linalg.solve(a, b), ((3, 3), (3,))),
+    "solve_triangular": [
+        Sample(
+            lambda a, b, up=upper: engine_of(a).linalg.solve_triangular(
+                a, b, upper=up, unitriangular=up
+            ),
+            SOLVES[0],
+        )
+        for upper in (False, True)
+    ],
+    "inv": of_square(lambda x: positive_definite(x).inverse()),
+    "det": of_square(lambda x: x.det()),
+    "cofactors": of_square(lambda x: (x * floats([1], [1], [0])(x)).det()),
+    "cholesky": of_square(lambda x: engine_of(x).linalg.cholesky(positive_definite(x))),
+    "cholesky_upper": of_square(
+        lambda x: engine_of(x).linalg.cholesky(positive_definite(x), upper=True)
     ),
+    "mirrored_half": of_matrix(lambda x: engine_of(x).linalg.cholesky(positive_definite(x))),
+    "singular_values": of_matrix(lambda x: engine_of(x).linalg.norm(x, "nuc")),
+    "singular_vectors": of_matrix(lambda x: engine_of(x).linalg.norm(x, 2)),
+    "mse_loss": losses("mse_loss", (2, 3), (2, 3)),
+    "binary_cross_entropy": losses(BCE, (3,), (3,), prepare=methodcaller("sigmoid"))
+    + functional(BCE, (3,), (3,), prepare=methodcaller("sigmoid"), weight=floats(1, 2, 3)),
+    f"{BCE}_with_logits": losses(f"{BCE}_with_logits", (3,), (3,)),
+    "log_sigmoid": functional(
+        f"{BCE}_with_logits", (3,), (3,), weight=floats(1, 2, 3), pos_weight=floats(2, 1, 0.5)
+    ),
+    "nll_loss": losses("nll_loss", (2, 3), extra=lambda x: [ints(2, 0)(x)]),
+    "weigh": losses(
+        "nll_loss", (3, 3), extra=lambda x: [ints(2, -100, 1)(x)], weight=floats(1, 2, 3)
+    ),
+    "embedding": of_matrix(lambda x: engine_of(x).nn.functional.embedding(ints(1, 1, 0)(x), x)),
 }
+for name in ("index_add", "pick", "scatter"):
+    CALLS[name][0].internal = True
 
 
 def samples_of(op):

@@ -130,6 +130,21 @@ def leaf_edited(through_view: bool) -> RuntimeError:
     )
 
 
+def overlapping_target() -> RuntimeError:
+    return RuntimeError(
+        "unsupported operation: more than one element of the written-to tensor refers to a "
+        "single memory location. expand() repeats entries without copying: clone() it first."
+    )
+
+
+def overlapping_source() -> RuntimeError:
+    return RuntimeError(
+        "unsupported operation: some elements of the input tensor and the written-to tensor refer "
+        "to a single memory location. The edit would overwrite entries that it has yet to read: "
+        "clone() the input first."
+    )
+
+
 def non_leaf_grad_warning() -> str:
     return explained(
         "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed.",

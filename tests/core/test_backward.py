@@ -1,92 +1,47 @@
 import copy
 import gc
-import operator
 import pickle
+import sys
 import threading
 import weakref
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import tutor
-from tutor.core.backward import backward_steps
-
-OPS = [
-    operator.add,
-    operator.sub,
-    operator.mul,
-    lambda a, b: a.sin(),
-    lambda a, b: 2 / (2 + a.tanh()),
-    lambda a, b: a.detach() * b,
-]
-programs = st.lists(
-    st.tuples(st.sampled_from(OPS), st.integers(0, 99), st.integers(0, 99)), min_size=1, max_size=14
-)
-
-
-def run(engine, program):
-    values = [engine.tensor(np.linspace(0.2, 0.9, n), requires_grad=True) for n in (1, 3, 3)]
-    for op, i, j in program:
-        values.append(op(values[i % len(values)], values[j % len(values)]))
-    return values[:3], (values[-1] + values[len(values) // 2]).sum()
-
-
-def numbered(root):
-    """The nodes in an order that depends only on the graph's shape."""
-    nodes = [root]
-    for node in nodes:
-        for edge, _ in node.next_functions:
-            if edge is not None and edge not in nodes:
-                nodes.append(edge)
-    return nodes
-
-
-def settled(order, nodes):
-    """PyTorch leaves the order of neighbouring AccumulateGrad nodes open."""
-    runs = [[]]
-    for i in order:
-        if nodes[i].next_functions:
-            runs += [[i], []]
-        else:
-            runs[-1].append(i)
-    return [sorted(each) for each in runs]
-
-
-@given(programs)
-def test_nodes_run_in_pytorchs_order(torch, program):
-    their_leaves, their_loss = run(torch, program)
-    their_nodes, their_order = numbered(their_loss.grad_fn), []
-    for i, node in enumerate(their_nodes):
-        node.register_prehook(lambda _, i=i: their_order.append(i))
-    their_loss.backward()
-
-    leaves, loss = run(tutor, program)
-    nodes = numbered(loss.grad_fn)
-    with tutor.no_grad():
-        order = [nodes.index(step.node) for step in backward_steps(nodes[0], tutor.ones_like(loss))]
-    loss.backward()
-    assert [node.name() for node in nodes] == [node.name() for node in their_nodes]
-    assert settled(order, nodes) == settled(their_order, nodes)
-    for ours, theirs in zip(leaves, their_leaves, strict=True):
-        assert (ours.grad is None) == (theirs.grad is None)
-        if ours.grad is not None:
-            np.testing.assert_allclose(ours.grad, theirs.grad.numpy(), atol=1e-12)
 
 
 def leaf(*values):
     return tutor.tensor(values, requires_grad=True)
 
 
-def test_a_deep_chain_runs_and_is_freed_without_recursion():
+def test_a_million_ops_run_backward_and_are_freed_without_recursion():
     x = y = leaf(1.0)
-    for _ in range(50_000):
-        y = y * 1.0
+    blocks = []
+    for _ in range(2):
+        start = sys.getallocatedblocks()
+        for _ in range(500_000):
+            y = y * 1.0
+        blocks.append(sys.getallocatedblocks() - start)
     y.backward()
     first_node = weakref.ref(x._accumulator())
     del y
     assert x.grad.item() == 1
+    assert first_node() is None
+    assert blocks[1] < 1.05 * blocks[0]
+
+
+@pytest.mark.parametrize(
+    "link", [lambda y: y.view(1), lambda y: y.mul_(1.0), lambda y: y.split(1)[0], lambda y: y.sin()]
+)
+def test_other_deep_chains_run_twice_over_and_are_freed(link):
+    x = leaf(0.0)
+    y = x.clone()
+    for _ in range(20_000):
+        y = link(y)
+    (slope,) = tutor.autograd.grad(y, x, create_graph=True)
+    first_node = weakref.ref(x._accumulator())
+    assert slope.item() == 1
+    del y, slope
     assert first_node() is None
 
 

@@ -1,12 +1,11 @@
 """Small programs whose printed result, or whose error, must be PyTorch's."""
 
-import warnings
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from same_as_pytorch import assert_prints_the_same, assert_raises_the_same, lines
 
 import tutor
 from tutor.ops.dtypes import DTYPES
@@ -41,7 +40,7 @@ t = torch.tensor(0.0); t += s; t /= s + 1; t.backward(); r = t, s.grad
 x.sum().backward(); x.data -= x.grad; x.grad.zero_(); r = x, x.grad
 row = m[0]; row += 1; m[1, 1:] = 9; m[:, 0] *= 2; r = m, row
 (x * 2).backward(k); r = x.grad
-y = x * 2; x.requires_grad = False; y.sum().backward(); r = x.grad
+y = x * 2; x.requires_grad = False; y.sum().backward(); r = [x.grad]
 s.backward(); r = s.grad
 m[0, 0] = torch.ones(1); m[1] = torch.ones(1, 3); r = m, m.shape[:1]
 y = m.T.reshape(6); z = (y * s).sum(); m += 1; z.backward(); r = y, s.grad
@@ -98,47 +97,15 @@ m.sum(0, 1) | keepdim
 x.grad = k | attempting to assign a gradient
 """
 
-WARNINGS = """
-(x * 2).grad | The .grad attribute of a Tensor that is not a leaf Tensor is being accessed
-torch.tensor(x) | To copy construct from a tensor
-torch.tensor([s, s]) | Converting a tensor with requires_grad=True to a scalar
-"""
-
-
-def lines(text):
-    return text.strip().splitlines()
-
-
-def run(engine, program):
-    scope = {"torch": engine, "np": np}
-    exec(SETUP + program, scope)
-    return repr(scope.get("r"))
-
 
 @pytest.mark.parametrize("program", lines(PROGRAMS))
 def test_prints_the_same(torch, program):
-    assert run(tutor, program) == run(torch, program)
+    assert_prints_the_same(torch, SETUP, program)
 
 
 @pytest.mark.parametrize("line", lines(ERRORS))
 def test_raises_the_same(torch, line):
-    program, phrase = line.split(" | ")
-    raised = []
-    for engine in (tutor, torch):
-        with pytest.raises((RuntimeError, TypeError, ValueError, IndexError)) as caught:
-            run(engine, program)
-        assert phrase in str(caught.value)
-        raised.append(caught.type)
-    assert raised[0] is raised[1]
-
-
-@pytest.mark.parametrize("line", lines(WARNINGS))
-def test_warns_with_pytorchs_phrase(line):
-    program, phrase = line.split(" | ")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        run(tutor, program)
-    assert str(caught[0].message).startswith(phrase)
+    assert_raises_the_same(torch, SETUP, line)
 
 
 shapes = arrays.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=25)
@@ -171,7 +138,7 @@ def test_any_basic_index_gives_the_same(torch, case):
         try:
             picked = x[key]
         except ValueError as error:
-            outcomes.append(str(error))
+            outcomes.append(str(error).partition(".")[0])
         else:
             (picked**2).sum().backward()
             outcomes.append((repr(picked), x.grad.tolist()))

@@ -18,7 +18,12 @@ ROUTES = {
     "full": lambda dtype: tutor.full((2,), 1, dtype=dtype, **WANTED),
     "arange": lambda dtype: tutor.arange(2, dtype=dtype, **WANTED),
     "linspace": lambda dtype: tutor.linspace(0, 1, 2, dtype=dtype, **WANTED),
-    "randn": lambda dtype: tutor.randn(2, dtype=dtype, **WANTED),
+    "randint": lambda dtype: tutor.randint(2, (2,), dtype=dtype, **WANTED),
+    "eye": lambda dtype: tutor.eye(2, dtype=dtype, **WANTED),
+    "new_ones": lambda dtype: tutor.ones(2, dtype=dtype).new_ones(2, **WANTED),
+    "Variable": lambda dtype: tutor.autograd.Variable(tutor.ones(2, dtype=dtype), **WANTED),
+    "Parameter": lambda dtype: tutor.nn.Parameter(tutor.ones(2, dtype=dtype)),
+    "func.grad": lambda dtype: tutor.func.grad(tutor.sum)(tutor.ones(2, dtype=dtype)),
     "zeros_like": lambda dtype: tutor.zeros_like(tutor.ones(2, dtype=dtype), **WANTED),
     "ones_like": lambda dtype: tutor.ones_like(tutor.ones(2), dtype=dtype, **WANTED),
     "method": lambda dtype: tutor.ones(2, dtype=dtype).requires_grad_(),
@@ -52,16 +57,36 @@ def test_every_lesson_that_an_error_names_exists():
 @pytest.mark.parametrize(
     "program",
     [
-        "x[[0, 1]]",
-        "x[x > 0]",
-        "y = x * 2; y[0] = 1",
-        "y = x * 2; v = y[:1]; y += 1",
         "x.to('cuda')",
+        "x.cuda()",
+        "x.to_sparse()",
+        "x.view(torch.int32)",
+        "torch.ones(2, device='mps')",
+        "torch.conv2d",
+        "torch.nn.Conv2d",
+        "torch.nn.functional.conv2d",
+        "torch.linalg.eig",
+        "torch.optim.LBFGS",
+        "torch.sparse_coo",
+        "torch.zeros(2, pin_memory=True)",
     ],
 )
 def test_what_the_engine_lacks_is_refused_not_guessed(program):
     with pytest.raises(NotImplementedError, match="outside this mini engine"):
-        exec(program, {"x": tutor.ones(2, **WANTED)})
+        exec(program, {"x": tutor.ones(2, **WANTED), "torch": tutor})
+
+
+@pytest.mark.parametrize(
+    "program", ["import tutor.fft", "from tutor import fft", "from tutor.nn import Conv2d"]
+)
+def test_importing_what_the_engine_lacks_says_so(program):
+    with pytest.raises(ImportError, match="outside this mini engine"):
+        exec(program, {})
+
+
+def test_what_the_engine_lacks_is_not_listed():
+    x = tutor.ones(2)
+    assert not (hasattr(x, "to_sparse") or hasattr(tutor, "fft") or "to_sparse" in dir(x))
 
 
 def test_a_seed_repeats_the_random_numbers():

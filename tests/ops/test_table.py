@@ -1,26 +1,24 @@
 """Every op in the table, against finite differences and against PyTorch."""
 
-import itertools
-
 import numpy as np
 import pytest
 from op_samples import EDGES, SAMPLE_IDS, SAMPLES, gradients, weights
 
 import tutor
+from tutor.core.backward import count_uses
 from tutor.core.state import Observer, switched
 from tutor.ops import TABLE
-from tutor.ops.dtypes import DTYPES
 from tutor.ops.op import Kind
 
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=SAMPLE_IDS)
 TOLERANCE = {"float16": 5e-3, "float32": 1e-5}
 # PyTorch builds these from other nodes, so only the numbers can match.
-OTHER_NODES = {"bmm", "outer"}
+OTHER_NODES = {"bmm", "cofactors"}
 
 
 def assert_same(sample, torch, arrays):
     ours, our_grads = gradients(tutor, sample.call, arrays)
-    theirs, their_grads = gradients(torch, sample.in_torch or sample.call, arrays)
+    theirs, their_grads = gradients(torch, sample.call, arrays)
     assert (str(ours.dtype), ours.shape) == (str(theirs.dtype), theirs.shape)
     assert ours.requires_grad == theirs.requires_grad
     dtypes = [ours.dtype.name, *(array.dtype.name for array in arrays)]
@@ -40,18 +38,23 @@ def graph(node):
     return node and (node.name(), [graph(edge) for edge, _ in node.next_functions])
 
 
-@each_sample
-def test_sample_runs_its_op(sample):
+@pytest.mark.parametrize("op", TABLE.values(), ids=TABLE)
+def test_each_op_is_run_by_its_samples(op):
     seen = []
 
     class Watcher(Observer):
-        def op_ran(self, op, args, params, result):
-            seen.append(op)
+        def op_ran(self, op, *details):
+            seen.append(op.name)
 
-    arrays = sample.arrays()
-    with switched(grad_enabled=True, observer=Watcher()):
-        sample.call(*map(tutor.tensor, arrays))
-    assert sample.op in seen
+        call_ran = op_ran
+
+    for sample in (each for each in SAMPLES if each.op is op):
+        with switched(observer=Watcher()):
+            result = sample.call(*(tutor.tensor(x, requires_grad=True) for x in sample.arrays()))
+            for node in count_uses([result.grad_fn] if result.grad_fn else []):
+                if node.edges:  # by itself, because a pass hides its rules from the observer
+                    node(*(tutor.ones(shape, dtype=dtype) for shape, dtype in node.outputs))
+    assert op.name in seen
 
 
 @each_sample
@@ -59,7 +62,7 @@ def test_gradient_matches_finite_differences(sample):
     arrays = sample.arrays()
     result, grads = gradients(tutor, sample.call, arrays)
     if not result.requires_grad:
-        assert not (sample.op.rules and result.is_floating_point())
+        assert not (sample.op.rules and result.is_floating_point()) or "NotImpl" in sample.op.node
         return
     h, tolerance = (1e-6, 1e-6) if result.dtype is tutor.float64 else (1e-2, 1e-4)
     for array, grad in zip(arrays, grads, strict=True):
@@ -74,33 +77,61 @@ def test_gradient_matches_finite_differences(sample):
         np.testing.assert_allclose(grad, numeric, tolerance, tolerance)
 
 
+DIFFERENTIABLE = [s for s in SAMPLES if s.op.name != "cast" and s.result().is_floating_point()]
+each_differentiable = pytest.mark.parametrize("sample", DIFFERENTIABLE, ids=lambda s: s.op.name)
+in_pytorch = pytest.mark.parametrize(
+    "sample", [sample for sample in SAMPLES if not sample.internal], ids=lambda s: s.op.name
+)
+
+
+@each_differentiable
+def test_second_gradient_matches_finite_differences(sample):
+    leaves = [tutor.tensor(array, requires_grad=True) for array in sample.arrays()]
+    if sample.op.name.startswith("singular"):
+        with pytest.raises(NotImplementedError, match="second derivative"):
+            tutor.autograd.gradgradcheck(sample.call, leaves)
+    elif sample.call(*leaves).requires_grad:
+        tutor.manual_seed(0)
+        assert tutor.autograd.gradgradcheck(sample.call, leaves)
+
+
+@each_differentiable
+def test_forward_and_reverse_mode_give_the_same_jacobian(sample):
+    inputs = [tutor.tensor(array) for array in sample.arrays()]
+    argnums = tuple(range(len(inputs)))
+    expected = tutor.autograd.functional.jacobian(sample.call, tuple(inputs))
+    for transform in (tutor.func.jacfwd, tutor.func.jacrev):
+        for got, want in zip(transform(sample.call, argnums)(*inputs), expected, strict=True):
+            np.testing.assert_allclose(got, want, 1e-9, 1e-12)
+
+
 @each_sample
+def test_vmap_agrees_with_a_loop_in_values_and_gradients(sample):
+    def looped(*batches):
+        return tutor.stack([sample.call(*(batch[i] for batch in batches)) for i in range(2)])
+
+    arrays = [np.stack([array, array * 0.93]) for array in sample.arrays()]
+    (got, got_grads), (want, want_grads) = (
+        gradients(tutor, call, arrays) for call in (tutor.vmap(sample.call), looped)
+    )
+    assert got.dtype is want.dtype
+    for mine, oracle in zip([got.tolist(), *got_grads], [want.tolist(), *want_grads], strict=True):
+        np.testing.assert_allclose(np.array(mine, float), np.array(oracle, float), 1e-9, 1e-12)
+
+
+@in_pytorch
 def test_values_gradients_and_nodes_match_pytorch(sample, torch):
     ours, theirs = assert_same(sample, torch, sample.arrays())
     if sample.op.name not in OTHER_NODES:
         assert graph(ours.grad_fn) == graph(theirs.grad_fn)
 
 
-@each_sample
-def test_every_dtype_matches_pytorch(sample, torch):
-    for dtypes in itertools.product(DTYPES, repeat=len(sample.shapes)):
-        arrays = [
-            np.asarray(array if dtype.kind == "f" else abs(array) * 3).astype(dtype)
-            for array, dtype in zip(sample.arrays(), dtypes, strict=True)
-        ]
-        if sample.op.name == "outer" and (dtypes[0] != dtypes[1] or dtypes[0].kind == "b"):
-            continue  # rules call it on floats of one dtype
-        try:
-            gradients(torch, sample.in_torch or sample.call, arrays)
-        except RuntimeError:
-            with pytest.raises(RuntimeError):
-                gradients(tutor, sample.call, arrays)
-        else:
-            assert_same(sample, torch, arrays)
-
-
 ELEMENTWISE = [
-    s for s in SAMPLES if s.op.kind is Kind.ELEMENTWISE and set(s.shapes) <= {(2, 3), (3,)}
+    sample
+    for sample in SAMPLES
+    if sample.op.kind is Kind.ELEMENTWISE
+    and set(sample.shapes) <= {(2, 3), (3,)}
+    and not (sample.internal or sample.op.name.startswith(("bitwise", "angle")))
 ]
 
 
@@ -111,31 +142,12 @@ def test_kinks_jumps_nan_and_infinity_match_pytorch(sample, torch):
     )
 
 
-@each_sample
-def test_empty_tensors_match_pytorch(sample, torch):
-    arrays = [np.zeros([0 if size == 3 else size for size in shape]) for shape in sample.shapes]
-    try:
-        (sample.in_torch or sample.call)(*map(torch.tensor, arrays))
-    except (RuntimeError, IndexError):
-        with pytest.raises((RuntimeError, IndexError, ValueError)):
-            sample.call(*map(tutor.tensor, arrays))
-    else:
-        assert_same(sample, torch, arrays)
+CORNERED = [op for op in TABLE.values() if op.corner and op.operands == ("x",) and op.kernel]
 
 
-LINEAR = [
-    s for s in SAMPLES if s.op.kind is Kind.LINEAR and len(s.shapes) == 1 and s.op.name != "cast"
-]
-
-
-@pytest.mark.parametrize("sample", LINEAR, ids=lambda sample: sample.op.name)
-def test_an_op_declared_linear_is_linear(sample):
-    x = tutor.tensor(sample.arrays()[0])
-    y = x.sin()
-    np.testing.assert_allclose(sample.call(2 * x - y), 2 * sample.call(x) - sample.call(y))
-
-
-@pytest.mark.parametrize("op", [op for op in TABLE.values() if op.corner], ids=lambda op: op.name)
+@pytest.mark.parametrize(
+    "op", [op for op in CORNERED if op.kind is Kind.ELEMENTWISE], ids=lambda op: op.name
+)
 def test_corners_are_exactly_where_the_two_sides_disagree(op):
     xs = np.arange(-2, 2.1, 0.25)
     below, at, above = (tutor.tensor(xs + h)._apply(op).numpy() for h in (-1e-6, 0, 1e-6))

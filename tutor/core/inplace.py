@@ -20,7 +20,7 @@ from tutor.core.nodes import OpNode, keep
 from tutor.core.state import Observer, state, switched
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import convert
-from tutor.ops.edits import COPY, OVERWRITE, PART, Route, through_view
+from tutor.ops.edits import COPY, OVERWRITE, PART, Route, repeats_entries, through_view
 from tutor.ops.op import Op
 
 if TYPE_CHECKING:
@@ -149,30 +149,21 @@ def check_editable(tensor: Tensor, others: tuple[Any, ...]) -> bool:
 def check_overlap(tensor: Tensor, others: tuple[Any, ...]) -> None:
     """PyTorch refuses edits whose outcome would depend on the order of its loop."""
     array = tensor._array
-    if 0 in array.strides and any(
-        stride == 0 and size > 1 and array.size
-        for stride, size in zip(array.strides, array.shape, strict=True)
-    ):
-        raise RuntimeError(
-            "unsupported operation: more than one element of the written-to tensor refers to a "
-            "single memory location. expand() repeats entries without copying: clone() it first."
-        )
+    if repeats_entries(array):
+        raise errors.overlapping_target()
     for other in others:
         if isinstance(other, TensorBase) and _is_shifted_copy(array, other._array):
-            raise RuntimeError(
-                "unsupported operation: some elements of the input tensor and the written-to "
-                "tensor refer to a single memory location. The edit would overwrite entries that "
-                "it has yet to read: clone() the input first."
-            )
+            raise errors.overlapping_source()
 
 
 def _is_shifted_copy(a: Array, b: Array) -> bool:
-    if not np.may_share_memory(a, b):
-        return False
-    spans = [byte_bounds(each) for each in (a, b)]
-    has_gaps = any(end - start != x.nbytes for (start, end), x in zip(spans, (a, b), strict=True))
-    return not has_gaps and (spans[0] != spans[1] or _steps(a) != _steps(b))
+    return surely_overlap(a, b) and (byte_bounds(a), _steps(a)) != (byte_bounds(b), _steps(b))
+
+
+def surely_overlap(a: Array, b: Array) -> bool:
+    """PyTorch does not look into tensors with gaps between their entries."""
+    return np.may_share_memory(a, b) and all(np.ptp(byte_bounds(x)) == x.nbytes for x in (a, b))
 
 
 def _steps(array: Array) -> list[int]:
-    return [stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1]
+    return [stride * (size > 1) for stride, size in zip(array.strides, array.shape, strict=True)]

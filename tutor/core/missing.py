@@ -32,7 +32,7 @@ def module_getattr(module: str) -> Callable[[str], NoReturn]:
 class MissingModules(MetaPathFinder):
     """Python asks this finder last, so it hears only of modules that do not exist."""
 
-    def find_spec(self, name: str, *where: object, **target: object) -> None:  # type: ignore[override]
+    def find_spec(self, name: str, *where: object, **target: object) -> None:
         if name.startswith("tutor."):
             raise ModuleNotFoundError(_message("torch" + name.removeprefix("tutor")), name=name)
 

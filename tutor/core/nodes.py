@@ -18,6 +18,7 @@ from tutor.core.hooks import Hook, Hooks, RemovableHandle
 from tutor.core.state import state
 from tutor.ops.copies import CAST
 from tutor.ops.dtypes import DTYPES, NOT_TENSORS, DType
+from tutor.ops.edits import ThroughView
 from tutor.ops.op import Op, renamed
 from tutor.ops.operand import Shape
 from tutor.ops.reductions import sum_to_shape
@@ -193,7 +194,7 @@ class OpNode(Node):
             else:
                 self.origins.append((arg, arg._memory.version if is_tensor else None))
 
-        if any("result" in needs for needs in op.needs):
+        if op.needs_result:
             # The result will point at this node, so saving it as it is would make a cycle.
             self.saved["result"] = keep(results[0]._alias())
         for number, result in enumerate(results):
@@ -255,8 +256,9 @@ class OpNode(Node):
         return None if share is None else fitted(share, shape, dtype)
 
     def finish(self, grads: Grads, retain_graph: bool) -> None:
-        # A node that saved nothing has nothing to lose, and can run again.
-        if self.saved and not retain_graph:
+        # A node that saved nothing has nothing to lose, and can run again; except that PyTorch
+        # frees an edit through a view whole.
+        if not retain_graph and (self.saved or isinstance(self.op, ThroughView)):
             self.saved = None
 
     def again(self, args: tuple[Any, ...]) -> tuple[Tensor, ...]:

@@ -156,13 +156,11 @@ def _seeds(outputs: list[Tensor], weights: Weights) -> list[Seed]:
         )
     seeds = []
     for position, (output, weight) in enumerate(zip(outputs, given, strict=True)):
-        if weight is not None or output.requires_grad:
-            weight = _seed(position, output, weight)
         edge = _current_edge(output)
         if edge is None:
             dtype = output.dtype
             raise errors.nothing_to_differentiate(position, dtype.name, dtype.is_continuous)
-        seeds.append(Seed(output, edge, weight))
+        seeds.append(Seed(output, edge, _seed(position, output, weight)))
     return seeds
 
 

@@ -281,9 +281,10 @@ class Tensor(TensorBase):
     trunc_, round_ = in_place(trunc), in_place(round)
     atan2_, clamp_ = in_place(atan2), in_place(clamp)
     clip_, clamp_min_ = in_place(clip), in_place(clamp_min)
-    clamp_max_, masked_fill_ = in_place(clamp_max), in_place(masked_fill)
+    clamp_max_ = in_place(clamp_max)
     cumsum_, tril_ = in_place(cumsum), in_place(tril)
     triu_ = in_place(triu)
+    masked_fill_ = edits.masked_fill_
     fill_ = edits.fill_
     zero_ = edits.zero_
     copy_ = edits.copy_

@@ -3,11 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tutor.draw.richtext import Grid, Row, Style, Text, filled, fits, numbers, plain, short
+from tutor.draw.richtext import (
+    ENTRY_DIGITS,
+    Grid,
+    Row,
+    Style,
+    Text,
+    filled,
+    fits,
+    numbers,
+    plain,
+    short,
+)
 from tutor.draw.story import Story
-from tutor.explain.numerals import has_two_parts
+from tutor.explain.numerals import has_two_parts, numeral
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Operation
+from tutor.explain.trace import SLOT, Operation
 
 SIDE = 6  # the most rows or columns that an equation writes out
 
@@ -59,10 +70,16 @@ def operand(snapshot: Snapshot, style: Style) -> Text | Grid:
 
 
 def worked_out(story: Story, target: Text, sign: str, formula: str, result: Snapshot) -> Equation:
+    slots = (int(slot.lstrip("g")) for slot in SLOT.findall(formula))
+    is_compared = "==" in formula and any(story.trace.values[i].numbers.shape for i in slots)
+
     def piece(slot: str) -> Text | Grid:
         if slot.startswith("g"):
             return operand(story.gradients[int(slot[1:])].numbers, "grad")
-        return operand(story.trace.values[int(slot)].numbers, "value")
+        snapshot = story.trace.values[int(slot)].numbers
+        if is_compared and not snapshot.shape:  # rounded like the entries that it may equal
+            return Text(numeral(snapshot.entries.flat[0], ENTRY_DIGITS), "value")
+        return operand(snapshot, "value")
 
     sides = [
         in_symbols(story, formula),

@@ -35,6 +35,22 @@ NOTHING_ARRIVED = "No gradient arrived: the nodes that use this value passed on 
 POSITIONS_FIRST = (
     "The positions are found first, and carry no gradient. The node only has to remember them."
 )
+# For the words in formulas that PyTorch does not have, or has with other arguments.
+GLOSSARY = {
+    "place": "place starts from zeros of the given shape, and adds its entries at that index.",
+    "scatter": "scatter starts from zeros of the given shape, and adds each entry where its index "
+    "points along that dim.",
+    "on_diagonal": "on_diagonal puts its entries on that diagonal of a matrix of zeros.",
+    "sum_tiles": "sum_tiles cuts a tensor into tiles of the given shape, and adds them up.",
+    "product_of_others": "With a 0 among the factors, dividing the product by one of them would "
+    "fail, so the others are multiplied out.",
+    "cofactors": "The determinant is 0, so there is no inverse to get the cofactors from.",
+    "mirror_lower": "mirror_lower makes a symmetric matrix from the lower triangle.",
+    "weigh_by_class": "weigh_by_class multiplies each sample by its class's weight, or by 0 if it "
+    "is to be ignored.",
+    "sgn": "sgn is the complex number of length 1 in the same direction.",
+}
+
 COMPOSITES = {
     ("reciprocal", "mul"): "PyTorch divides a number by a tensor in two ops: it takes the "
     "reciprocal, then multiplies by the number, even if that is 1.",
@@ -122,6 +138,7 @@ def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[s
         notes.append(f"The true slope is not 0, but it is too small to survive in {made.dtype}.")
     elif zero == "flat":
         notes.append(f"The share of {name} is 0 because this op is flat in {name} at this point.")
+    notes += [meaning for word, meaning in GLOSSARY.items() if f"{word}(" in share.formula]
     if share.formula.startswith("hook("):
         notes.append(f"A hook on this node changed the share of {name}.")
     if "conj(" in share.formula and op.name != "conj":

@@ -16,6 +16,7 @@ Style = Literal["plain", "name", "value", "grad", "result", "aside"]
 FONT_SIZE = 15
 ASIDE_SIZE = 13
 LONGEST_NAME = 20
+ENTRY_DIGITS = 3  # in a vector or a matrix
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ def value_range(snapshot: Snapshot) -> str:
 
 def grid(snapshot: Snapshot, style: Style) -> Grid:
     matrix = snapshot.entries.reshape(-1, snapshot.shape[-1])
-    return Grid(tuple(tuple(numeral(entry, 3) for entry in row) for row in matrix), style)
+    return Grid(
+        tuple(tuple(numeral(entry, ENTRY_DIGITS) for entry in row) for row in matrix), style
+    )
 
 
 def heat(snapshot: Snapshot) -> Heat:

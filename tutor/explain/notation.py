@@ -14,6 +14,9 @@ from tutor.ops.op import Binds, Op
 
 SUPERSCRIPTS = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 LONGEST_LIST = 6  # operands of a cat or a stack that are written out
+AT_DEFAULT = re.compile(
+    r", (\w+=None|(descending|unit)=False|correction=1|reduction='mean'|ignore_index=−100)(?=[,)])"
+)
 BLANK = "_"  # the tensor, in the description of a part of it
 
 
@@ -60,14 +63,15 @@ class Use(NamedTuple):
             return cls(op, terms, _words(op, terms, params, rank))
         route, array = params["route"], args[0]._array
         part = _followed(route, array, terms[0])
-        where = _followed(route, array, Term(BLANK)).text
-        words = {"part": part.text, "route": where.removeprefix(BLANK)}
+        where = _followed(route, array, Term(BLANK)).text.removeprefix(BLANK)
+        words = {"part": part.text, "route": re.sub("^ᵀ", ".T", where)}
         if isinstance(op, edits.ThroughView):
             terms_inside = [part, *terms[1:]]
             inside = _words(op.inner, terms_inside, params, route.follow(array).ndim)
-            edited = cls(op.inner, terms_inside, inside).expression()
+            inner = cls(op.inner, terms_inside, inside)
             is_assignment = op.inner.template == edits.COPY.template
-            words["inner"] = (terms[1] if is_assignment else edited).bracketed(Binds.OR)
+            words["inner"] = (terms[1] if is_assignment else inner.expression()).bracketed(Binds.OR)
+            words["edit"] = inner._replace(terms=[Term(BLANK), *terms[1:]]).symbol()
         return cls(op, terms, words)
 
     def expression(self) -> Term:
@@ -83,7 +87,7 @@ class Use(NamedTuple):
             if field[1] in words:
                 return words[field[1]]
             term, before = operands[field[1]], op.template[: field.start()]
-            if before.endswith(("(", ", ", "[")):
+            if before.endswith(("(", ", ", "[", "=")):
                 return term.text
             if op.binds is Binds.ATOM or (not before and op.binds in (Binds.SUM, Binds.PRODUCT)):
                 return term.bracketed(op.binds)
@@ -91,7 +95,7 @@ class Use(NamedTuple):
                 return f"({term.text})"
             return term.bracketed(op.binds + 1)
 
-        return Term(re.sub(r"\{(\w+)\}", fill, op.template), op.binds)
+        return Term(AT_DEFAULT.sub("", re.sub(r"\{(\w+)\}", fill, op.template)), op.binds)
 
     def symbol(self) -> str:
         """The op's label in a picture. Numbers get no card of their own, so they appear here."""
@@ -100,7 +104,7 @@ class Use(NamedTuple):
         numbers = [
             f"({term.text})" if term.text.startswith("−") else term.bracketed(Binds.PRODUCT)
             for term in self.terms
-            if term.is_number
+            if term.is_number and "{edit}" not in self.op.symbol
         ]
         return " ".join([self.op.symbol.format(**self.words), *numbers])
 
@@ -122,6 +126,8 @@ def _words(op: Op, terms: list[Term], params: dict[str, Any], rank: int) -> dict
         match name:
             case "dim":
                 words[name] = str(value + rank)
+            case "dims" if not op.rules and len(value) == rank and params.get("keepdim") is False:
+                words[name] = "None"
             case "dims":
                 dims = tuple(dim + rank for dim in value)
                 words[name] = str(dims[0] if len(dims) == 1 else dims)
@@ -141,8 +147,8 @@ def _words(op: Op, terms: list[Term], params: dict[str, Any], rank: int) -> dict
             case "dtype":
                 words[name] = value.name
             case "reduction":
-                words[name] = "each" if value == "none" else value
-            case _ if isinstance(value, str | bool):
+                words[name] = "each" if value == "none" and "'" not in op.template else value
+            case _ if isinstance(value, str | bool | None):
                 words[name] = str(value)
             case _ if isinstance(value, int | float | complex):
                 text = literal(value)

@@ -14,8 +14,9 @@ from tutor.core.nodes import OpNode
 from tutor.core.state import Observer, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.notation import Term, Use, literal
+from tutor.explain.numerals import shape_text
 from tutor.ops import choices, complexes, copies, powers, shapes
-from tutor.ops.op import Op
+from tutor.ops.op import Kind, Op
 
 
 class _RulePrinter(Observer):
@@ -51,6 +52,8 @@ class _RulePrinter(Observer):
             return Term(f"real({terms[0].text})")
         if op in (copies.CAST, copies.CONTIGUOUS) or (op is powers.POW_NUMBER and args[1] == 1):
             return terms[0]
+        if Kind.LINEAR in op.kind and [term.text for term in terms] == ["0"]:
+            return terms[0]
         if op in (shapes.SQUEEZE, shapes.VIEW) and result.shape == args[0].shape:
             return terms[0]
         # A mask on part of a rule guards a special case, and is shown only when that occurs.
@@ -81,10 +84,14 @@ def rule_formulas(
     # The same tensor may have arrived for two results, or be one that was saved.
     incoming = [None if grad is None else grad._alias() for grad in step.grads]
     terms = {grad: term for grad, term in zip(incoming, grads, strict=True) if grad is not None}
+    incoming_tensors = set(terms)
     printer = _RulePrinter(terms, grads)
     formulas = {}
     with switched(grad_enabled=False, observer=printer):
         known, grad = node.known(), node.incoming(incoming)
+        for zeros in grad if isinstance(grad, list) else ():
+            if zeros not in incoming_tensors:  # a piece that got no gradient
+                terms[zeros] = Term(f"zeros({shape_text(zeros.shape)})" if zeros.shape else "0")
         terms.update({known[name]: term for name, term in saved.items()})
         for position in positions:
             share, handed = node.share(position, grad, known), step.shares[position]

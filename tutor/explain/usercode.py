@@ -99,7 +99,7 @@ class UserCode:
         following = (each for each in dis.get_instructions(code) if each.offset > offset)
         if len(values) > 1 and next(following).opname != "UNPACK_SEQUENCE":
             return
-        names = []
+        names: list[str] = []
         for each in itertools.takewhile(lambda each: STORES.match(each.opname), following):
             # Python 3.13 fuses a store with the load or the store that follows it.
             fused = each.argval if isinstance(each.argval, tuple) else (each.argval,)

@@ -83,7 +83,7 @@ class Batch(Level):
         return inners
 
     def _promoted(self, op: Op, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        """A 0-d tensor yields to the dtype of the others, and must still do so once it has a dim."""
+        """A 0-d tensor yields to the dtype of the others, and must do so even with a batch dim."""
         # An assignment keeps its target's dtype, and a mask has no say.
         if op.core or "value" in op.operands or not any(self.owns(x) and not x.ndim for x in args):
             return args
@@ -190,7 +190,7 @@ def _with_dims(tree: Tree, dims: Tree, name: str) -> tuple[list[Any], list[int |
 
 
 def _batch_size(inputs: list[Any], dims: list[int | None]) -> int:
-    sizes = []
+    sizes: list[int] = []
     for value, dim in zip(inputs, dims, strict=True):
         if dim is None:
             continue

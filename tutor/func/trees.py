@@ -74,7 +74,7 @@ def split_aux(output: Any, has_aux: bool, transform: str) -> tuple[Any, Any]:
         raise RuntimeError(
             f"{transform}: output of function f should be a tuple: (output, aux) if has_aux is True"
         )
-    return output if has_aux else (output, None)  # type: ignore[no-any-return]
+    return output if has_aux else (output, None)
 
 
 def of_chosen(

@@ -175,7 +175,7 @@ CLAMP = Op(
     corner=Corner(
         "kink", lambda x, low, high: (x == low) | (x == high), "takes the slope there to be 1"
     ),
-    template="clamp({x}, {low}, {high})",
+    template="clamp({x}, min={low}, max={high})",
     sentence="clamp lets the gradient through within its limits, and stops it outside them",
 )
 

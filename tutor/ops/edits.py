@@ -12,7 +12,7 @@ import numpy as np
 
 from tutor import errors
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import check_expands
+from tutor.ops.broadcast import broadcast_shape
 from tutor.ops.copies import flat_rule
 from tutor.ops.dtypes import Number, check_fits, convert, dtype_of
 from tutor.ops.op import Binds, Kind, Op
@@ -24,8 +24,7 @@ def _copy(x: Array, value: Array | Number) -> Array:
     if not isinstance(value, np.ndarray):
         check_fits(value, dtype_of(x))
     entries = convert(value, x.dtype)
-    check_expands(entries.shape, x.shape)
-    return np.full(x.shape, entries)
+    return np.full(broadcast_shape(x.shape, entries.shape), entries)
 
 
 COPY = Op(
@@ -51,6 +50,12 @@ FILL = replace(
     rules=(flat_rule,),
     sentence="the old entries were overwritten, so they get 0",
 )
+
+
+def repeats_entries(array: Array) -> bool:
+    """Whether two entries share one place in memory, as after `expand`."""
+    steps = zip(array.strides, array.shape, strict=True)
+    return 0 in array.strides and array.size > 0 and any(not step and n > 1 for step, n in steps)
 
 
 class Hop(NamedTuple):
@@ -121,7 +126,7 @@ def through_view(op: Op) -> ThroughView:
         rules=tuple(_rule_through_view(op, position) for position in range(len(op.rules))),
         template="{x} with {route} = {inner}",
         binds=Binds.CHOICE,
-        symbol="{route} =" if is_assignment else "edit {route}",
+        symbol="{route} =" if is_assignment else "{edit} in {route}",
         sentence=COPY.sentence
         if is_assignment
         else "the edited part's gradient goes back through the edit, and the rest is unchanged",
@@ -132,6 +137,8 @@ def _rule_through_view(op: Op, position: int) -> Callable[..., Operand]:
     needs = op.needs[position]
 
     def rule(grad: Operand, route: Route, *values: Any) -> Operand:
+        if repeats_entries(route.follow(np.empty(grad.shape, grad.dtype.stored))):
+            raise errors.overlapping_target()
         known, part = dict(zip(needs, values, strict=True)), route(grad)
         known.update({name: route(known[name]) for name in ("x", "result") if name in known})
         if position:

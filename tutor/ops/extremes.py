@@ -14,12 +14,12 @@ from tutor.kernels.jit import Array
 from tutor.ops.dtypes import dtype_of
 from tutor.ops.op import Corner, Kind, Op
 from tutor.ops.operand import Operand, Shape
-from tutor.ops.picks import GATHER
+from tutor.ops.picks import PICK
 from tutor.ops.reductions import as_rows, from_rows, kept, lined_up, summed
 from tutor.ops.shapes import along
 
 
-def _ordered(x: Array, name: str) -> Array:
+def ordered(x: Array, name: str) -> Array:
     if x.dtype.kind == "c":
         instead = "Complex numbers have no order: use .real, .imag or .abs() first."
         raise not_for_dtype(name, dtype_of(x).title, instead)
@@ -28,9 +28,7 @@ def _ordered(x: Array, name: str) -> Array:
 
 def _by_rows(name: str) -> Callable[[Array, Shape, bool], Array]:
     def run(x: Array, dims: Shape, keepdim: bool) -> Array:
-        return from_rows(
-            getattr(as_rows(_ordered(x, name), dims), name)(-1), x.shape, dims, keepdim
-        )
+        return from_rows(getattr(as_rows(ordered(x, name), dims), name)(-1), x.shape, dims, keepdim)
 
     return run
 
@@ -40,17 +38,22 @@ def _tied(x: Array, result: Array, dims: Shape) -> Array:
     return np.asarray(winners & (winners.sum(dims, keepdims=True) > 1))
 
 
+def per_winner(grad: Operand, winners: Operand, dims: Shape) -> Operand:
+    count = summed(winners, dims)
+    return grad / count if count.ne(1)._anywhere() else grad
+
+
 def _split_among_winners(grad: Operand, x: Operand, result: Operand, dims: Shape) -> Operand:
     winners = x.eq(lined_up(result, x.shape, dims))
     if result.isnan()._anywhere():  # a NaN wins, yet equals nothing
         winners = winners.logical_or(x.isnan())
-    return (lined_up(grad, x.shape, dims) / summed(winners, dims)).where(winners, 0)
+    return per_winner(lined_up(grad, x.shape, dims), winners, dims).where(winners, 0)
 
 
 def _scale_by_winners(grad: Operand, x: Operand, result: Operand, dims: Shape) -> Operand:
     """The same but for NaN and ∞, which this form spreads to the entries that lost."""
     winners = x.eq(lined_up(result, x.shape, dims))
-    return lined_up(grad, x.shape, dims) / summed(winners, dims) * winners
+    return per_winner(lined_up(grad, x.shape, dims), winners, dims) * winners
 
 
 def _extreme(name: str, adjective: str) -> tuple[Op, Op, Op, Op]:
@@ -80,7 +83,7 @@ def _extreme(name: str, adjective: str) -> tuple[Op, Op, Op, Op]:
         sentence="a position is a whole number, which cannot change by a small amount",
     )
     at_position = replace(
-        GATHER,
+        PICK,
         name=f"{name}_along",
         node=f"{name.title()}Backward0",
         corner=Corner(
@@ -98,12 +101,12 @@ MAX, AMAX, ARGMAX, MAX_ALONG = _extreme("max", "largest")
 MIN, AMIN, ARGMIN, MIN_ALONG = _extreme("min", "smallest")
 
 
-def _argsort(x: Array, dim: int, descending: bool, first: int) -> Array:
+def _argsort(x: Array, dim: int, descending: bool, first: int | None) -> Array:
     """Equal entries keep their order in either direction, and NaN counts as the largest."""
     if descending:
-        order = x.shape[dim] - 1 - np.flip(_argsort(np.flip(x, dim), dim, False, x.shape[dim]), dim)
+        order = x.shape[dim] - 1 - np.flip(_argsort(np.flip(x, dim), dim, False, None), dim)
     else:
-        order = np.argsort(_ordered(x, "sort"), dim, stable=True)
+        order = np.argsort(ordered(x, "sort"), dim, stable=True)
     return np.array(order[along(dim, slice(first))], order="C")
 
 
@@ -128,7 +131,7 @@ def _has_a_twin(x: Array, indices: Array, dim: int) -> Array:
 
 
 SORT = replace(
-    GATHER,
+    PICK,
     name="sort",
     node="SortBackward0",
     corner=Corner("tie", _has_a_twin, "sends each gradient back to the entry that took that place"),

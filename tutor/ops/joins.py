@@ -44,7 +44,7 @@ CAT = Op(
     kernel=_cat,
     node="CatBackward0",
     rules=(_cat_share,),
-    template="cat(({parts}), dim={dim})",
+    template="cat([{parts}], dim={dim})",
     symbol="cat",
     sentence="each part gets the stretch of the gradient that it filled",
 )
@@ -55,7 +55,7 @@ STACK = replace(
     kernel=lambda *parts, dim: np.asarray(np.stack(_promoted(parts), dim), order="C"),
     node="StackBackward0",
     rules=(lambda grad, dim, position: grad._apply(SELECT, dim=dim, index=position),),
-    template="stack(({parts}), dim={dim})",
+    template="stack([{parts}], dim={dim})",
     symbol="stack",
     sentence="each part gets its own layer of the gradient",
 )

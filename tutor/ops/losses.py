@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tutor.ops.op import Op
 from tutor.ops.operand import Operand, Shape
-from tutor.ops.picks import GATHER, INDEX, INDEX_ADD, SCATTER
+from tutor.ops.picks import INDEX, INDEX_ADD, PICK, SCATTER
 from tutor.ops.reductions import averaged, count, lined_up, summed
 from tutor.ops.shapes import UNSQUEEZE, expanded
 
@@ -78,7 +78,7 @@ BCE = Op(
     composed=_bce,
     node="BinaryCrossEntropyBackward0",
     rules=(_bce_rule, _bce_target_rule),
-    template="{reduction}(bce({x}, {y}, {weight}))",
+    template="{reduction}(bce({x}, {y}, weight={weight}))",
     symbol="bce_loss",
     sentence="the slope is the error divided by p·(1 − p), so a confident mistake pulls hardest",
 )
@@ -140,7 +140,7 @@ BCE_WITH_LOGITS = Op(
     composed=_bce_logits,
     node="BinaryCrossEntropyWithLogitsBackward0",
     rules=(_logits_rule, _logits_target_rule),
-    template="{reduction}(bce(sigmoid({x}), {y}, {weight}, {boost}))",
+    template="{reduction}(bce(sigmoid({x}), {y}, weight={weight}, pos_weight={boost}))",
     symbol="bce_with_logits",
     sentence="the log and the sigmoid cancel, which leaves the probability minus the target",
 )
@@ -151,18 +151,33 @@ def _classes(y: Operand, ignore: int) -> Operand:
     return y.masked_fill(ignored, 0) if ignored._anywhere() else y
 
 
-def _counted(losses: Operand, y: Operand, weight: Weight, ignore: int) -> Operand:
-    """Each sample's loss times its class's weight, or 0 if it is to be ignored."""
+def _weigh(losses: Operand, y: Operand, weight: Weight, ignore: int) -> Operand:
     if weight is not None:
         classes = _classes(y, ignore)
         row = classes.reshape((*weight.shape[:-1], -1))
-        losses = losses * weight._apply(GATHER, row, dim=-1, keepdim=True).reshape(y.shape)
-    ignored = y.eq(ignore)
-    return losses.masked_fill(ignored, 0) if ignored._anywhere() else losses
+        losses = losses * weight._apply(PICK, row, dim=-1, keepdim=True).reshape(y.shape)
+    return losses.masked_fill(y.eq(ignore), 0)
+
+
+WEIGH = Op(
+    name="weigh",
+    operands=("x", "y", "weight"),
+    composed=_weigh,
+    template="weigh_by_class({x}, {y}, weight={weight}, ignore_index={ignore})",
+    sentence="each sample's number times its class's weight, or 0 if it is to be ignored",
+)
+
+
+def _all_count_alike(y: Operand, weight: Weight, ignore: int) -> bool:
+    return weight is None and not y.eq(ignore)._anywhere()
+
+
+def _counted(x: Operand, y: Operand, weight: Weight, ignore: int) -> Operand:
+    return x if _all_count_alike(y, weight, ignore) else x._call(WEIGH, y, weight, ignore=ignore)
 
 
 def _total_weight(y: Operand, weight: Weight, dims: Shape, ignore: int) -> Operand | int:
-    if weight is None and not y.eq(ignore)._anywhere():
+    if _all_count_alike(y, weight, ignore):
         return count(y.shape, dims)
     counts = y.ne(ignore)
     return summed(counts if weight is None else _counted(counts, y, weight, ignore), dims, False)
@@ -178,7 +193,7 @@ def _nll(
             f"Target {classes[outside][0]} is out of bounds. With {x.shape[dim]} scores per "
             f"sample, the classes are 0 to {x.shape[dim] - 1}: count them from 0."
         )
-    losses = _counted(-x._apply(GATHER, classes, dim=dim, keepdim=False), y, weight, ignore)
+    losses = _counted(-x._apply(PICK, classes, dim=dim, keepdim=False), y, weight, ignore)
     if reduction == "mean":
         return summed(losses, dims, False) / _total_weight(y, weight, dims, ignore)
     return _reduce(losses, dims, reduction)
@@ -208,7 +223,7 @@ NLL = Op(
     composed=_nll,
     node="NllLossBackward0",
     rules=(_nll_rule,),
-    template="nll_loss({x}, {y}, {weight}, '{reduction}', {ignore})",
+    template="nll_loss({x}, {y}, weight={weight}, reduction='{reduction}', ignore_index={ignore})",
     symbol="nll_loss",
     sentence="only the score of the right class counts, and raising it lowers the loss",
 )

@@ -83,10 +83,12 @@ class Op:
     sentence: str  # what it does to a gradient, in plain words
 
     needs: tuple[tuple[str, ...], ...] = field(init=False)  # each rule's parameters after `grad`
+    needs_result: bool = field(init=False)
 
     def __post_init__(self) -> None:
         needs = tuple(tuple(inspect.signature(rule).parameters)[1:] for rule in self.rules)
         object.__setattr__(self, "needs", needs)
+        object.__setattr__(self, "needs_result", any("result" in names for names in needs))
 
     def named(self, args: Sequence[Any]) -> dict[str, Any]:
         rest = {self.rest: tuple(args[len(self.operands) :])} if self.rest else {}

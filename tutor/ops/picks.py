@@ -1,13 +1,12 @@
 """Ops that pick entries by index tensors or masks, and their partners that put entries back."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import Number, bool_, convert
+from tutor.ops.dtypes import Number, convert
 from tutor.ops.op import Binds, Kind, Op
 from tutor.ops.operand import Operand, Shape
 
@@ -25,13 +24,6 @@ def _check_range(index: Array, size: int, dim: int, lowest: int, error: type[Exc
     outside = index[(index < lowest) | (index >= size)]
     if outside.size:
         raise out_of_bounds(error, outside[0], dim, size)
-
-
-def picked_rank(rank: int, indices: Sequence[Operand]) -> int:
-    """How many dims are left of `rank` after indexing. A mask leaves one for all that it covers."""
-    masks = [len(index.shape) for index in indices if index.dtype is bool_]
-    others = [len(index.shape) for index in indices if index.dtype is not bool_]
-    return rank - sum(masks) - len(others) + max([*others, int(bool(masks))])
 
 
 def _key(shape: Shape, slots: Slots, indices: tuple[Array, ...]) -> tuple[Any, ...]:
@@ -138,8 +130,8 @@ def _gather_rule(grad: Operand, indices: Operand, dim: int, keepdim: bool, shape
 
 
 # Without `keepdim`, the indices and the picked entries lack `dim`, as those of argmax do.
-GATHER = Op(
-    name="gather",
+PICK = Op(
+    name="pick",
     kind=Kind.LINEAR,
     operands=("x", "indices"),
     kernel=lambda x, indices, dim, keepdim: np.array(
@@ -152,15 +144,34 @@ GATHER = Op(
     sentence=INDEX.sentence,
 )
 
-SCATTER: Op = replace(
+# PyTorch's gather also saves its input, and so objects if that is edited.
+GATHER = replace(
+    PICK,
+    name="gather",
+    rules=(
+        lambda grad, x, indices, dim, keepdim: _gather_rule(grad, indices, dim, keepdim, x.shape),
+    ),
+)
+
+GATHER_FROM_SCALAR = replace(
     GATHER,
+    name="gather_from_scalar",
+    operands=("x",),
+    kernel=lambda x, size: np.full(size, x),
+    core=(0,),
+    rules=(lambda grad, x: grad,),
+    template="expand({x}, {size})",
+)
+
+SCATTER: Op = replace(
+    PICK,
     name="scatter",
     kernel=lambda x, indices, dim, keepdim, size: _add_at(
         size, _along(size, indices, dim, keepdim), x
     ),
     node="ScatterAddBackward0",
     rules=(
-        lambda grad, indices, dim, keepdim: grad._apply(GATHER, indices, dim=dim, keepdim=keepdim),
+        lambda grad, indices, dim, keepdim: grad._apply(PICK, indices, dim=dim, keepdim=keepdim),
     ),
     template="scatter({x}, at {indices} along dim {dim} of {size})",
     symbol="scatter",

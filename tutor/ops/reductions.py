@@ -169,6 +169,8 @@ PRODUCT_OF_OTHERS = Op(
 
 
 def _prod_rule(grad: Operand, x: Operand, result: Operand, dims: Shape) -> Operand:
+    if not dims:
+        return grad
     if x.eq(0)._anywhere():
         others = x._call(PRODUCT_OF_OTHERS, dims=dims)
     else:

@@ -9,7 +9,7 @@ from tutor.kernels.jit import Array
 from tutor.ops.complexes import direction
 from tutor.ops.copies import zeros_like
 from tutor.ops.dtypes import DType, float64, wider
-from tutor.ops.extremes import AMAX, AMIN
+from tutor.ops.extremes import AMAX, AMIN, per_winner
 from tutor.ops.op import Corner, Op
 from tutor.ops.operand import Operand, Shape
 from tutor.ops.reductions import SUM_DIMS, averaged, by_dims, count, lined_up, summed
@@ -91,7 +91,7 @@ def _norm_rule(grad: Operand, x: Operand, result: Operand, dims: Shape, p: float
         winners = x.abs().eq(length)
         if length.isnan()._anywhere():
             winners = winners.logical_or(x.isnan())
-        return grad / summed(winners, dims) * winners * direction(x)
+        return per_winner(grad, winners, dims) * winners * direction(x)
     if p < 1:
         return (
             grad * direction(x) * (x.abs() ** (p - 1)).masked_fill(x.eq(0), 0) * length ** (1 - p)

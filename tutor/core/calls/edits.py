@@ -13,17 +13,18 @@ from tutor.core.calls.arguments import as_operand
 from tutor.core.callsite import warn
 from tutor.core.inplace import check_editable, check_overlap, edit
 from tutor.core.state import state
-from tutor.ops.edits import COPY, FILL
+from tutor.ops.broadcast import check_expands
+from tutor.ops.dtypes import Number
+from tutor.ops.edits import COPY, FILL, repeats_entries
 from tutor.ops.op import Op, renamed
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
-    from tutor.ops.dtypes import Number
 
 P = ParamSpec("P")
 
 
-def _finished(tensor: Tensor) -> Tensor:
+def finished(tensor: Tensor) -> Tensor:
     """An edited view gets its new node at once, which fixes that node's turn in backward."""
     if tensor._view is not None:
         tensor._view.refresh(tensor)
@@ -37,7 +38,7 @@ def in_place(
         others = (*args, *kwargs.values())
         check_editable(tensor, others)
         check_overlap(tensor, others)
-        return _finished(edit(tensor, lambda x: call(x, *args, **kwargs), *others))
+        return finished(edit(tensor, lambda x: call(x, *args, **kwargs), *others))
 
     method.__name__ = method.__qualname__ = f"{call.__name__}_"
     return method
@@ -55,6 +56,7 @@ def _fill(tensor: Tensor, value: Tensor | Number) -> Tensor:
             f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} "
             "dimensions. To write many values, use copy_."
         )
+    check_overlap(tensor, ())
     return _write(renamed(COPY, "FillBackward3"), tensor, value)
 
 
@@ -62,6 +64,7 @@ def _copy(tensor: Tensor, source: Tensor | Number) -> Tensor:
     check_editable(tensor, (source,))
     check_overlap(tensor, (source,))
     if isinstance(source, TensorBase):
+        check_expands(source.shape, tensor.shape)
         warn_if_made_real(source, tensor.dtype)
     return _write(COPY, tensor, as_operand(source))
 
@@ -72,28 +75,33 @@ def warn_if_made_real(source: Tensor, dtype: Any) -> None:
 
 
 def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
-    return _finished(_fill(input, value))
+    return finished(_fill(input, value))
 
 
 def zero_(input: Tensor) -> Tensor:
-    return _finished(_write(renamed(FILL, "ZeroBackward0"), input, 0))
+    return finished(_write(renamed(FILL, "ZeroBackward0"), input, 0))
 
 
 def copy_(input: Tensor, other: Tensor | Number, non_blocking: bool = False) -> Tensor:
     """`non_blocking` matters only between devices."""
-    return _finished(_copy(input, other))
+    return finished(_copy(input, other))
 
 
-def without_leading_ones(value: Tensor, rank: int) -> Tensor:
+def masked_fill_(input: Tensor, mask: Tensor, value: Tensor | Number) -> Tensor:
+    if repeats_entries(input._array):
+        warn("Use of masked_fill_ on expanded tensors is deprecated. clone() the tensor first.")
+    return finished(edit(input, lambda x: x.masked_fill(mask, value), mask, value))
+
+
+def without_leading_ones(value: Tensor) -> Tensor:
     """A value of shape (1, 3) may be assigned to a row."""
-    extra = value.ndim - rank
-    return (
-        value.reshape(value.shape[extra:]) if extra > 0 and {*value.shape[:extra]} == {1} else value
-    )
+    ones = next((n for n, size in enumerate(value.shape) if size != 1), value.ndim)
+    return value.view(value.shape[ones:]) if ones else value
 
 
 def assign(view: Tensor, value: Tensor | Number) -> None:
-    if not isinstance(value, TensorBase):
+    if isinstance(value, Number):
+        check_overlap(view, ())
         _write(renamed(COPY, "FillBackward3") if view.ndim else COPY, view, value)
     elif value.shape == view.shape:
         _copy(view, value)
@@ -101,25 +109,24 @@ def assign(view: Tensor, value: Tensor | Number) -> None:
         _fill(view, value)
     else:
         # PyTorch records these two steps, though copying could broadcast by itself.
-        rank = next((value.ndim - n for n, size in enumerate(value.shape) if size != 1), 0)
-        value = value.view(value.shape[value.ndim - rank :])
+        value = without_leading_ones(value) if value.shape[0] == 1 else value.view(value.shape)
         _copy(view, value if value.shape == view.shape else value.expand(view.shape))
 
 
 def uniform_(input: Tensor, a: float = 0, b: float = 1, *, generator: Any = None) -> Tensor:
     drawn = draws.uniform(input.shape, input.dtype, a, b, generator)
-    return _finished(_write(renamed(FILL, "UniformBackward0"), input, drawn))
+    return finished(_write(renamed(FILL, "UniformBackward0"), input, drawn))
 
 
 def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Any = None) -> Tensor:
     drawn = draws.normal(input.shape, input.dtype, mean, std, generator)
-    return _finished(_write(renamed(FILL, "NormalBackward0"), input, drawn))
+    return finished(_write(renamed(FILL, "NormalBackward0"), input, drawn))
 
 
 def random_(input: Tensor, low: int, high: int | None = None, *, generator: Any = None) -> Tensor:
     low, high = (0, low) if high is None else (low, high)
     drawn = draws.integers(input.shape, input.dtype, low, high, generator)
-    return _finished(_write(renamed(FILL, "RandomBackward0"), input, drawn))
+    return finished(_write(renamed(FILL, "RandomBackward0"), input, drawn))
 
 
 def reshaping(
@@ -135,7 +142,7 @@ def reshaping(
         before = tensor._alias()
         before._view = tensor._view
         if is_recording():
-            before._take_history(_finished(tensor))
+            before._take_history(finished(tensor))
         if state.observer is not None:
             state.observer.stands_for(before, tensor)
         result = call(before, *args, **kwargs)

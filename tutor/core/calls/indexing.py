@@ -15,7 +15,7 @@ from tutor.core.calls import edits
 from tutor.core.calls.arguments import as_operand, as_tensor_argument, from_right, numpy_names
 from tutor.core.callsite import warn
 from tutor.core.entries import array_from
-from tutor.core.inplace import edit
+from tutor.core.inplace import edit, surely_overlap
 from tutor.core.state import switched
 from tutor.ops import picks, shapes
 from tutor.ops.dtypes import Number, bool_, check_fits, int32, int64, uint8
@@ -41,9 +41,18 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     # Picking the entries to overwrite is not an op that anyone should be shown.
     with switched(observer=None):
         view, indices, slots = _narrowed(tensor, (key,) if isinstance(key, slice) else key)
-    if not indices:
-        return edits.assign(view, value)
-    if not isinstance(value, Number):
+    if indices:
+        _put(view, value, indices, slots)
+    else:
+        edits.assign(view, value)
+    if view is tensor:
+        edits.finished(tensor)
+
+
+def _put(tensor: Tensor, value: Tensor | Number, indices: list[Tensor], slots: picks.Slots) -> None:
+    if isinstance(value, Number):
+        check_fits(value, tensor.dtype)
+    else:
         # Through a lone mask, one number is filled in as a plain number would be.
         is_filler = value.numel() == 1 and [index.dtype for index in indices] == [bool_]
         if value.dtype is not tensor.dtype and not is_filler:
@@ -52,12 +61,10 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
                 f"{tensor.dtype.title} for the destination and {value.dtype.title} for the source. "
                 f"Convert the source with .to({tensor.dtype})."
             )
-        rank = picks.picked_rank(view.ndim, indices)
-        value = edits.without_leading_ones(value, rank)
-    else:
-        check_fits(value, tensor.dtype)
-    edit(view, lambda x: apply(picks.INDEX_PUT, x, value, *indices, slots=slots), value, *indices)
-    return None
+        if not is_filler and surely_overlap(tensor._array, value._array):
+            raise errors.overlapping_source()
+        value = edits.without_leading_ones(value)
+    edit(tensor, lambda x: apply(picks.INDEX_PUT, x, value, *indices, slots=slots), value, *indices)
 
 
 def _narrowed(tensor: Tensor, key: Any) -> tuple[Tensor, list[Tensor], picks.Slots]:
@@ -186,8 +193,10 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
             "Index tensor must have the same number of dimensions as input tensor. Add the "
             "missing one with unsqueeze."
         )
-    if input.ndim == 0:
-        return gather(input[None], 0, index)
+    if input.ndim == 0:  # every index picks its one entry
+        if index.ne(0)._anywhere():
+            raise picks.out_of_bounds(RuntimeError, int(index[index != 0][0]), 0, 1)
+        return apply(picks.GATHER_FROM_SCALAR, input, size=tuple(index.shape))
     for each in range(-index.ndim, 0):
         if each != dim and index.shape[each] > input.shape[each] and index.numel():
             raise RuntimeError(

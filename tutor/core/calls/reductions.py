@@ -146,6 +146,7 @@ def _pick(
 ) -> Picked:
     dim = from_right(dim, x.ndim)
     if x.ndim == 0:  # its one entry is the largest, the smallest and in order
+        extremes.ordered(x._array, name)
         return PICKED[name](apply(renamed(copies.CLONE, op.node), x), x.new_zeros((), dtype=int64))
     indices = find()
     return PICKED[name](apply(op, x, indices, dim=dim, keepdim=keepdim), indices)
@@ -181,7 +182,6 @@ def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = N
 
 def _order(x: Tensor, dim: int, descending: bool, first: int | None = None) -> Tensor:
     dim = from_right(dim, x.ndim)
-    first = x.shape[dim] if first is None else first
     return apply(extremes.ARGSORT, x, dim=dim, descending=bool(descending), first=first)
 
 
