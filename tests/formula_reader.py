@@ -26,8 +26,8 @@ PHRASES = {
     r"at (\S+|\[.*?\]|\(.*?\)) along dim (\d) of": r"\1, \2,",
     r"at (\S+|\[.*?\]|\(.*?\)) along dim (\d)": r"\1, \2",
     r"at (\[.*?\]) of": r"KEY\1,",
-    # "x with [0] = y" has the grammar of a conditional.
-    r" with (\S.*?) = ": lambda m: f" if PART(lambda _: {'_' * (m[1][0] in '[.')}{m[1]}) else ",
+    # "x with [0] ← y" has the grammar of a conditional.
+    r" with (\S.*?) ← ": lambda m: f" if PART(lambda _: {'_' * (m[1][0] in '[.')}{m[1]}) else ",
     "[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+": lambda power: f"**({power[0].translate(RAISED)})",
 }
 

@@ -1,8 +1,11 @@
+import inspect
 import re
 import tomllib
 from pathlib import Path
 
 import pytest
+
+import tutor
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,6 +22,28 @@ def test_an_example_runs_and_writes_the_files_that_it_names(example, tmp_path, m
     exec(example, {"__name__": "example"})
     named = set(re.findall(r'"(\w+\.(?:svg|png|pdf|dot|json))"', example))
     assert {path.name for path in tmp_path.iterdir()} == named
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        tutor,
+        tutor.autograd,
+        tutor.autograd.functional,
+        tutor.func,
+        tutor.linalg,
+        tutor.optim,
+        tutor.nn,
+        tutor.nn.functional,
+        tutor.nn.init,
+        tutor.nn.utils,
+    ],
+    ids=lambda module: module.__name__,
+)
+def test_the_engines_page_lists_every_public_name(module):
+    quoted = " ".join(re.findall("`(.*?)`", (ROOT / "docs" / "engine.md").read_text("utf-8")))
+    names = {name for name in module.__all__ if not inspect.ismodule(getattr(module, name))}
+    assert names - set(re.findall(r"\w+", quoted)) == set()
 
 
 def test_conda_and_pip_ask_for_the_same_versions():

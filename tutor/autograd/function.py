@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
 
+from tutor.autograd.attach import attach_node
 from tutor.autograd.context import FunctionCtx
-from tutor.autograd.function_node import attach_node, error_node
+from tutor.autograd.once import once_differentiable
 from tutor.core.callsite import warn
 from tutor.core.levels import newest_level
 from tutor.core.missing import module_getattr
@@ -126,24 +126,6 @@ def _positional(
     if bound.kwargs:
         raise TypeError("apply() takes no keyword arguments that forward cannot take by position")
     return bound.args[len(ctx) :]
-
-
-def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
-    """For a backward that autograd cannot follow, such as one written in NumPy.
-
-    A second derivative through it raises, but only if the incoming gradient requires grad.
-    """
-
-    @functools.wraps(backward)
-    def wrapper(ctx: Any, *grads: Any) -> Any:
-        with switched(grad_enabled=False):
-            returned = backward(ctx, *grads)
-        tracked = any(isinstance(grad, Tensor) and grad.requires_grad for grad in grads)
-        if not (tracked and state.grad_enabled):
-            return returned
-        return error_node(returned if isinstance(returned, tuple) else (returned,))
-
-    return wrapper
 
 
 __all__ = ["Function", "FunctionCtx", "once_differentiable"]

@@ -7,7 +7,9 @@ def warm() -> None:
     for dtype in (tutor.float32, tutor.float64, tutor.int64):
         x = tutor.ones(2, 2, dtype=dtype)
         (-((x @ x + x) ** 3)).sum()
-        x.masked_fill(x > 0, 0)
+        x.gt(0)
+    for dtype in (tutor.complex64, tutor.complex128):
+        tutor.ones(2, dtype=dtype).sum()
 
 
 if __name__ == "__main__":

@@ -8,70 +8,13 @@ from tutor.draw.equations import (
     as_term,
     in_symbols,
 )
+from tutor.draw.phrases import COMPOSITES, GLOSSARY, NOTHING_ARRIVED, UNTRACKED
 from tutor.draw.richtext import fits, numbers, plain, short
 from tutor.draw.story import Arrival, Story
 from tutor.explain.numerals import shape_text
 from tutor.explain.trace import SLOT, Corner, Operation, Share, Step
 
 LISTED = 4  # the most things that a sentence lists
-
-UNTRACKED = {
-    "integer": "{out} is {dtype}. Whole numbers cannot change by a small amount, so no node is "
-    "recorded and no gradient will come back this way.",
-    "bool": "{out} is True or False, which cannot change by a small amount, so no node is "
-    "recorded and no gradient will come back this way.",
-    "detach": "{out} keeps the numbers and drops their history, so no gradient will come back "
-    "this way.",
-    "no_grad": "This ran under no_grad, so no node is recorded and no gradient will come back "
-    "this way.",
-    "edit": "This edit ran under no_grad. {out} is the same tensor with new numbers, and autograd "
-    "does not record how they came about.",
-    "marked": "The Function marked {out} as non-differentiable, so no gradient will come back this "
-    "way.",
-    "constant": "No input of this op requires grad, so no node is recorded.",
-}
-
-NOTHING_ARRIVED = "No gradient arrived: the nodes that use this value passed on None."
-POSITIONS_FIRST = (
-    "The positions are found first, and carry no gradient. The node only has to remember them."
-)
-# For the words in formulas that PyTorch does not have, or has with other arguments.
-GLOSSARY = {
-    "place": "place starts from zeros of the given shape, and adds its entries at that index.",
-    "scatter": "scatter starts from zeros of the given shape, and adds each entry where its index "
-    "points along that dim.",
-    "on_diagonal": "on_diagonal puts its entries on that diagonal of a matrix of zeros.",
-    "sum_tiles": "sum_tiles cuts a tensor into tiles of the given shape, and adds them up.",
-    "product_of_others": "With a 0 among the factors, dividing the product by one of them would "
-    "fail, so the others are multiplied out.",
-    "cofactors": "The determinant is 0, so there is no inverse to get the cofactors from.",
-    "mirror_lower": "mirror_lower makes a symmetric matrix from the lower triangle.",
-    "weigh_by_class": "weigh_by_class multiplies each sample by its class's weight, or by 0 if it "
-    "is to be ignored.",
-    "sgn": "sgn is the complex number of length 1 in the same direction.",
-}
-
-COMPOSITES = {
-    ("reciprocal", "mul"): "PyTorch divides a number by a tensor in two ops: it takes the "
-    "reciprocal, then multiplies by the number, even if that is 1.",
-    ("unsqueeze", "squeeze_row"): "For this product the vector is made into a matrix (unsqueeze), "
-    "multiplied, and made a vector again (squeeze).",
-    ("bmm", "unsafe_view"): "PyTorch ends a product of stacked matrices with a reshape, even if "
-    "the shape is right already.",
-    ("contiguous", "unsafe_view"): "These entries do not lie in memory in the order that the new "
-    "shape needs, so reshape copies them first.",
-    ("view_as_real", "select"): "PyTorch takes .real and .imag in two ops: it sees each complex "
-    "number as a pair, then picks entry 0 or 1.",
-    ("argmax", "max_along"): POSITIONS_FIRST,
-    ("argmin", "min_along"): POSITIONS_FIRST,
-    ("argsort", "sort"): POSITIONS_FIRST,
-    ("argsort", "topk"): POSITIONS_FIRST,
-    ("matrix_transpose", "addmm"): "A Linear layer keeps its weights with a row per output, so it "
-    "transposes them before the product.",
-    ("log_softmax", "nll_loss"): "Cross-entropy is two ops: log_softmax, then nll_loss.",
-    ("part",): "Entries that this view shows were edited in place, so its old history no longer "
-    "holds. It gets a new one, as a part of the edited tensor.",
-}
 
 
 def why_untracked(story: Story, op: Operation) -> str:
@@ -219,7 +162,8 @@ def queue(story: Story, number: int) -> tuple[str, ...]:
     for step in story.steps[number:]:
         arrivals = [each for value in story.served(step) for each in story.arrivals.get(value, [])]
         owing = [each.step for each in arrivals if each.number > number]
-        if not owing:
+        # A node that is passed only None has no arrivals to tell by.
+        if not owing and (step.incoming or step is story.steps[number]):
             ready.append(label(step))
         elif len(owing) < len(arrivals):
             half_served.append(f"{label(step)}, for a share from {label(owing[0])}")

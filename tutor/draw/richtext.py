@@ -119,7 +119,9 @@ def _misreads(before: str, text: str, after: str) -> bool:
     raised = bool(after) and after[0] in "^ᵀ[⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
     if text.startswith("∂"):
         return raised or after.startswith(" /")
-    follows_operator = bool(before) and not before.endswith(("(", "[", ", ", "if ", "else ", "= "))
+    follows_operator = bool(before) and not before.endswith(
+        ("(", "[", ", ", "if ", "else ", "← ", "=")
+    )
     if has_two_parts(text):
         return follows_operator or (bool(after) and not after.startswith((")", "]", ",")))
     if text.startswith("−"):

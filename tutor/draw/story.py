@@ -93,7 +93,13 @@ class Story:
             op = trace.ops[index]
             made = trace.values[op.outputs[0]]
             is_parameter = made.is_leaf and made.requires_grad
-            if pass_index == 0 or (not wanted.isdisjoint(op.outputs) and not is_parameter):
+            is_wanted = not wanted.isdisjoint(op.outputs)
+            # An edited view gets a new history whether or not anything goes on to use it.
+            if (
+                (is_wanted or op.name != "part")
+                if pass_index == 0
+                else is_wanted and not is_parameter
+            ):
                 ops.append(index)
                 wanted.update(op.inputs)
         return ops[::-1]

@@ -1,6 +1,5 @@
 """The observer that turns the engine's events into a Trace."""
 
-import inspect
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,13 +9,12 @@ import numpy as np
 
 from tutor.autograd.function_node import FunctionNode
 from tutor.core import backward
-from tutor.core.apply import is_recording
 from tutor.core.callsite import user_site
 from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode
 from tutor.core.state import Observer
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
-from tutor.explain import notation
+from tutor.explain import notation, readings
 from tutor.explain.builder import TraceBuilder
 from tutor.explain.replay import Replayer
 from tutor.explain.rule_formula import rule_formulas
@@ -29,13 +27,10 @@ from tutor.explain.trace import (
     Share,
     Step,
     Trace,
-    Untracked,
     Value,
 )
 from tutor.explain.undo import Undo
 from tutor.explain.usercode import UserCode
-from tutor.ops import copies
-from tutor.ops.edits import ThroughView
 from tutor.ops.op import Kind, Op
 
 
@@ -119,7 +114,7 @@ class Recorder(Observer):
             assert node.site is not None
             place = self._code.place(node.site)
             self._add_op(node.op, args, self._inputs(args), node.params, twins, place)
-            self._recorded[node] = self._recorded[_node_of(twins)]
+            self._recorded[node] = self._recorded[readings.node_of(twins)]
             # When one expression takes several ops, only the last result is assigned.
             if position == len(history) or history[position].node.site != node.site:
                 self._code.name_from_assignment([self._values[each] for each in twins], node.site)
@@ -163,7 +158,7 @@ class Recorder(Observer):
         named |= {f"result{number}": value for number, value in outputs.items()}
         named["result"] = made[results[0]]
 
-        node = _node_of(results)
+        node = readings.node_of(results)
         texts = dict(zip(names, terms, strict=False)) | {
             k: notation.slot(v) for k, v in named.items()
         }
@@ -179,14 +174,14 @@ class Recorder(Observer):
             elementwise=Kind.ELEMENTWISE in op.kind,
             custom=isinstance(node, FunctionNode),
             node=type(node).__name__ if node else None,
-            untracked=None if node else _why_untracked(op, args, results[0]),
-            saved=_saved_texts(saved, texts),
+            untracked=None if node else readings.why_untracked(op, args, results[0]),
+            saved=readings.saved_texts(saved, texts),
             place=place,
             scope=scope,
         )
         position = self.builder.add_op(operation)
         if node:
-            corner = _corner(op, args, params, results[0])
+            corner = readings.corner(op, args, params, results[0])
             self._recorded[node] = _Recorded(position, inputs, outputs, named, corner)
 
     # The backward pass
@@ -220,7 +215,7 @@ class Recorder(Observer):
             values = {edge[1]: self._receivers[edge] for edge in edges if edge in self._receivers}
             if values:
                 name, first = type(node).__name__, min(values.values())
-                self.builder.add_step(Step(name, None, first, _incoming(step, values)))
+                self.builder.add_step(Step(name, None, first, readings.incoming(step, values)))
 
     def pass_ended(self, returned: dict[Edge, Tensor]) -> None:
         known = {self._receivers[e]: grad for e, grad in returned.items() if e in self._receivers}
@@ -232,7 +227,7 @@ class Recorder(Observer):
         leaf, (grad,) = node.variable, step.grads
         value = self._receivers[node, 0] if (node, 0) in self._receivers else self.value_of(leaf)
         if grad is None or not leaf._requires_grad:
-            return Step("AccumulateGrad", None, value, _incoming(step, {0: value}))
+            return Step("AccumulateGrad", None, value, readings.incoming(step, {0: value}))
         before = None if leaf._grad is None else leaf._grad._array
         with np.errstate(all="ignore"):
             after = grad._array if before is None else np.asarray(before + grad._array)
@@ -240,7 +235,7 @@ class Recorder(Observer):
             node="AccumulateGrad",
             op=None,
             value=value,
-            incoming=_incoming(step, {0: value}),
+            incoming=readings.incoming(step, {0: value}),
             grad_before=None if before is None else Snapshot.of(before),
             grad_after=Snapshot.of(after, whole=True),
         )
@@ -283,55 +278,6 @@ class Recorder(Observer):
                 broadcast=op.elementwise and amount.numel() != math.prod(node.outputs[0][0]),
             )
             shares.append(share)
-        incoming = _incoming(step, recorded.outputs)
+        incoming = readings.incoming(step, recorded.outputs)
         value = incoming[0].value if incoming else op.outputs[0]
         return Step(str(op.node), recorded.op, value, incoming, tuple(shares), recorded.corner)
-
-
-def _node_of(results: tuple[Tensor, ...]) -> OpNode | None:
-    return next((result._grad_fn for result in results if result._grad_fn is not None), None)
-
-
-def _saved_texts(names: list[str], terms: dict[str, notation.Term]) -> tuple[str, ...]:
-    texts = [term.text for name, term in terms.items() if name in names and term.text != "None"]
-    if others := sum(name not in terms for name in names):
-        texts.append("a tensor of its own" if others == 1 else f"{others} tensors of its own")
-    return tuple(dict.fromkeys(texts))
-
-
-def _incoming(step: backward.Step, values: dict[int, int]) -> tuple[Gradient, ...]:
-    gradients = []
-    for number, value in values.items():
-        arrived, grad = step.arrived[number], step.grads[number]
-        if arrived is None or grad is None:
-            continue
-        numbers, hooks = Snapshot.of(grad._array), step.node.hooks
-        is_hooked = not numbers.matches(arrived._array)
-        gradients.append(
-            Gradient(value, numbers, is_hooked, bool(hooks and number in hooks.retained))
-        )
-    return tuple(gradients)
-
-
-def _corner(op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> Corner | None:
-    arrays = [getattr(arg, "_array", arg) for arg in args]
-    known = {**params, **op.named(arrays), "result": result._array}
-    if isinstance(op, ThroughView):
-        known |= {name: params["route"].follow(known[name]) for name in ("x", "result")}
-        op = op.inner
-    if op.corner is None:
-        return None
-    with np.errstate(all="ignore"):
-        hits = np.asarray(op.corner.at(*map(known.get, inspect.signature(op.corner.at).parameters)))
-    entries = int(hits.sum()) if hits.size > 1 else 0
-    return Corner(op.corner.kind, entries, op.corner.convention) if hits.any() else None
-
-
-def _why_untracked(op: Op, args: tuple[Any, ...], result: Tensor) -> Untracked:
-    if not any(isinstance(arg, Tensor) and arg.requires_grad for arg in args):
-        return "constant"
-    if not result.dtype.is_continuous:
-        return "bool" if result.dtype.name == "bool" else "integer"
-    if op in (copies.DETACH, copies.DATA, copies.FULL_LIKE):
-        return "detach"
-    return "marked" if is_recording() else "no_grad"

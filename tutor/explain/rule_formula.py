@@ -4,11 +4,12 @@ It is not written down anywhere. The rule is run once more while an observer pri
 calls, so the formula on screen is the code that computed the gradient.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from tutor.autograd.function_node import FunctionNode
+from tutor.autograd.function_node import NO_TENSOR, FunctionNode
 from tutor.core.backward import Step
 from tutor.core.nodes import OpNode
 from tutor.core.state import Observer, switched
@@ -73,11 +74,7 @@ def rule_formulas(
     """
     positions = [position for position, share in enumerate(step.shares) if share is not None]
     if isinstance(node, FunctionNode):  # what its backward does is for its author to say
-        given = (
-            term if grad is not None else literal(0)
-            for term, grad in zip(grads, step.grads, strict=True)
-        )
-        call = f"{node.op.name}.backward({', '.join(term.text for term in given)})"
+        call = f"{node.op.name}.backward({', '.join(_given(node, step, grads))})"
         is_one = len(node.arguments) == 1
         return {at: call if is_one else f"{call}[{node.places[at]}]" for at in positions}
 
@@ -100,3 +97,11 @@ def rule_formulas(
             if node.hooks and not np.array_equal(share._array, handed._array, equal_nan=True):
                 formulas[position] = f"hook({formulas[position]})"
     return formulas
+
+
+def _given(node: FunctionNode, step: Step, terms: list[Term]) -> Iterator[str]:
+    for term, grad, (shape, _) in zip(terms, step.grads, node.outputs, strict=True):
+        if grad is not None:
+            yield term.text
+        else:
+            yield "0" if node.ctx._materialize and shape != NO_TENSOR else "None"

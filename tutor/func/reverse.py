@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from tutor.autograd.attach import attach_node
 from tutor.autograd.context import FunctionCtx
-from tutor.autograd.function_node import attach_node
 from tutor.core import passes
 from tutor.core.apply import add_node, apply
 from tutor.core.levels import Level

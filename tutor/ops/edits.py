@@ -35,7 +35,7 @@ COPY = Op(
     core=(0, 0),
     node="torch::autograd::CopyBackwards",
     rules=(flat_rule, lambda grad: grad),
-    template="{x} with [...] = {value}",
+    template="{x} with [...] ← {value}",
     binds=Binds.CHOICE,
     symbol="[...] =",
     sentence="what was written gets the gradient of its entries, and what it overwrote gets 0",
@@ -124,7 +124,7 @@ def through_view(op: Op) -> ThroughView:
         kernel=kernel,
         node="torch::autograd::CopySlices",
         rules=tuple(_rule_through_view(op, position) for position in range(len(op.rules))),
-        template="{x} with {route} = {inner}",
+        template="{x} with {route} ← {inner}",
         binds=Binds.CHOICE,
         symbol="{route} =" if is_assignment else "{edit} in {route}",
         sentence=COPY.sentence

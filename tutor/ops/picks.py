@@ -109,7 +109,7 @@ INDEX_PUT: Op = replace(
     kernel=_put,
     node="IndexPutBackward0",
     rules=(lambda grad, indices, slots: grad._apply(INDEX_PUT, 0, *indices, slots=slots), _picked),
-    template="{x} with [{slots}] = {value}",
+    template="{x} with [{slots}] ← {value}",
     binds=Binds.CHOICE,
     symbol="[{slots}] =",
     sentence="what was written gets the gradient of its entries, and what it overwrote gets 0",

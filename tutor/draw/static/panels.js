@@ -28,19 +28,16 @@ export function showSource(panel, sources, place, fallback = 0) {
 export function captionParts({ title, equations, notes, facts }) {
   return [
     el("p", { className: "at-title" }, title),
-    el("div", { className: "at-equations" }, ...equations.flatMap(equationParts)),
+    el("div", { className: "at-equations" }, ...equations.map(equation)),
     ...notes.map((note) => el("p", {}, note)),
     ...facts.map((fact) => el("p", { className: "at-fact" }, fact)),
   ];
 }
 
-function equationParts({ target, sign, sides }) {
-  const side = (row, i) => el("span", { className: "at-side" }, ...(i ? [el("span", { className: "at-equals" }, "=")] : []), ...pieces(row));
-  return [
-    el("span", { className: "at-side" }, ...pieces(target)),
-    el("span", { className: "at-sign" }, sign),
-    el("span", { className: "at-sides" }, ...sides.map(side)),
-  ];
+// One line that wraps between its sides, so that a long one still reads from left to right.
+function equation({ target, sign, sides }) {
+  const side = (row, i) => el("span", { className: "at-side" }, el("span", { className: "at-equals" }, i ? "=" : sign), ...pieces(row));
+  return el("div", { className: "at-equation" }, el("span", { className: "at-side" }, ...pieces(target)), ...sides.map(side));
 }
 
 export function detailParts({ title, facts, exhibits }, step) {
