@@ -116,7 +116,7 @@ def test_the_trace_has_the_true_gradient_draws_and_survives_a_file(name, finishe
         ("hooked", "∂z/∂y = hook(∂z/∂z · cos(y)) = hook(1 · cos(0)) = 2"),
         ("hooked", "y asked to retain_grad()"),
         ("pieces", "stack([∂pieces/∂a, 0, ∂pieces/∂c], dim=0)"),
-        ("pieces", "buffer₂ = buffer with [0] ← v₁"),
+        ("pieces", "buffer₂ = buffer with [0] ← v₂"),
         ("pieces", "AsStridedBackward0: this view shows entries of an edited tensor"),
         ("whole_buffer", "slots₂ is int64. Whole numbers cannot"),
         ("penalty", "autograd.grad returns the gradient of x, and stores none"),
