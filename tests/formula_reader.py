@@ -90,14 +90,15 @@ def bce(p, y, weight=1, pos_weight=1):
     return -weight * (pos_weight * y * np.log(p) + (1 - y) * np.log(1 - p))
 
 
-def nll_loss(x, y, weight=(1, 1, 1), reduction="mean", ignore_index=-100):
-    weights = weigh_by_class(1, y, weight, ignore_index)
-    losses = -weights * [row[max(int(c), 0)] for row, c in zip(x, y, strict=True)]
-    return {"none": losses, "sum": losses.sum(), "mean": losses.sum() / weights.sum()}[reduction]
+def nll_loss(x, y, reduction="mean", **options):
+    scores = [row[max(int(c), 0)] for row, c in zip(x, y, strict=True)]
+    losses = -class_share(y, reduction=reduction, **options) * scores
+    return losses if reduction == "none" else losses.sum()
 
 
-def weigh_by_class(x, y, weight=(1, 1, 1), ignore_index=-100):
-    return x * np.array([0 if c == ignore_index else weight[int(c)] for c in y])
+def class_share(y, weight=(1, 1, 1), reduction="mean", ignore_index=-100):
+    weights = np.array([0 if c == ignore_index else weight[int(c)] for c in y])
+    return weights / weights.sum() if reduction == "mean" else weights
 
 
 def logsumexp(x, axis, keepdims=False):

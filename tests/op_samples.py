@@ -245,7 +245,9 @@ CALLS = {
     "topk": of_matrix(lambda x: x.topk(2).values),
     "var": of_matrix(lambda x: x.var(), lambda x: x.var(correction=0)),
     "std": of_matrix(lambda x: x.std()),
-    "norm": of_matrix(*(methodcaller("norm", p) for p in (2, 1, 3, 1.5, 0.5, -1, np.inf))),
+    "norm": of_matrix(*(methodcaller("norm", p) for p in (2, 1, 3, 1.5, 0.5, -1))),
+    "max_norm": of_matrix(lambda x: x.norm(np.inf), lambda x: x.norm(-np.inf)),
+    "max_norm_dims": of_matrix(lambda x: x.norm(np.inf, 1)),
     "norm_dims": of_matrix(*(methodcaller("norm", 2, *each) for each in DIMS)),
     "softmax": of_matrix(lambda x: x.softmax(0), lambda x: x.softmax(1), lambda x: x[0].softmax(0)),
     "log_softmax": of_matrix(lambda x: x.log_softmax(0), lambda x: x.log_softmax(1)),
@@ -287,7 +289,7 @@ CALLS = {
         f"{BCE}_with_logits", (3,), (3,), weight=floats(1, 2, 3), pos_weight=floats(2, 1, 0.5)
     ),
     "nll_loss": losses("nll_loss", (2, 3), extra=lambda x: [ints(2, 0)(x)]),
-    "weigh": losses(
+    "class_share": losses(
         "nll_loss", (3, 3), extra=lambda x: [ints(2, -100, 1)(x)], weight=floats(1, 2, 3)
     ),
     "embedding": of_matrix(lambda x: engine_of(x).nn.functional.embedding(ints(1, 1, 0)(x), x)),

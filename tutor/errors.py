@@ -13,6 +13,9 @@ LESSONS = {
 }
 
 
+VOLATILE = "volatile was removed and now has no effect. Use `with torch.no_grad():` instead."
+
+
 class InputError(ValueError):
     """A formula, file or option that cannot be used. The message names the cause and the fix."""
 

@@ -74,6 +74,11 @@ r = x.device, str(x.device), x.to("cpu") is x, x.cpu() is x, x.to(torch.device("
 r = z, z.conj() * 1, z.abs(), z.real, torch.tensor([1.5j, 100]), z.to(torch.cdouble); (z * (1 + 2j)).real.sum().backward(); r += (z.grad,)
 torch.set_printoptions(precision=2, sci_mode=False); a = repr(x / 3e5); torch.set_printoptions(profile="default"); r = a, x / 3
 torch.set_default_dtype(torch.float64); a = repr((torch.ones(1), x, torch.tensor(1j).dtype)); torch.set_default_dtype(torch.float32); r = a
+net = torch.nn.Linear(3, 2); r = [g.view(-1).shape for g in grad(net(m).sum(), net.parameters())], grad((n @ m.T).sum(), m)[0].view(-1)
+net = torch.nn.Linear(3, 1); net(x).backward(create_graph=True); twin = copy.deepcopy(net); r = twin.weight.grad, twin.weight.requires_grad, twin.weight.data_ptr() == net.weight.data_ptr()
+x.tag = [1]; r = copy.deepcopy(x).tag, pickle.loads(pickle.dumps(x)).tag, x.volatile, type(y.grad_fn)
+r = [name for name in dir((x * w).grad_fn) if name.startswith("_saved")], y.data.addcmul_(-0.5, w.data, w.data)
+class Tagged(torch.Tensor): ⏎  def __new__(cls, data, tag): return super().__new__(cls, data) ⏎  def __init__(self, data, tag): self.tag = tag ⏎ t = Tagged([1, 2], "a"); r = t.tag, (t * 2).tolist()
 r = x.detach() + np.ones(3), np.sin(x.detach()), 2 in x, reversed(x), x.max(0), torch.where(x > 1)
 """
 
@@ -119,6 +124,7 @@ with torch.inference_mode(): a = x * 2 ⏎ a * w | Inference tensors cannot be s
 with torch.inference_mode(): a = x * 2 ⏎ a += 1 | Inplace update to inference tensor outside InferenceMode is not allowed
 with torch.inference_mode(): a = x * 2 ⏎ a.requires_grad_() | Setting requires_grad=True on inference tensor outside InferenceMode is not allowed
 copy.deepcopy(y) | Only Tensors created explicitly by the user (graph leaves) support the deepcopy protocol
+torch.Tensor([1.0], requires_grad=True) | new() received an invalid combination of arguments
 x.grad = x | can't assign Variable as its own grad
 x.grad = s | attempting to assign a gradient of size
 torch.sin(x, out=torch.ones(3)) | functions with out=... arguments don't support automatic differentiation

@@ -8,6 +8,7 @@ import weakref
 import pytest
 
 import tutor
+from tutor.explain import InputError, record
 
 
 def leaf(*values):
@@ -54,6 +55,16 @@ def test_a_graph_needs_no_garbage_collector():
         assert node() is None
     finally:
         gc.enable()
+
+
+def test_a_kept_loss_does_not_keep_its_batch():
+    batch = tutor.ones(1000)
+    loss, alive = (batch * leaf(2.0) + batch).sum(), weakref.ref(batch)
+    loss.backward()
+    del batch
+    assert alive() is None
+    with pytest.raises(InputError, match="let go of a large constant"):
+        record(loss)
 
 
 def test_gradients_accumulate_in_place_and_leaves_do_not_share_them():

@@ -12,6 +12,8 @@ from tutor.draw.story import Story
 from tutor.draw.torch_scene import torch_scene
 from tutor.explain import Trace, record, recording
 
+F = tutor.nn.functional
+
 
 def leaf(value):
     return tutor.tensor(value, requires_grad=True)
@@ -110,11 +112,11 @@ def test_the_trace_has_the_true_gradient_draws_and_survives_a_file(name, finishe
     [
         ("custom", "Both.backward(∂custom/∂y, None, 0, ∂custom/∂z)[0]"),
         ("custom", "Saved in the forward pass: x and a tensor of its own"),
-        ("custom", "Nothing is passed on to v₁, which requires grad."),
+        ("custom", "This node passes None to v₁"),
         ("custom", "No gradient arrived"),
         ("hooked", "A hook changed the gradient of y"),
         ("hooked", "∂z/∂y = hook(∂z/∂z · cos(y)) = hook(1 · cos(0)) = 2"),
-        ("hooked", "y asked to retain_grad()"),
+        ("hooked", "y retains its gradient"),
         ("pieces", "stack([∂pieces/∂a, 0, ∂pieces/∂c], dim=0)"),
         ("pieces", "buffer₂ = buffer with [0] ← v₂"),
         ("pieces", "AsStridedBackward0: this view shows entries of an edited tensor"),
@@ -138,7 +140,13 @@ def test_what_is_special_is_told(name, phrase):
             "In 2 entries, x is in a tie, where there is no derivative. Autograd splits",
         ),
         ("max(x, dim=0)", [2, 2], "gives the whole gradient to the first"),
-        ("max(x, 0)", 0, "gives each side half"),
+        (
+            "max(x, 0)",
+            0,
+            "x and v₁ are tied, where there is no derivative. Autograd gives each side",
+        ),
+        ("norm(x, inf)", [3, -3, 1], "In 2 entries, x is in a tie"),
+        ("atan2(x, -1)", 0, "uses the slope that it has next to the jump"),
         ("clamp(x, 0, 1)", 0, "takes the slope there to be 1"),
         ("norm(x)", [0, 0], "x sits exactly on a kink"),
     ],
@@ -147,8 +155,51 @@ def test_each_corner_names_its_own_convention(formula, x, phrase):
     assert phrase in told(record(formula, x=x))
 
 
-def test_slopes_that_cancel_are_not_called_flat():
-    assert "flat in" not in told(record("sum(softmax(x, 0))", x=[0, 0]))
+@pytest.mark.parametrize(
+    ("function", "x", "untruth"),
+    [
+        (lambda x: x.softmax(0).sum(), [0, 0], "flat in"),
+        (lambda x: x**3, 1e-200, "flat in"),
+        (lambda x: F.binary_cross_entropy_with_logits(x, x.new_ones(())), 50, "flat in"),
+        (lambda x: F.embedding(tutor.tensor([0]), x, padding_idx=0).sum(), [[1]], "flat in"),
+        (lambda x: x.masked_fill(x > 1, -tutor.inf).softmax(0)[0], [0, 1, 2], "not a true slope"),
+        (lambda x: x.exp(), -np.inf, "The true slope is not 0"),
+        (lambda x: x.clamp(2, 1), 2, "kink"),
+    ],
+)
+def test_what_would_be_untrue_is_not_said(function, x, untruth):
+    assert untruth not in told(record(function, x))
+
+
+def test_each_share_of_one_node_has_its_own_running_total():
+    def function(x):
+        h = x * 2
+        return h * h + h
+
+    assert "1 (through function) + 2 (through v₁, left) = 3 so far" in told(record(function, 1))
+
+
+def test_a_node_that_was_passed_none_is_ready():
+    story = Story(record(lambda x, w: (x * 2).norm(0) + w.sin(), [1], 1))
+    number = next(n for n, step in enumerate(story.steps, 1) if step.passed_none)
+    assert "Ready: MulBackward0" in caption(story, number).facts[1]
+
+
+def test_a_limited_pass_and_a_hook_on_what_is_returned_are_explained():
+    x, w = leaf(1.0), leaf(2.0)
+    x.register_hook(lambda grad: grad * 10)
+    with recording() as trace:
+        (x * w).backward(inputs=[w])
+        tutor.autograd.grad(x * 2, x)
+    assert "Only the nodes on the way to its `inputs`" in told(trace)
+    assert "A hook changes that of x" in told(trace, 1)
+    assert trace.grads == {"w": 1, "x": 20}
+
+
+def test_a_transform_is_not_said_to_give_no_gradient():
+    with recording() as trace:
+        tutor.func.grad(lambda x: x * x)(tutor.tensor(2.0))
+    assert "inside a torch.func transform" in told(trace)
 
 
 def test_the_results_of_one_op_share_a_node_in_pytorchs_view():

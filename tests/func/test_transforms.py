@@ -64,6 +64,10 @@ r = vmap(grad(lambda p, a: (p @ a) ** 2), (None, 0))(x, m), grad(lambda p: vmap(
 vmap(lambda a: a * w)(x).sum().backward(); r = w.grad
 a, b = (vmap(lambda a: torch.rand(()), randomness=kind)(x) for kind in ("same", "different")); r = len({*a.tolist()}), len({*b.tolist()})
 net = torch.nn.Linear(3, 1); p = {"weight": x[None], "bias": s[None]}; r = vmap(grad(lambda p, a: functional_call(net, p, a).sum() ** 2), (None, 0))(p, m), type(net.weight).__name__
+net = torch.nn.Linear(3, 1, bias=False); r = functional_call(net, {"weight": x[None], "bias": s[None]}, x), net.bias
+net = torch.nn.Module(); net.k = s; net.forward = lambda a: net.k * a; r = grad(lambda k: functional_call(net, {"k": k}, s + 1))(s), net.k is s
+with torch.inference_mode(): made = x * 2; r = grad(lambda a: (a * a).sum())(x), jacfwd(lambda a: a.softmax(0))(x) ⏎ r += (grad(lambda a: (a * made).sum())(x),)
+d = jvp(lambda a: a + m, (x,), (v,))[1]; d *= 2; e = jvp(lambda a: a + 1, (x,), (v,))[1]; e *= 2; r = d, v
 """
 
 ERRORS = """
@@ -143,4 +147,4 @@ def test_jvp_carries_each_tangent_along_with_its_value():
 
     with switched(observer=Watcher()):
         tutor.func.jvp(function, (tutor.tensor(1.0),), (tutor.tensor(1.0),))
-    assert ran == ["sin", "cos", "mul", "|", "exp", "mul"]
+    assert ran == ["sin", "cos", "mul", "|", "exp", "mul", "clone"]

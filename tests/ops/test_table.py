@@ -8,6 +8,7 @@ import tutor
 from tutor.core.backward import count_uses
 from tutor.core.state import Observer, switched
 from tutor.ops import TABLE
+from tutor.ops.complexes import BRANCH_CUT
 from tutor.ops.op import Kind
 
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=SAMPLE_IDS)
@@ -142,7 +143,11 @@ def test_kinks_jumps_nan_and_infinity_match_pytorch(sample, torch):
     )
 
 
-CORNERED = [op for op in TABLE.values() if op.corner and op.operands == ("x",) and op.kernel]
+CORNERED = [
+    op
+    for op in TABLE.values()
+    if op.corner not in (None, BRANCH_CUT) and op.operands == ("x",) and op.kernel
+]
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,7 @@ def test_stepping_with_the_keyboard_and_editing(run_lesson):
         page.keyboard.press("ArrowRight")
     expect(position).to_have_text("Backward, step 4 of 7")
     expect(words).to_contain_text("−0.2837 (through c) + 2 (through b) = 1.716")
-    expect(stepper.locator(".at-sign")).to_have_text(["=", "+="])
+    expect(stepper.locator(".at-side:nth-child(2) > .at-equals")).to_have_text(["=", "+="])
     expect(stepper.locator("mark")).to_have_text("x1 * x2")
     assert "step\xa04\xa0of\xa07" in download(page, stepper, "SVG").decode().replace(
         "&#160;", "\xa0"

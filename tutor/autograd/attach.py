@@ -101,7 +101,7 @@ def _adopt(node: FunctionNode, number: int, result: Any, is_constant: bool) -> N
     result._take_history(history)
     if (view := result._view) is not None:
         # A new history taken from its base would go round the custom backward.
-        view.origin, view.version = node.name(), result._memory.version
+        view.origin, view.version = node.op.name, result._memory.version
 
 
 def _save(

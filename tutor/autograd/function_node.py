@@ -60,6 +60,7 @@ class FunctionNode(OpNode):
             return tuple(name and self.recall(name) for name in self.kept)
 
     def finish(self, grads: Grads, retain_graph: bool) -> None:
+        super().finish(grads, retain_graph)
         if not retain_graph:
             self.saved = None
 

@@ -5,6 +5,7 @@ from typing import Any
 from tutor.core.calls.casts import leaf
 from tutor.core.callsite import warn
 from tutor.core.tensor import Tensor
+from tutor.errors import VOLATILE
 
 
 class _AnyTensor(type):
@@ -22,5 +23,5 @@ class Variable(metaclass=_AnyTensor):
                 "torch.tensor(..., requires_grad=True) in place of Variable."
             )
         if volatile:
-            warn("volatile was removed and now has no effect. Use `with torch.no_grad():` instead.")
+            warn(VOLATILE)
         return leaf(data.detach(), None, requires_grad)

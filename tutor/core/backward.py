@@ -143,7 +143,8 @@ def run_backward(
     # The rules are tensor ops too. Recording them is all that a second derivative takes.
     with switched(grad_enabled=create_graph, observer=None):
         if observer is not None:
-            observer.pass_began(seeds, store)
+            call = "backward" if only is None else "backward_to_inputs" if store else "grad"
+            observer.pass_began(seeds, owed, call)
         for step in backward_steps(seeds, owed, idle):
             node = step.node
             if not store and node in targets:

@@ -177,6 +177,8 @@ class TensorBase:
     def requires_grad(self, wanted: bool) -> None:
         if not self.is_leaf:
             raise self._flag_of_non_leaf()
+        if not isinstance(wanted, bool):
+            raise RuntimeError("requires_grad must be a bool. Assign True or False.")
         phrase = "only Tensors of floating point and complex dtype can require gradients"
         self._require_grad(wanted, phrase)
 
@@ -204,6 +206,15 @@ class TensorBase:
             )
         self._requires_grad = wanted
         return self
+
+    @property
+    def volatile(self) -> bool:
+        warn(errors.VOLATILE)
+        return False
+
+    @volatile.setter
+    def volatile(self, wanted: bool) -> None:
+        warn(errors.VOLATILE)
 
     def _flag_of_non_leaf(self) -> RuntimeError:
         return RuntimeError(
@@ -263,6 +274,8 @@ class TensorBase:
             )
         if (source.dtype, source.shape) != (self.dtype, self.shape):
             self._accumulator = None
+        if self._view is not None and source._array is not self._array:
+            self._view.base_array = None  # it no longer shows its base
         self._array = source._array
 
     # Getting the numbers out

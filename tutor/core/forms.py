@@ -27,7 +27,7 @@ def with_out(call: Function) -> Function:
         pairs = zip(result, out, strict=True) if isinstance(result, tuple) else [(result, out)]
         for source, target in pairs:
             _write_out(source, as_tensor_argument(target, call.__name__), call.__name__)
-        return out
+        return type(result)(*out) if hasattr(result, "_fields") else out
 
     return cast(Function, function)
 

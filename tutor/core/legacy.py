@@ -10,7 +10,7 @@ from tutor.core.base import Size, TensorBase
 from tutor.core.devices import check_device
 from tutor.core.entries import array_from
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import DTYPES, DType
+from tutor.ops.dtypes import DTYPES, DType, get_default_dtype
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
@@ -30,20 +30,30 @@ def legacy_array(args: tuple[Any, ...], dtype: DType) -> Array:
     return array_from(args[0], dtype)
 
 
+def legacy_tensor(args: tuple[Any, ...], options: dict[str, Any], dtype: DType | None) -> Tensor:
+    check_device(options.pop("device", None))
+    if options:
+        raise TypeError(
+            f"new() received an invalid combination of arguments: it has no {', '.join(options)}. "
+            "Use torch.tensor(...), with a small t."
+        )
+    if len(args) != 1 or not isinstance(args[0], TensorBase):
+        return TensorBase._wrap(legacy_array(args, dtype or get_default_dtype()))
+    source: Any = args[0]
+    if dtype not in (None, source.dtype):
+        raise TypeError(
+            f"expected {dtype} (got {source.dtype}). To convert a tensor, use .to({dtype})."
+        )
+    alias: Tensor = source[...]
+    return alias
+
+
 class TensorType:
     def __init__(self, dtype: DType) -> None:
         self.dtype = dtype
 
-    def __call__(self, *args: Any, device: object = None) -> Tensor:
-        check_device(device)
-        if len(args) == 1 and isinstance(args[0], TensorBase):
-            if args[0].dtype is not self.dtype:
-                raise TypeError(
-                    f"expected {self.dtype.title} (got {args[0].dtype.title}). To convert a "
-                    f"tensor, use .to({self.dtype})."
-                )
-            return args[0][...]  # type: ignore[index,no-any-return]
-        return TensorBase._wrap(legacy_array(args, self.dtype))
+    def __call__(self, *args: Any, **options: Any) -> Tensor:
+        return legacy_tensor(args, options, self.dtype)
 
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, TensorBase) and value.dtype is self.dtype

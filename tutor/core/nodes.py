@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 Edge = tuple["Node", int]  # a node, and which of its op's results the gradient is for
 Grads = list["Tensor | None"]
 
+SMALL = 256  # entries: a constant of this size is kept after backward, to be drawn
+
 _clock = itertools.count()
 _accumulating = threading.RLock()
 
@@ -156,7 +158,7 @@ Kept = tuple[Any, int | None]
 def keep(value: Any) -> Kept:
     if type(value) in NOT_TENSORS:
         return value, None
-    if value._memory.born.inference:
+    if value._memory.born.inference and value._level is None:
         raise RuntimeError(
             "Inference tensors cannot be saved for backward. This one was made under "
             "inference_mode: clone() it outside that block, or use no_grad there."
@@ -164,10 +166,16 @@ def keep(value: Any) -> Kept:
     return value, value._memory.version
 
 
+def loosened(kept: Kept) -> Kept:
+    value, version = kept
+    is_large = version is not None and value._array.size > SMALL and not value._requires_grad
+    return weakref.ref(value) if is_large else value, version
+
+
 class OpNode(Node):
     """One use of an op, with what its rules will need."""
 
-    __slots__ = ("op", "origins", "params", "saved")
+    __slots__ = ("holds_data", "op", "origins", "params", "saved")
 
     def __init__(
         self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
@@ -180,6 +188,7 @@ class OpNode(Node):
         # Backward never reads these. They are the operands that cannot be computed again, which
         # let a finished tensor be drawn later.
         self.origins: list[Kept | None] = []
+        self.holds_data = False
 
         for position, arg in enumerate(args):
             is_tensor, rule = type(arg) not in NOT_TENSORS, position if op.operands else 0
@@ -193,6 +202,8 @@ class OpNode(Node):
                 self.origins.append(None)
             else:
                 self.origins.append((arg, arg._memory.version if is_tensor else None))
+                if is_tensor and edge is None and arg._array.size > SMALL:
+                    self.holds_data = True
 
         if op.needs_result:
             # The result will point at this node, so saving it as it is would make a cycle.
@@ -260,6 +271,9 @@ class OpNode(Node):
         # frees an edit through a view whole.
         if not retain_graph and (self.saved or isinstance(self.op, ThroughView)):
             self.saved = None
+        if not retain_graph and self.holds_data:  # a kept loss must not keep every batch alive
+            self.origins = [origin and loosened(origin) for origin in self.origins]
+            self.holds_data = False
 
     def again(self, args: tuple[Any, ...]) -> tuple[Tensor, ...]:
         """The same op on other operands."""
@@ -273,17 +287,28 @@ class OpNode(Node):
         self.op, self.__class__ = renamed(self.op, name), node_class(name, OpNode)
 
     # What was saved, under PyTorch's names.
-    _saved_self = property(lambda node: node._shown("x"))
-    _saved_other = _saved_mat2 = property(lambda node: node._shown("y"))
-    _saved_exponent = property(
-        lambda node: node._shown("number" if "number" in node.op.operands else "y")
-    )
-    _saved_result = property(lambda node: node._shown("result"))
+    _saved_self = property(lambda node: node._shown("_saved_self"))
+    _saved_other = property(lambda node: node._shown("_saved_other"))
+    _saved_mat2 = property(lambda node: node._shown("_saved_mat2"))
+    _saved_exponent = property(lambda node: node._shown("_saved_exponent"))
+    _saved_result = property(lambda node: node._shown("_saved_result"))
 
-    def _shown(self, name: str) -> Any:
-        if not any(name in needs for needs in self.op.needs):
-            raise AttributeError(f"{self.name()} never saves that: its rule does not need it")
+    def _names_of_saved(self) -> dict[str, str]:
+        second = (
+            "exponent" if "pow" in self.op.name else "mat2" if "mm" in self.op.name else "other"
+        )
+        names = {"x": "self", "y": second, "number": second, "result": "result"}
+        return {f"_saved_{names[x]}": x for needs in self.op.needs for x in needs if x in names}
+
+    def _shown(self, attribute: str) -> Any:
+        name = self._names_of_saved().get(attribute)
+        if name is None:
+            raise AttributeError(f"{self.name()} has no {attribute}. dir() lists what it saves.")
         return self.recall(name) if self.saved is None or name in self.saved else None
+
+    def __dir__(self) -> list[str]:
+        others = (name for name in super().__dir__() if not name.startswith("_saved_"))
+        return [*others, *self._names_of_saved()]
 
 
 N = TypeVar("N", bound=Node)
@@ -292,4 +317,4 @@ N = TypeVar("N", bound=Node)
 @cache
 def node_class(name: str, kind: type[N]) -> type[N]:
     """A class per node name, because people ask for `type(y.grad_fn).__name__`."""
-    return type(name.rpartition("::")[2], (kind,), {"__slots__": ()})
+    return type(name.rpartition("::")[2], (kind,), {"__slots__": (), "__module__": "builtins"})

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from tutor.core.backward import Seed, Step
     from tutor.core.levels import Level
-    from tutor.core.nodes import Edge
+    from tutor.core.nodes import Edge, Node
     from tutor.core.tensor import Tensor
     from tutor.ops.op import Op
 
@@ -32,8 +33,8 @@ class Observer:
     def grad_touched(self, tensor: Any) -> None:
         """The program is about to read or set `tensor.grad`."""
 
-    def pass_began(self, seeds: list[Seed], stores: bool) -> None:
-        """A backward pass starts. That of `autograd.grad` stores nothing in the leaves."""
+    def pass_began(self, seeds: list[Seed], nodes: Container[Node], call: Any) -> None:
+        """A pass over `nodes` starts. `call` is "backward", "backward_to_inputs" or "grad"."""
 
     def node_ran(self, step: Step) -> None:
         """Called before the step's gradient is stored or its saved values are freed."""

@@ -22,10 +22,11 @@ from tutor.core.calls import (
 from tutor.core.calls.edits import in_place, reshaping
 from tutor.core.calls.elementwise import binary, of_tensors, unary
 from tutor.core.calls.operators import infix, reflected
-from tutor.core.devices import CPU, check_device
-from tutor.core.legacy import legacy_array
+from tutor.core.devices import CPU
+from tutor.core.legacy import legacy_tensor
 from tutor.core.missing import mark_missing_methods
 from tutor.core.printing import tensor_repr
+from tutor.errors import outside_engine
 from tutor.kernels.jit import Array
 from tutor.ops import arithmetic, choices, complexes, copies, dtypes, functions, masks
 from tutor.ops.op import Op
@@ -39,14 +40,15 @@ class Tensor(TensorBase):
     __hash__ = object.__hash__  # == compares entries, but a dict must tell tensors apart
     __repr__ = tensor_repr
 
-    def __init__(self, *args: Any, device: object = None) -> None:
+    def __new__(cls, *args: Any, **options: Any) -> Self:
         """The old constructor: `Tensor([1, 2])` holds floats, and `Tensor(2, 3)` is a shape."""
-        check_device(device)
-        if len(args) == 1 and isinstance(args[0], Tensor):
-            made = args[0][...]
-        else:
-            made = self._wrap(legacy_array(args, dtypes.get_default_dtype()))
-        vars(self).update(vars(made))
+        tensor = super().__new__(cls)
+        vars(tensor).update(vars(legacy_tensor(args, options, None)))
+        return tensor
+
+    def __init_subclass__(cls) -> None:
+        if "__torch_function__" in vars(cls):
+            raise outside_engine("__torch_function__")
 
     _run = staticmethod(apply)
 
@@ -335,7 +337,8 @@ class Tensor(TensorBase):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the entries and the flag, and neither the history nor `.grad`."""
-        return _rebuilt, (type(self), self._entries("numpy"), self.requires_grad)
+        entries = self._entries("numpy")
+        return _rebuilt, (type(self), entries, self.requires_grad), self._attributes() or None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         if not self.is_leaf:
@@ -343,10 +346,18 @@ class Tensor(TensorBase):
                 "Only Tensors created explicitly by the user (graph leaves) support the deepcopy "
                 "protocol. This one is the result of an op: copy tensor.detach() instead."
             )
-        twin = _rebuilt(type(self), self._entries("numpy").copy("K"), self.requires_grad)
+        twin: Self = _rebuilt(type(self), self._entries("numpy").copy("K"), self.requires_grad)
         memo[id(self)] = twin
-        twin._grad = copy.deepcopy(self._grad, memo)
-        return twin  # type: ignore[no-any-return]
+        vars(twin).update(copy.deepcopy({**self._attributes(), "_grad": self._grad}, memo))
+        return twin
+
+    def _attributes(self) -> dict[str, Any]:
+        """Those that the user has added."""
+        return {
+            k: v
+            for k, v in vars(self).items()
+            if k not in TensorBase.__annotations__ and not hasattr(TensorBase, k)
+        }
 
     new = casts.new
     new_tensor = casts.new_tensor
@@ -382,4 +393,5 @@ def _rebuilt(kind: type[Tensor], array: Array, requires_grad: bool) -> Any:
 
 
 TensorBase._plain = Tensor
+Tensor.__module__ = "tutor"  # as type(x) shows it
 mark_missing_methods(Tensor)

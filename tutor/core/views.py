@@ -34,13 +34,13 @@ class View:
             self.origin = "inference" if state.scope.inference else "no_grad"
 
     def is_current(self) -> bool:
-        """False once the base has been given other entries or another shape."""
+        """False once either tensor has been given other entries, or the base another shape."""
         return self.base._array is self.base_array
 
     def route(self) -> Route:
         if not self.is_current():
             raise errors.outside_engine(
-                "Tracking an edited view after its base was reshaped in place or given new .data",
+                "Tracking an edited view after new .data, or after its base changed shape,",
                 "Take the view again.",
             )
         hops = []

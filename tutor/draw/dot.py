@@ -15,6 +15,7 @@ FONT = "Arial,Liberation Sans,Helvetica,sans-serif"
 FALLBACK_FONT_WIDENS = 1.12  # DejaVu Sans, where there is nothing like Arial
 POINTS_PER_INCH = 72
 CAPTION_WIDTH = 100  # characters
+EQUATION_WIDTH = 720  # points, past which the next side starts a new line
 SMALLEST_OP, LARGEST_ROUND_OP = 40, 48  # points across
 
 TEXT_COLOURS = {"value": LIGHT.blue, "grad": LIGHT.orange, "aside": LIGHT.muted}
@@ -152,14 +153,16 @@ def _caption(caption: Caption) -> str:
         *wrapped((caption.title,), "name"),
     ]
     for equation in caption.equations:
-        pieces = [*equation.target]
+        lines = [equation.target]
         for position, side in enumerate(equation.sides):
-            pieces += [Text(f"  {'=' if position else equation.sign}  "), *side]
-        # Without a size of its own, a row that holds a matrix is stretched across the caption.
-        width, height = (
-            round(length * FALLBACK_FONT_WIDENS) for length in extent((tuple(pieces),))
-        )
-        size = f' FIXEDSIZE="TRUE" ALIGN="LEFT" WIDTH="{width}" HEIGHT="{height}"'
-        rows.append(_row(tuple(pieces), attributes=size))
+            side = (Text(f"  {'=' if position else equation.sign}  "), *side)
+            if position and extent(((*lines[-1], *side),))[0] > EQUATION_WIDTH:
+                lines.append((Text(" " * 4),))
+            lines[-1] += side
+        for line in lines:
+            # Without a size of its own, a row that holds a matrix is stretched across the caption.
+            width, height = (round(length * FALLBACK_FONT_WIDENS) for length in extent((line,)))
+            size = f' FIXEDSIZE="TRUE" ALIGN="LEFT" WIDTH="{width}" HEIGHT="{height}"'
+            rows.append(_row(line, attributes=size))
     rows += wrapped(caption.notes, "plain") + wrapped(caption.facts, "aside")
     return _table(rows, align="LEFT", padding=3)

@@ -21,6 +21,7 @@ from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import SLOT, Operation
 
 SIDE = 6  # the most rows or columns that an equation writes out
+MOST_NUMBERS = 24  # that are filled into one formula
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,12 @@ def operand(snapshot: Snapshot, style: Style) -> Text | Grid:
 
 
 def worked_out(story: Story, target: Text, sign: str, formula: str, result: Snapshot) -> Equation:
-    slots = (int(slot.lstrip("g")) for slot in SLOT.findall(formula))
-    is_compared = "==" in formula and any(story.trace.values[i].numbers.shape for i in slots)
+    used = [story.trace.values[int(slot.lstrip("g"))].numbers for slot in SLOT.findall(formula)]
+    is_compared = "==" in formula and any(each.shape for each in used)
+    # Filling in the numbers helps only while they can be taken in at a glance.
+    is_readable = all(fits(each, SIDE) or not each.size for each in used) and (
+        sum(each.size * (1 + each.is_complex) for each in used) <= MOST_NUMBERS
+    )
 
     def piece(slot: str) -> Text | Grid:
         if slot.startswith("g"):
@@ -83,7 +88,7 @@ def worked_out(story: Story, target: Text, sign: str, formula: str, result: Snap
 
     sides = [
         in_symbols(story, formula),
-        filled(formula, piece),
+        *([filled(formula, piece)] if is_readable else []),
         (numbers(result, "result", SIDE),),
     ]
     # Nobody needs to read "= 2 = 2".

@@ -7,6 +7,7 @@ from tutor.draw.equations import derivative, formula_of, in_symbols
 from tutor.draw.remarks import saved_text, why_untracked
 from tutor.draw.richtext import Piece, Row, Style, Text, grid, heat, kind_of, numbers, value_range
 from tutor.draw.story import Story
+from tutor.draw.zeros import which_zero
 from tutor.explain.snapshot import THUMBNAIL_SIDE, Snapshot
 from tutor.explain.trace import Place
 
@@ -50,7 +51,7 @@ def details(story: Story, index: int) -> Details:
     exhibits = [_exhibit(computed, "value", value.numbers, "value")]
     gradient, number = story.gradients.get(index), story.runs_at.get(index, story.last)
     if gradient:
-        why = "changed by a hook" if gradient.hooked else story.which_zero(index)
+        why = "changed by a hook" if gradient.hooked else which_zero(story, index)
         label = derivative(story, index) + (f" ({why})" if why else "")
         since = number if gradient.hooked else story.ready_at(index)
         exhibits.append(_exhibit(since, label, gradient.numbers, "grad"))

@@ -1,5 +1,6 @@
 """The caption of each step: a title, its equations, and the remarks that apply."""
 
+import re
 from dataclasses import dataclass
 
 from tutor.draw.equations import (
@@ -77,7 +78,7 @@ def _inputs(story: Story) -> Caption:
         )
     if others:
         verb = "does" if len(others) == 1 else "do"
-        notes.append(f"{listed(others)} {verb} not require grad, and will get no gradient.")
+        notes.append(f"{listed(others)} {verb} not require grad, so no gradient is stored there.")
     notes.append("The forward pass comes first, one op at a time. Then the gradient flows back.")
     return Caption("Start", "The inputs", notes=tuple(notes))
 
@@ -90,7 +91,8 @@ def _forward(story: Story, number: int) -> Caption:
         notes = [why_untracked(story, op)]
     else:
         saved = saved_text(story, op)
-        keeps = f"saves {saved} for the backward pass" if saved else "needs to save nothing"
+        nothing = "saves nothing with save_for_backward" if op.custom else "needs to save nothing"
+        keeps = f"saves {saved} for the backward pass" if saved else nothing
         notes = [f"Autograd records the node {op.node}, which {keeps}."]
     for value in (story.trace.values[each] for each in op.inputs):
         if op.elementwise and value.numbers.size < made.numbers.size:
@@ -98,9 +100,10 @@ def _forward(story: Story, number: int) -> Caption:
                 f"{value.name} is broadcast: it is repeated to fill the shape "
                 f"{shape_text(made.numbers.shape)}."
             )
-    if made.numbers.not_finite and not any(
-        story.trace.values[v].numbers.not_finite for v in op.inputs
-    ):
+    was_given = re.search("∞|NaN", op.expression) or any(
+        story.trace.values[value].numbers.not_finite for value in op.inputs
+    )
+    if made.numbers.not_finite and not was_given:
         notes.append(
             f"{made.name} is not finite: the op is undefined here, or overflowed. Backward will "
             "still apply its rules, but what they give through it is not a true slope."
@@ -125,14 +128,19 @@ def _forward(story: Story, number: int) -> Caption:
 def _turn(story: Story) -> Caption:
     if story.backward is None:
         notes = failure(story) or ["The recorded code did not call backward()."]
+        if any(op.untracked == "transform" for op in story.trace.ops):
+            notes.append("A torch.func transform is not stepped through. autograd.grad is.")
         return Caption("No backward pass", "There is no backward pass", notes=tuple(notes))
     name, is_grad = listed(map(story.name, story.seeds)), story.backward.call == "grad"
     if is_plain_seed(story):
         notes = [f"Moving {name} by a small amount moves {name} by that amount, so the slope is 1."]
     else:
+        is_complex = any(seed.numbers.is_complex for seed in story.seeds.values())
+        parts = ": real parts by real parts, and imaginary by imaginary" * is_complex
         notes = [
             f"The pass starts from the gradient that it was given. That amounts to differentiating "
-            f"{weighted_name(story)}, the sum of the entries of {name} weighted by these numbers."
+            f"{weighted_name(story)}, the sum of the entries of {name} weighted by these "
+            f"numbers{parts}."
         ]
     values = (story.trace.values[value] for value in story.values)
     if any(value.requires_grad and value.numbers.is_complex for value in values):
@@ -179,11 +187,9 @@ def _backward(story: Story, number: int, step: Step) -> Told:
             notes.append(fan_out(story, arrivals, so_far))
     if others := step.shares[MOST_EQUATIONS:]:
         notes.append(f"The same goes for {listed(story.name(share.value) for share in others)}.")
-    if op.custom and story.backward and story.backward.call == "backward":
-        served = {share.value for share in step.shares}
-        tracked = (value for value in op.inputs if story.trace.values[value].requires_grad)
-        if left_out := [story.name(value) for value in tracked if value not in served]:
-            notes.append(f"Nothing is passed on to {listed(left_out)}, which requires grad.")
+    if step.passed_none and step.incoming:
+        names = listed(map(story.name, step.passed_none))
+        notes.append(f"This node passes None to {names}: no gradient at all, which is not a 0.")
     notes += composite_notes(story, step.op)
     title = f"{step.node}: {op.sentence}"
     return title, equations, list(dict.fromkeys(notes))

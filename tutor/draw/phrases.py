@@ -8,12 +8,14 @@ UNTRACKED = {
     "recorded and no gradient will come back this way.",
     "detach": "{out} keeps the numbers and drops their history, so no gradient will come back "
     "this way.",
-    "no_grad": "This ran under no_grad, so no node is recorded and no gradient will come back "
-    "this way.",
+    "no_grad": "This ran under no_grad or inference_mode, so no node is recorded and no gradient "
+    "will come back this way.",
     "edit": "This edit ran under no_grad. {out} is the same tensor with new numbers, and autograd "
     "does not record how they came about.",
     "marked": "The Function marked {out} as non-differentiable, so no gradient will come back this "
     "way.",
+    "transform": "This ran inside a torch.func transform, which keeps its derivatives to itself. "
+    "The picture shows only the plain ops that it comes down to.",
     "constant": "No input of this op requires grad, so no node is recorded.",
 }
 
@@ -30,10 +32,10 @@ GLOSSARY = {
     "sum_tiles": "sum_tiles cuts a tensor into tiles of the given shape, and adds them up.",
     "product_of_others": "With a 0 among the factors, dividing the product by one of them would "
     "fail, so the others are multiplied out.",
-    "cofactors": "The determinant is 0, so there is no inverse to get the cofactors from.",
+    "cofactors": "The determinant comes to 0, so the cofactors are worked out without an inverse.",
     "mirror_lower": "mirror_lower makes a symmetric matrix from the lower triangle.",
-    "weigh_by_class": "weigh_by_class multiplies each sample by its class's weight, or by 0 if it "
-    "is to be ignored.",
+    "class_share": "class_share is how much a sample counts in the loss: its class's weight, or 0 "
+    "if it is ignored, and for a mean divided by the total of those.",
     "sgn": "sgn is the complex number of length 1 in the same direction.",
 }
 

@@ -11,6 +11,7 @@ from tutor.draw.equations import (
 from tutor.draw.phrases import COMPOSITES, GLOSSARY, NOTHING_ARRIVED, UNTRACKED
 from tutor.draw.richtext import fits, numbers, plain, short
 from tutor.draw.story import Arrival, Story
+from tutor.draw.zeros import why_zero
 from tutor.explain.numerals import shape_text
 from tutor.explain.trace import SLOT, Corner, Operation, Share, Step
 
@@ -49,18 +50,24 @@ def incoming_notes(story: Story, step: Step) -> list[str]:
         if gradient.hooked:
             notes.append(f"A hook changed the gradient of {name}, and the pass goes on with that.")
         if gradient.retained:
-            notes.append(f"{name} asked to retain_grad(), so its gradient is stored in .grad too.")
+            notes.append(f"{name} retains its gradient, so it is stored in {name}.grad too.")
     return notes
 
 
 def _corner_note(story: Story, op: Operation, corner: Corner) -> str:
+    if corner.situation:
+        return f"{corner.situation}. Autograd {corner.convention}."
     name = story.name(op.inputs[0])
+    if corner.kind != "tie":
+        situation = f"{name} sits exactly on a {corner.kind}"
+    elif op.elementwise:
+        situation = f"{listed(map(story.name, op.inputs))} are tied"
+    else:
+        situation = f"{name} is in a tie"
     entries = "1 entry" if corner.entries == 1 else f"{corner.entries} entries"
-    subject = f"In {entries}, {name}" if corner.entries else name
-    situation = "is in a tie" if corner.kind == "tie" else f"sits exactly on a {corner.kind}"
     return (
-        f"{subject} {situation}, where there is no derivative. Autograd {corner.convention}, "
-        "by convention."
+        f"{f'In {entries}, ' * bool(corner.entries)}{situation}, where there is no derivative. "
+        f"Autograd {corner.convention}, by convention."
     )
 
 
@@ -72,7 +79,7 @@ def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[s
             f"{name} was broadcast to shape {shape_text(made.shape)}, so the gradients of "
             "its copies are summed."
         )
-    zero = story.why_zero(step, share)
+    zero = why_zero(story, step, share)
     if zero == "only 0 arrived":
         notes.append("The incoming gradient is 0, so there is nothing to pass on.")
     elif step.corner:
@@ -134,11 +141,15 @@ def _route(story: Story, arrival: Arrival) -> str:
 def ending(story: Story) -> list[str]:
     if story.backward and not story.backward.finished:
         return failure(story) or ["The next node raised an error, which ended this pass."]
+    if story.backward and story.backward.call == "backward_to_inputs":
+        return ["The pass is finished. Only the nodes on the way to its `inputs` have run."]
     if story.backward and story.backward.call == "grad":
         names = listed(map(story.name, story.returned)) or "nothing"
+        hooked = [story.name(value) for value, each in story.returned.items() if each.hooked]
         return [
             f"The pass is finished: only the nodes on the way to its inputs have run. "
-            f"autograd.grad returns the gradient of {names}, and stores none in a leaf's .grad."
+            f"autograd.grad returns the gradient of {names}, and stores none in a leaf's .grad.",
+            *[f"A hook changes that of {listed(hooked)} before it is returned."] * bool(hooked),
         ]
     missed = [story.name(v) for v in story.missed if story.trace.values[v].is_leaf]
     none = f" No gradient reached {listed(missed, ' or ')}." if missed else ""
@@ -160,12 +171,11 @@ def queue(story: Story, number: int) -> tuple[str, ...]:
 
     ready, half_served, unserved = [], [], []
     for step in story.steps[number:]:
-        arrivals = [each for value in story.served(step) for each in story.arrivals.get(value, [])]
-        owing = [each.step for each in arrivals if each.number > number]
-        # A node that is passed only None has no arrivals to tell by.
-        if not owing and (step.incoming or step is story.steps[number]):
+        debts = [debt for value in story.served(step) for debt in story.debts.get(value, [])]
+        owing = [story.steps[debt - 1] for debt in debts if debt > number]
+        if not owing:
             ready.append(label(step))
-        elif len(owing) < len(arrivals):
+        elif len(owing) < len(debts):
             half_served.append(f"{label(step)}, for a share from {label(owing[0])}")
         else:
             unserved.append(label(step))

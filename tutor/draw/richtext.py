@@ -45,6 +45,7 @@ Row = tuple[Piece, ...]
 
 def fits(snapshot: Snapshot, side: int) -> bool:
     """Whether every entry can be written out, within `side` rows and columns."""
+    side = min(side, 3) if snapshot.is_complex else side  # each entry is twice as wide
     return len(snapshot.shape) <= 2 and snapshot.size > 0 and max(snapshot.shape, default=1) <= side
 
 

@@ -13,17 +13,6 @@ from tutor.explain.builder import numbered, stem_of
 from tutor.explain.trace import Share, Step, Trace
 
 MAX_OPS = 400  # the picture is long past readable at this size
-# The reasons for a zero gradient, the most telling first.
-ZEROS = (
-    "at a jump",
-    "at a kink",
-    "at a tie",
-    "rounded to 0",
-    "flat",
-    "comes to 0",
-    "only 0 arrived",
-)
-NEVER_FLAT = ("Exp", "Expm1", "Tanh", "Sigmoid", "Erf", "Atan", "Reciprocal", "Rsqrt")
 
 
 class Arrival(NamedTuple):
@@ -65,6 +54,11 @@ class Story:
         for number, step in enumerate(self.steps, 1):
             for share in step.shares:
                 self.arrivals[share.value].append(Arrival(number, step, share))
+        # The steps that each value has to wait for, whether they hand it a share or None.
+        self.debts: dict[int, list[int]] = defaultdict(list)
+        for number, step in enumerate(self.steps, 1):
+            for value in (*(share.value for share in step.shares), *step.passed_none):
+                self.debts[value].append(number)
         self.values = self._values(pass_index)
         if pass_index:
             self.trace = self._renumbered()
@@ -141,30 +135,4 @@ class Story:
 
     def ready_at(self, value: int) -> int:
         """The step that delivers the last share of a value's gradient."""
-        return self.arrivals[value][-1].number if self.arrivals.get(value) else 0
-
-    def which_zero(self, value: int) -> str | None:
-        """Why a value's whole gradient is zero, if it is."""
-        arrivals = self.arrivals.get(value)
-        if not arrivals or not arrivals[-1].share.total.is_zero:
-            return None
-        reasons = {self.why_zero(step, share) for _, step, share in arrivals}
-        if None in reasons:
-            return "shares cancel"
-        return next(r for r in ZEROS if r in reasons)
-
-    def why_zero(self, step: Step, share: Share) -> str | None:
-        """Why one share is zero, if it is."""
-        if not share.amount.is_zero or step.op is None:
-            return None
-        grads, op = [each.numbers for each in step.incoming], self.trace.ops[step.op]
-        if all(grad.is_zero for grad in grads):
-            return "only 0 arrived"
-        if step.corner:
-            return f"at a {step.corner.kind}"
-        # Otherwise the slopes may have cancelled, or have met zeros in the incoming gradient.
-        is_each_slope = op.elementwise and not share.broadcast and not grads[0].zeros
-        is_whole_slope = len(op.outputs) == 1 and grads[0].size == 1
-        if op.custom or share.formula.startswith("hook(") or not (is_each_slope or is_whole_slope):
-            return "comes to 0"
-        return "rounded to 0" if step.node.partition("Backward")[0] in NEVER_FLAT else "flat"
+        return max(self.debts.get(value, [0]))

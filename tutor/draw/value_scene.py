@@ -4,13 +4,19 @@ from tutor.draw.equations import added_up, derivative, in_symbols
 from tutor.draw.richtext import Grid, Row, Style, Text, fits, kind_of, numbers, plain, short
 from tutor.draw.scene import Arrow, Box, Element, Kind, Look, Scene
 from tutor.draw.story import Story
+from tutor.draw.zeros import which_zero
 from tutor.explain.numerals import shape_text
 from tutor.explain.snapshot import Snapshot
 
 SIDE = 4  # the most rows or columns that a card writes out
 LONGEST_VECTOR = 30  # characters
 LONGEST_INLINE = 9  # a longer gradient goes under its label, which keeps the card narrow
-CUT_BY = {"detach": "detached", "no_grad": "made under no_grad", "marked": "marked constant"}
+CUT_BY = {
+    "detach": "detached",
+    "no_grad": "made under no_grad",
+    "marked": "marked constant",
+    "transform": "inside torch.func",
+}
 
 
 def stepped_scene(story: Story) -> Scene:
@@ -80,7 +86,7 @@ def _asides(story: Story, index: int, with_dtypes: bool) -> list[str]:
 def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) -> None:
     assert story.backward is not None
     label = derivative(story, index)
-    zero = story.which_zero(index)
+    zero = which_zero(story, index)
 
     def with_gradient(label: str, gradient: Text | Grid, complete: bool = True) -> tuple[Row, ...]:
         heading = Text(f"{label} = ", "grad")
@@ -107,16 +113,16 @@ def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) ->
 
     if story.backward.finished and index in story.missed:
         card.show(story.last, "plain", (*rows, (Text("no gradient arrives", "aside"),)))
-    if index not in story.runs_at or index not in story.gradients:
+    if index not in story.gradients:
         return
-    number, gradient = story.runs_at[index], story.gradients[index]
+    number, gradient = story.runs_at.get(index, story.last), story.gradients[index]
     if gradient.hooked:
         why = ((Text("changed by a hook", "aside"),),)
         card.show(
             number, "backward", with_gradient(label, _entries(gradient.numbers, "grad")) + why
         )
         card.show(number + 1, "plain")
-    stored = story.steps[number - 1].grad_after
+    stored = story.steps[number - 1].grad_after if index in story.runs_at else None
     if stored is not None:
         card.show(
             number,

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 from tutor.errors import InputError
 from tutor.explain.trace import (
+    Call,
     Failure,
     Gradient,
     Line,
@@ -79,7 +80,7 @@ class TraceBuilder:
     def show_lines(self, source: Hashable, numbers: range) -> None:
         self._sources[source].used.update(numbers)
 
-    def begin_pass(self, seeds: tuple[Gradient, ...], call: Literal["backward", "grad"]) -> None:
+    def begin_pass(self, seeds: tuple[Gradient, ...], call: Call) -> None:
         self._passes.append((Pass("reverse", call, seeds, len(self.ops)), []))
 
     def add_step(self, step: Step) -> None:

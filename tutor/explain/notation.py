@@ -13,7 +13,7 @@ from tutor.ops.dtypes import Number
 from tutor.ops.op import Binds, Op
 
 SUPERSCRIPTS = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
-LONGEST_LIST = 6  # operands of a cat or a stack that are written out
+LONGEST_LIST = 6  # operands of a cat, or views of views, that are written out
 AT_DEFAULT = re.compile(
     r", (\w+=None|(descending|unit)=False|correction=1|reduction='mean'|ignore_index=−100)(?=[,)])"
 )
@@ -111,6 +111,8 @@ class Use(NamedTuple):
 
 def _followed(route: edits.Route, array: Array, term: Term) -> Term:
     """A part of a tensor, written as the views that lead to it."""
+    if len(route.hops) > LONGEST_LIST:
+        return Term(f"{term.bracketed()}[…]")
     for op, params, _ in route.hops:
         rank = array.ndim
         array = op.run([array], params)

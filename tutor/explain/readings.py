@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tutor.core import backward
 from tutor.core.apply import is_recording
 from tutor.core.nodes import OpNode
+from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.explain import notation
-from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import (
     Corner,
-    Gradient,
     Untracked,
 )
 from tutor.ops import copies
@@ -32,23 +30,10 @@ def saved_texts(names: list[str], terms: dict[str, notation.Term]) -> tuple[str,
     return tuple(dict.fromkeys(texts))
 
 
-def incoming(step: backward.Step, values: dict[int, int]) -> tuple[Gradient, ...]:
-    gradients = []
-    for number, value in values.items():
-        arrived, grad = step.arrived[number], step.grads[number]
-        if arrived is None or grad is None:
-            continue
-        numbers, hooks = Snapshot.of(grad._array), step.node.hooks
-        is_hooked = not numbers.matches(arrived._array)
-        gradients.append(
-            Gradient(value, numbers, is_hooked, bool(hooks and number in hooks.retained))
-        )
-    return tuple(gradients)
-
-
 def corner(op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> Corner | None:
     arrays = [getattr(arg, "_array", arg) for arg in args]
     known = {**params, **op.named(arrays), "result": result._array}
+    is_part = isinstance(op, ThroughView)
     if isinstance(op, ThroughView):
         known |= {name: params["route"].follow(known[name]) for name in ("x", "result")}
         op = op.inner
@@ -56,13 +41,14 @@ def corner(op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor
         return None
     with np.errstate(all="ignore"):
         hits = np.asarray(op.corner.at(*map(known.get, inspect.signature(op.corner.at).parameters)))
-    entries = int(hits.sum()) if hits.size > 1 else 0
-    return Corner(op.corner.kind, entries, op.corner.convention) if hits.any() else None
+    entries = int(hits.sum()) if hits.size > 1 or is_part else 0
+    found = Corner(op.corner.kind, entries, op.corner.situation, op.corner.convention)
+    return found if hits.any() else None
 
 
 def why_untracked(op: Op, args: tuple[Any, ...], result: Tensor) -> Untracked:
     if not any(isinstance(arg, Tensor) and arg.requires_grad for arg in args):
-        return "constant"
+        return "transform" if state.scope.levels else "constant"
     if not result.dtype.is_continuous:
         return "bool" if result.dtype.name == "bool" else "integer"
     if op in (copies.DETACH, copies.DATA, copies.FULL_LIKE):

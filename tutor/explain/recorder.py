@@ -1,45 +1,31 @@
 """The observer that turns the engine's events into a Trace."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from tutor.autograd.function_node import FunctionNode
 from tutor.core import backward
 from tutor.core.callsite import user_site
-from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode
+from tutor.core.nodes import Edge, Node
 from tutor.core.state import Observer
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import notation, readings
 from tutor.explain.builder import TraceBuilder
+from tutor.explain.pass_recorder import PassRecorder, Recorded
 from tutor.explain.replay import Replayer
-from tutor.explain.rule_formula import rule_formulas
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import (
-    Corner,
-    Gradient,
+    Call,
     Operation,
     Place,
-    Share,
-    Step,
     Trace,
     Value,
 )
 from tutor.explain.undo import Undo
 from tutor.explain.usercode import UserCode
 from tutor.ops.op import Kind, Op
-
-
-class _Recorded(NamedTuple):
-    op: int
-    inputs: dict[int, int]  # the value of each tensor operand, by position
-    outputs: dict[int, int]  # the value of each result that carries a gradient, by its number
-    named: dict[str, int]  # both, under the names that a node saves them by
-    corner: Corner | None
 
 
 class Recorder(Observer):
@@ -52,16 +38,16 @@ class Recorder(Observer):
         # A typed formula is not Python code, and says for itself where it has got to.
         self.formula_place: Callable[[], Place] | None = None
         self._values: dict[Tensor, int] = {}
-        self._recorded: dict[Node | None, _Recorded] = {}
-        self._receivers: dict[Edge, int] = {}  # the value whose gradient each edge leads to
+        self._recorded: dict[Node | None, Recorded] = {}
+        self._pass: PassRecorder | None = None
 
     def finish(self) -> Trace:
         if self._undo:
             self._undo.restore()
         if self.formula_place is None:
             self._code.last_look()
-        # Both point back at the recorder, which would keep the user's tensors and frames alive.
-        del self._code, self.formula_place
+        # These point back at the recorder, which would keep the user's tensors and frames alive.
+        del self._code, self._pass, self.formula_place
         return self.builder.finish()
 
     # Values
@@ -182,7 +168,7 @@ class Recorder(Observer):
         position = self.builder.add_op(operation)
         if node:
             corner = readings.corner(op, args, params, results[0])
-            self._recorded[node] = _Recorded(position, inputs, outputs, named, corner)
+            self._recorded[node] = Recorded(position, operation, inputs, outputs, named, corner)
 
     # The backward pass
 
@@ -190,55 +176,23 @@ class Recorder(Observer):
         if self._undo:
             self._undo.lend_grad(tensor)
 
-    def pass_began(self, seeds: list[backward.Seed], stores: bool) -> None:
-        self._receivers = {seed.edge: self.value_of(seed.output) for seed in seeds}
-        totals: dict[Edge, Any] = {}
-        for seed in seeds:
-            totals[seed.edge] = np.asarray(totals.get(seed.edge, 0) + seed.grad._array)
-        starts = (Gradient(self._receivers[edge], Snapshot.of(x)) for edge, x in totals.items())
-        self.builder.begin_pass(tuple(starts), "backward" if stores else "grad")
+    def pass_began(self, seeds: list[backward.Seed], nodes: Container[Node], call: Call) -> None:
+        self._pass = PassRecorder(nodes, self._recorded, self.value_of, self._as_saved)
+        self.builder.begin_pass(self._pass.start(seeds), call)
         if self._undo:
             self._undo.before_pass(seeds)
         if self.formula_place is None:
             self._code.look_for_names()
 
     def node_ran(self, step: backward.Step) -> None:
-        node = step.node
         if self._undo:
-            self._undo.before_step(node)
-        if isinstance(node, AccumulateGrad):
-            self.builder.add_step(self._leaf_step(node, step))
-        elif isinstance(node, OpNode) and node in self._recorded:
-            self.builder.add_step(self._op_step(node, step))
-        else:
-            edges = ((node, number) for number in range(len(node.outputs)))
-            values = {edge[1]: self._receivers[edge] for edge in edges if edge in self._receivers}
-            if values:
-                name, first = type(node).__name__, min(values.values())
-                self.builder.add_step(Step(name, None, first, readings.incoming(step, values)))
+            self._undo.before_step(step.node)
+        if self._pass and (recorded := self._pass.step(step)):
+            self.builder.add_step(recorded)
 
     def pass_ended(self, returned: dict[Edge, Tensor]) -> None:
-        known = {self._receivers[e]: grad for e, grad in returned.items() if e in self._receivers}
-        self.builder.end_pass(
-            tuple(Gradient(value, Snapshot.of(x._array, whole=True)) for value, x in known.items())
-        )
-
-    def _leaf_step(self, node: AccumulateGrad, step: backward.Step) -> Step:
-        leaf, (grad,) = node.variable, step.grads
-        value = self._receivers[node, 0] if (node, 0) in self._receivers else self.value_of(leaf)
-        if grad is None or not leaf._requires_grad:
-            return Step("AccumulateGrad", None, value, readings.incoming(step, {0: value}))
-        before = None if leaf._grad is None else leaf._grad._array
-        with np.errstate(all="ignore"):
-            after = grad._array if before is None else np.asarray(before + grad._array)
-        return Step(
-            node="AccumulateGrad",
-            op=None,
-            value=value,
-            incoming=readings.incoming(step, {0: value}),
-            grad_before=None if before is None else Snapshot.of(before),
-            grad_after=Snapshot.of(after, whole=True),
-        )
+        if self._pass:
+            self.builder.end_pass(self._pass.end(returned))
 
     def _as_saved(self, value: int, saved: Tensor) -> int:
         """What a rule will really read, which after an edit through .data is not what was saved."""
@@ -248,36 +202,3 @@ class Recorder(Observer):
         if self.builder.values[latest].numbers.matches(saved._array):
             return latest
         return self._new_value(saved, replaces=value)
-
-    def _op_step(self, node: OpNode, step: backward.Step) -> Step:
-        recorded = self._recorded[node]
-        op = self.builder.ops[recorded.op]
-        saved = {
-            name: notation.slot(self._as_saved(recorded.named[name], tensor))
-            for name, (tensor, _) in (node.saved or {}).items()
-            if name in recorded.named and not op.custom
-        }
-        grads = [notation.slot(f"g{recorded.outputs.get(n)}") for n in range(len(node.outputs))]
-        positions = {operand: position for position, operand in enumerate(recorded.inputs)}
-        shares = []
-        for operand, formula in rule_formulas(node, step, grads, saved).items():
-            edge, amount = node.edges[operand], step.shares[operand]
-            if edge is None or amount is None or edge[0] not in step.totals:
-                continue
-            target, number = edge
-            receiver = recorded.inputs[operand]
-            if target in self._recorded:
-                receiver = self._recorded[target].outputs[number]
-            total: Any = step.totals[target][number]
-            share = Share(
-                position=positions[operand],
-                value=self._receivers.setdefault(edge, receiver),
-                formula=formula,
-                amount=Snapshot.of(amount._array),
-                total=Snapshot.of(total._array),
-                broadcast=op.elementwise and amount.numel() != math.prod(node.outputs[0][0]),
-            )
-            shares.append(share)
-        incoming = readings.incoming(step, recorded.outputs)
-        value = incoming[0].value if incoming else op.outputs[0]
-        return Step(str(op.node), recorded.op, value, incoming, tuple(shares), recorded.corner)

@@ -1,6 +1,7 @@
 """Computing a finished tensor again from its graph, to see the values that were not kept."""
 
 import copy
+import weakref
 from collections import ChainMap
 from typing import Any, NamedTuple
 
@@ -95,6 +96,11 @@ def _run_again(node: OpNode, args: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _unedited(origin: Any, version: int | None) -> Any:
+    if isinstance(origin, weakref.ref) and (origin := origin()) is None:
+        raise InputError(
+            "backward() has let go of a large constant behind this result, such as a batch of "
+            "data. Record before backward(), or keep that tensor in a variable."
+        )
     if version is not None and origin._memory.version != version:
         raise _edited()
     return origin

@@ -20,8 +20,10 @@ from tutor.kernels.jit import Array
 SLOT = re.compile(r"\{(g?\d+)\}")
 
 # Why an op has no node. "constant" means that none of its inputs requires grad, and "marked"
-# that a custom Function declared its results to be non-differentiable.
-Untracked = Literal["integer", "bool", "detach", "no_grad", "constant", "marked"]
+# that a custom Function declared its results to be non-differentiable. A "transform" of
+# torch.func keeps its nodes to itself.
+Untracked = Literal["integer", "bool", "detach", "no_grad", "constant", "marked", "transform"]
+Call = Literal["backward", "backward_to_inputs", "grad"]
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ class Corner:
 
     kind: Literal["kink", "jump", "tie"]
     entries: int  # how many; 0 if it is the tensor as a whole
+    situation: str  # in words, if the kind does not say it
     convention: str  # what autograd does there
 
 
@@ -113,6 +116,7 @@ class Step:
     value: int  # whose node it is; if the op has several results, the first to get a gradient
     incoming: tuple[Gradient, ...]  # empty if only None arrived
     shares: tuple[Share, ...] = ()
+    passed_none: tuple[int, ...] = ()  # values that were due a share, and got None
     corner: Corner | None = None
     grad_before: Snapshot | None = None  # AccumulateGrad: `.grad` before and after
     grad_after: Snapshot | None = None
@@ -121,7 +125,7 @@ class Step:
 @dataclass(frozen=True)
 class Pass:
     direction: Literal["reverse"]
-    call: Literal["backward", "grad"]
+    call: Call
     seeds: tuple[Gradient, ...]  # what it starts from
     ops_before: int  # how many ops had run when it began
     steps: tuple[Step, ...] = ()
@@ -185,6 +189,7 @@ class Trace:
         values += [part.value for part in self.steps] + [share.value for share in shares]
         values += [x.value for each in self.passes for x in (*each.seeds, *each.returned)]
         values += [gradient.value for step in self.steps for gradient in step.incoming]
+        values += [value for step in self.steps for value in step.passed_none]
         return (
             all(0 <= value < len(self.values) for value in values)
             and all(

@@ -154,7 +154,9 @@ def jvp(
             f"{name}: The output of f is independent of the inputs. This is not allowed with "
             "strict=True."
         )
-    slopes = trees.rebuilt(output, map(_or_zeros, pushed, trees.leaves(output)))
+    # Copies, since a tangent can be the caller's own, or an expanded view of it.
+    copies = (None if each is None else each.clone() for each in pushed)
+    slopes = trees.rebuilt(output, map(_or_zeros, copies, trees.leaves(output)))
     return (output, slopes, aux) if has_aux else (output, slopes)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from tutor.core.tensor import Tensor
 
 Weights = Mapping[str, Tensor]
+ABSENT = object()
 
 
 def functional_call(
@@ -25,29 +26,43 @@ def functional_call(
             raise ValueError(f"{repeated} appeared in multiple dictionaries. Give each name once.")
         given.update(each)
 
-    places = {
-        f"{prefix}.{name}".lstrip("."): (table, name)
-        for prefix, part in module.named_modules(remove_duplicate=False)
-        for table in (part._parameters, part._buffers)
-        for name, tensor in table.items()
+    parts = dict(module.named_modules(remove_duplicate=False))
+    own = {
+        f"{prefix}.{name}".lstrip("."): tensor
+        for prefix, part in parts.items()
+        for name, tensor in (part._parameters | part._buffers).items()
         if tensor is not None
     }
-    originals = {path: table[name] for path, (table, name) in places.items()}
     if tie_weights:  # a tensor that is held under two names is replaced under both
-        by_tensor = {originals[path]: new for path, new in given.items() if path in originals}
-        given = {
-            path: by_tensor[old] for path, old in originals.items() if old in by_tensor
-        } | given
-    if strict and given.keys() != places.keys():
+        by_tensor = {own[path]: new for path, new in given.items() if path in own}
+        given = {path: by_tensor[old] for path, old in own.items() if old in by_tensor} | given
+    if strict and given.keys() != own.keys():
         raise RuntimeError(
             f"Error(s) in reparametrizing for {type(module).__name__}. Unexpected key(s): "
-            f"{sorted(given.keys() - places)}. Missing key(s): {sorted(places.keys() - given)}."
+            f"{sorted(given.keys() - own)}. Missing key(s): {sorted(own.keys() - given)}."
         )
+    places = {path: _place(parts, path) for path in given}
+    originals = {path: table.get(name, ABSENT) for path, (table, name) in places.items()}
     try:
         for path, (table, name) in places.items():
-            table[name] = given.get(path, originals[path])
+            table[name] = given[path]
         args = () if args is None else args if isinstance(args, tuple) else (args,)
         return module(*args, **(kwargs or {}))
     finally:
         for path, (table, name) in places.items():
+            # If forward has replaced a buffer, the caller gets the new one.
+            if isinstance(dicts, dict) and path in dicts and table[name] is not given[path]:
+                dicts[path] = table[name]
+        for path, (table, name) in places.items():
             table[name] = originals[path]
+            if table[name] is ABSENT:
+                del table[name]
+
+
+def _place(parts: dict[str, Any], path: str) -> tuple[dict[str, Any], str]:
+    """The dict that a module keeps this name in. A plain attribute can be replaced too."""
+    prefix, _, name = path.rpartition(".")
+    if prefix not in parts:
+        raise AttributeError(f"The module has no submodule {prefix!r}. Check the key {path!r}.")
+    part = parts[prefix]
+    return next((x for x in (part._parameters, part._buffers) if name in x), vars(part)), name

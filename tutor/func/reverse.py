@@ -9,8 +9,9 @@ from typing import Any
 from tutor.autograd.attach import attach_node
 from tutor.autograd.context import FunctionCtx
 from tutor.core import passes
-from tutor.core.apply import add_node, apply
+from tutor.core.apply import add_node, apply, is_recording
 from tutor.core.levels import Level
+from tutor.core.modes import inference_mode
 from tutor.core.state import state, switched
 from tutor.core.tensor import Tensor
 from tutor.errors import cannot_require_grad, explained
@@ -21,7 +22,7 @@ from tutor.ops.op import Op
 
 class Reverse(Level):
     def __init__(self) -> None:
-        self.recording_outside = state.grad_enabled
+        self.recording_outside = is_recording()
 
     def below(self) -> switched:
         # A transform differentiates even under no_grad, but must leave no graph outside itself.
@@ -58,7 +59,7 @@ class Reverse(Level):
 def record(func: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> tuple[Any, ...]:
     """`vjp`, for outputs of any dtype."""
     trees.tensor_leaves(primals, "Thing passed to transform API must be Tensor", ValueError)
-    with Reverse() as level, switched(grad_enabled=True):
+    with Reverse() as level, inference_mode(False):
         inputs = trees.mapped(level.input, primals)
         output, aux = trees.split_aux(func(*inputs), has_aux, "vjp(f, *primals)")
         outputs = trees.tensor_leaves(output, "Expected f(*primals) to return only tensors")
@@ -81,7 +82,7 @@ def record(func: Callable[..., Any], *primals: Tree, has_aux: bool = False) -> t
         leaves = trees.leaves(inputs)
         grads = [None] * len(leaves)
         if pairs and leaves:
-            create_graph = state.grad_enabled if create_graph is None else create_graph
+            create_graph = is_recording() if create_graph is None else create_graph
             ends, seeds = zip(*pairs, strict=True)
             grads = passes.grad(ends, leaves, seeds, retain_graph, create_graph, allow_unused=True)
         filled = (

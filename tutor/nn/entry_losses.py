@@ -144,4 +144,6 @@ def _per_entry(function: str, name: str, weight: Tensor | None, target: Tensor) 
             f"output with shape {list(target.shape)} doesn't match the broadcast shape "
             f"{list(shape)}. {name} may be stretched to the target's shape, but not the other way."
         )
-    return weight.detach().to(target.dtype).expand(shape)
+    weight = weight.to(target.dtype)
+    # Inside a transform, a batch of weights has to line up with the batch of targets.
+    return weight if weight._level is None else weight.detach().expand(shape)

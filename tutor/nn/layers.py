@@ -4,11 +4,17 @@ from typing import Any, Self
 
 from tutor.core.factories import empty
 from tutor.core.modes import no_grad
+from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.nn import functional, init
 from tutor.nn.module import Module
 from tutor.nn.parameter import Parameter
 from tutor.ops.dtypes import DType
+
+
+def _start(layer: "Linear | Embedding") -> None:
+    with switched(observer=None):  # drawing the first weights is no part of any computation
+        layer.reset_parameters()
 
 
 class Linear(Module):
@@ -28,7 +34,7 @@ class Linear(Module):
         self.register_parameter(
             "bias", Parameter(empty(out_features, dtype=dtype)) if bias else None
         )
-        self.reset_parameters()
+        _start(self)
 
     def reset_parameters(self) -> None:
         """The more inputs there are to add up, the smaller each weight starts."""
@@ -68,7 +74,7 @@ class Embedding(Module):
         self.padding_idx = functional._padding_row(padding_idx, num_embeddings)
         if _weight is None:
             self.weight = Parameter(empty(size, device=device, dtype=dtype), not _freeze)
-            self.reset_parameters()
+            _start(self)
         elif _weight.shape == size:
             self.weight = Parameter(_weight, not _freeze)
         else:

@@ -1,5 +1,6 @@
 """`Parameter`: a tensor that a module counts among the things to learn."""
 
+import copy
 from typing import Self
 
 from tutor.core.factories import empty
@@ -25,8 +26,11 @@ class Parameter(Tensor):
         phrase = "Only Tensors of floating point and complex dtype can require gradients"
         return parameter._require_grad(requires_grad, phrase)
 
-    def __init__(self, *args: object, **kwargs: object) -> None:
-        """`__new__` has done the work, because that is what PyTorch's subclasses override."""
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """Unlike a plain tensor's, a parameter's copy starts without a gradient."""
+        twin = memo[id(self)] = copy.copy(self)
+        twin._array = self._array.copy("K")
+        return twin
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"

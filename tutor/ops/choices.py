@@ -1,6 +1,7 @@
 """Ops that pick each entry from one operand or another. The gradient goes to the one picked."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -164,6 +165,11 @@ def _high_share(grad: Operand, x: Operand, low: Operand | None, high: Operand) -
     return grad.where(x.gt(high) if low is None else x.gt(high).logical_or(high.lt(low)), 0)
 
 
+def _on_a_limit(x: Array, low: Any, high: Any) -> Array:
+    has_room = low is None or high is None or low < high  # or else the result is constant
+    return np.asarray(((x == low) | (x == high)) & has_room)
+
+
 CLAMP = Op(
     name="clamp",
     kind=Kind.ELEMENTWISE,
@@ -172,9 +178,7 @@ CLAMP = Op(
     dtype=_clamp_dtype,
     node="ClampBackward1",
     rules=(_inside_share,),
-    corner=Corner(
-        "kink", lambda x, low, high: (x == low) | (x == high), "takes the slope there to be 1"
-    ),
+    corner=Corner("kink", _on_a_limit, "takes the slope there to be 1"),
     template="clamp({x}, min={low}, max={high})",
     sentence="clamp lets the gradient through within its limits, and stops it outside them",
 )
@@ -186,7 +190,7 @@ CLAMP_TENSOR = replace(
     rules=(_inside_share, _low_share, _high_share),
     corner=Corner(
         "kink",
-        lambda x, low, high: (x == low) | (x == high),
+        _on_a_limit,
         "gives the whole gradient to the input, and none to the limit",
     ),
     symbol="clamp",

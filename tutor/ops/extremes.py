@@ -33,7 +33,7 @@ def _by_rows(name: str) -> Callable[[Array, Shape, bool], Array]:
     return run
 
 
-def _tied(x: Array, result: Array, dims: Shape) -> Array:
+def tied(x: Array, result: Array, dims: Shape) -> Array:
     winners = x == result.reshape(kept(x.shape, dims))
     return np.asarray(winners & (winners.sum(dims, keepdims=True) > 1))
 
@@ -62,7 +62,7 @@ def _extreme(name: str, adjective: str) -> tuple[Op, Op, Op, Op]:
         kernel=_by_rows(name),
         node=f"{name.title()}Backward1",
         rules=(_split_among_winners,),
-        corner=Corner("tie", _tied, "splits the gradient evenly among the tied entries"),
+        corner=Corner("tie", tied, "splits the gradient evenly among the tied entries"),
         template=name + "({x})",
         symbol=name,
         sentence=f"the {adjective} entry gets the gradient, and the others get 0",
@@ -88,7 +88,7 @@ def _extreme(name: str, adjective: str) -> tuple[Op, Op, Op, Op]:
         node=f"{name.title()}Backward0",
         corner=Corner(
             "tie",
-            lambda x, result, dim: _tied(x, result, (dim,)),
+            lambda x, result, dim: tied(x, result, (dim,)),
             "gives the whole gradient to the first of the tied entries",
         ),
         symbol=name + "(dim={dim})",

@@ -11,7 +11,7 @@ from tutor.errors import not_for_dtype
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
 from tutor.ops.broadcast import binary, unary
-from tutor.ops.complexes import direction
+from tutor.ops.complexes import BESIDE_THE_JUMP, BRANCH_CUT, direction
 from tutor.ops.copies import flat_rule
 from tutor.ops.dtypes import DType, at_least_float, bool_, dtype_of, promote
 from tutor.ops.op import Binds, Corner, Kind, Op
@@ -65,6 +65,7 @@ LOG = _function(
     Code.LOG,
     lambda grad, x: grad / x.conj(),
     "the slope of the natural log is one over its input",
+    corner=BRANCH_CUT,
 )
 LOG1P = _function(
     Code.LOG1P,
@@ -75,21 +76,25 @@ LOG2 = _function(
     Code.LOG2,
     lambda grad, x: grad / (x.conj() * math.log(2)),
     "log2 is the natural log divided by log(2) = 0.6931, and so is its slope",
+    corner=BRANCH_CUT,
 )
 LOG10 = _function(
     Code.LOG10,
     lambda grad, x: grad / (x.conj() * math.log(10)),
     "log10 is the natural log divided by log(10) = 2.303, and so is its slope",
+    corner=BRANCH_CUT,
 )
 SQRT = _function(
     Code.SQRT,
     lambda grad, result: grad / (2 * result.conj()),
     "the slope of a square root is one over twice the root",
+    corner=BRANCH_CUT,
 )
 RSQRT = _function(
     Code.RSQRT,
     lambda grad, result: -0.5 * grad * result.conj() ** 3,
     "rsqrt is the power −½, so its slope is −½ times the cube of its result",
+    corner=BRANCH_CUT,
 )
 SIN = _function(
     Code.SIN,
@@ -229,8 +234,8 @@ ATAN2 = Op(
         lambda grad, x, y: grad * _over_squared_length(y, x, y),
         lambda grad, x, y: -grad * _over_squared_length(x, x, y),
     ),
-    corner=Corner("jump", lambda x, y: (x == 0) & (y == 0)),
+    corner=Corner("jump", lambda x, y: (x == 0) & (y <= 0), BESIDE_THE_JUMP),
     template="atan2({x}, {y})",
     symbol="atan2",
-    sentence="a point's angle changes fastest around the origin, at one over its distance from it",
+    sentence="moving a point sideways turns its angle, at one over its distance from the origin",
 )

@@ -5,7 +5,7 @@
 
 from dataclasses import replace
 
-from tutor.ops.op import Op
+from tutor.ops.op import Binds, Corner, Op
 from tutor.ops.operand import Operand, Shape
 from tutor.ops.picks import INDEX, INDEX_ADD, PICK, SCATTER
 from tutor.ops.reductions import averaged, count, lined_up, summed
@@ -78,9 +78,15 @@ BCE = Op(
     composed=_bce,
     node="BinaryCrossEntropyBackward0",
     rules=(_bce_rule, _bce_target_rule),
+    corner=Corner(
+        "kink",
+        lambda x: (x == 0) | (x == 1),
+        "holds the divisor at 1e−12, so the slope there is not the true one",
+        situation="A probability is exactly 0 or 1, where the rule would divide by 0",
+    ),
     template="{reduction}(bce({x}, {y}, weight={weight}))",
     symbol="bce_loss",
-    sentence="the slope is the error divided by p·(1 − p), so a confident mistake pulls hardest",
+    sentence="before any weights, the slope for a probability p is the error over p·(1 − p)",
 )
 
 
@@ -142,7 +148,7 @@ BCE_WITH_LOGITS = Op(
     rules=(_logits_rule, _logits_target_rule),
     template="{reduction}(bce(sigmoid({x}), {y}, weight={weight}, pos_weight={boost}))",
     symbol="bce_with_logits",
-    sentence="the log and the sigmoid cancel, which leaves the probability minus the target",
+    sentence="before any weights, a score's slope is just its probability minus the target",
 )
 
 
@@ -159,28 +165,32 @@ def _weigh(losses: Operand, y: Operand, weight: Weight, ignore: int) -> Operand:
     return losses.masked_fill(y.eq(ignore), 0)
 
 
-WEIGH = Op(
-    name="weigh",
-    operands=("x", "y", "weight"),
-    composed=_weigh,
-    template="weigh_by_class({x}, {y}, weight={weight}, ignore_index={ignore})",
-    sentence="each sample's number times its class's weight, or 0 if it is to be ignored",
-)
-
-
 def _all_count_alike(y: Operand, weight: Weight, ignore: int) -> bool:
     return weight is None and not y.eq(ignore)._anywhere()
 
 
-def _counted(x: Operand, y: Operand, weight: Weight, ignore: int) -> Operand:
-    return x if _all_count_alike(y, weight, ignore) else x._call(WEIGH, y, weight, ignore=ignore)
+def _class_share(
+    x: Operand, y: Operand, weight: Weight, dims: Shape, reduction: str, ignore: int
+) -> Operand:
+    """`x` times how much each sample counts in the loss."""
+    if reduction == "mean":
+        x = x / lined_up(_total_weight(y, weight, dims, ignore), y.shape, dims)
+    return _weigh(expanded(x, y.shape), y, weight, ignore)
 
 
-def _total_weight(y: Operand, weight: Weight, dims: Shape, ignore: int) -> Operand | int:
-    if _all_count_alike(y, weight, ignore):
-        return count(y.shape, dims)
-    counts = y.ne(ignore)
-    return summed(counts if weight is None else _counted(counts, y, weight, ignore), dims, False)
+CLASS_SHARE = Op(
+    name="class_share",
+    operands=("x", "y", "weight"),
+    composed=_class_share,
+    template="{x} · class_share({y}, weight={weight}, reduction='{reduction}', "
+    "ignore_index={ignore})",
+    binds=Binds.PRODUCT,
+    sentence="each sample's number times how much that sample counts in the loss",
+)
+
+
+def _total_weight(y: Operand, weight: Weight, dims: Shape, ignore: int) -> Operand:
+    return summed(_weigh(y.ne(ignore).to(y.dtype), y, weight, ignore), dims, False)
 
 
 def _nll(
@@ -193,7 +203,7 @@ def _nll(
             f"Target {classes[outside][0]} is out of bounds. With {x.shape[dim]} scores per "
             f"sample, the classes are 0 to {x.shape[dim] - 1}: count them from 0."
         )
-    losses = _counted(-x._apply(PICK, classes, dim=dim, keepdim=False), y, weight, ignore)
+    losses = _weigh(-x._apply(PICK, classes, dim=dim, keepdim=False), y, weight, ignore)
     if reduction == "mean":
         return summed(losses, dims, False) / _total_weight(y, weight, dims, ignore)
     return _reduce(losses, dims, reduction)
@@ -209,11 +219,13 @@ def _nll_rule(
     reduction: str,
     ignore: int,
 ) -> Operand:
-    if reduction == "mean":
-        grad = grad / _total_weight(y, weight, dims, ignore)
-    if reduction != "none":
-        grad = lined_up(grad, y.shape, dims)
-    slopes = _counted(expanded(-grad, y.shape), y, weight, ignore)
+    if _all_count_alike(y, weight, ignore):
+        slopes = expanded(-_per_entry(grad, y.shape, dims, reduction), y.shape)
+    else:
+        grad = grad if reduction == "none" else lined_up(grad, y.shape, dims)
+        slopes = (-grad)._call(
+            CLASS_SHARE, y, weight, dims=dims, reduction=reduction, ignore=ignore
+        )
     return slopes._apply(SCATTER, _classes(y, ignore), dim=dim, keepdim=False, size=x.shape)
 
 
@@ -255,5 +267,5 @@ EMBEDDING = replace(
     rules=(_embedding_rule,),
     template="{x}[{indices}]",
     symbol="embedding",
-    sentence="each row of the table gets the sum of the gradients of its lookups",
+    sentence="each row but the padding row gets the sum of the gradients of its lookups",
 )

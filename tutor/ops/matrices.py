@@ -10,7 +10,7 @@ from tutor import errors
 from tutor.kernels.jit import Array
 from tutor.ops.broadcast import broadcast_shape
 from tutor.ops.diagonals import TRIL, TRIU
-from tutor.ops.op import Binds, Op
+from tutor.ops.op import Binds, Corner, Op
 from tutor.ops.operand import Operand
 from tutor.ops.picks import INDEX
 from tutor.ops.products import OUTER, adjoint, per_sample, times
@@ -208,7 +208,7 @@ CHOLESKY = Op(
     rules=(_cholesky_rule,),
     template="cholesky({x})",
     symbol="cholesky",
-    sentence="this is a matrix square root, so the gradient is halved and divided by the root",
+    sentence="as for a square root, the gradient is halved and divided; it is also made symmetric",
 )
 
 CHOLESKY_UPPER = replace(
@@ -255,6 +255,12 @@ SINGULAR_VALUES = Op(
     kernel=lambda x: _svd(x, 1),
     node="LinalgSvdBackward0",
     rules=(_singular_values_rule,),
+    corner=Corner(
+        "kink",
+        lambda result: result == 0,
+        "picks one of the slopes that are possible there",
+        situation="A singular value is 0, which is a kink, like that of abs",
+    ),
     template="svd({x})[1]",
     symbol="singular values",
     sentence="the slope of a singular value is the outer product of its two singular vectors",

@@ -48,6 +48,7 @@ class Corner:
     kind: Literal["kink", "jump", "tie"]
     at: Callable[..., Array]  # its parameters are filled in by name, with arrays for tensors
     convention: str = "takes the slope there to be 0"
+    situation: str = ""  # for a case that `kind` does not describe
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -96,7 +96,8 @@ MATRIX_TRANSPOSE: Op = Op(
     kernel=lambda x: x.swapaxes(-1, -2),
     is_view=True,
     node="TransposeBackward0",
-    rules=(lambda grad: transposed(grad),),
+    # Laid out row by row, as PyTorch arranges for the gradient of `x @ w.T`, so that view works.
+    rules=(lambda grad: transposed(grad).contiguous(),),
     template="{x}ᵀ",
     sentence="rows and columns were swapped, so the gradient swaps them back",
 )

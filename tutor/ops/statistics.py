@@ -9,7 +9,7 @@ from tutor.kernels.jit import Array
 from tutor.ops.complexes import direction
 from tutor.ops.copies import zeros_like
 from tutor.ops.dtypes import DType, float64, wider
-from tutor.ops.extremes import AMAX, AMIN, per_winner
+from tutor.ops.extremes import AMAX, AMIN, per_winner, tied
 from tutor.ops.op import Corner, Op
 from tutor.ops.operand import Operand, Shape
 from tutor.ops.reductions import SUM_DIMS, averaged, by_dims, count, lined_up, summed
@@ -115,7 +115,18 @@ NORM = Op(
     sentence="a norm grows as entries move away from 0, each by how much it counts in the length",
 )
 
-NORM_DIMS = by_dims(NORM, NORM.node)
+MAX_NORM = replace(
+    NORM,
+    name="max_norm",
+    corner=Corner(
+        "tie",
+        lambda x, result, dims: tied(abs(x), result, dims),
+        "splits the gradient evenly among the tied entries",
+    ),
+    sentence="this norm is the size of one entry, which alone gets the gradient, times its sign",
+)
+
+NORM_DIMS, MAX_NORM_DIMS = by_dims(NORM, NORM.node), by_dims(MAX_NORM, NORM.node)
 
 
 def _peak(x: Operand, dims: Shape) -> Operand:

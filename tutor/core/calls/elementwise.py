@@ -114,14 +114,27 @@ def square(input: Tensor) -> Tensor:
     return pow(input, 2)
 
 
-def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
-    return add(input, tensor1 * tensor2, alpha=value)
+def _factors(name: str, x: Any, y: Any, legacy: Tensor | None, value: Any) -> tuple[Any, Any, Any]:
+    if legacy is None:
+        return x, y, value
+    warn(f"This overload of {name} is deprecated: write {name}(tensor1, tensor2, value=...).")
+    return y, legacy, x
 
 
-def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
-    if not (tensor1.dtype.is_continuous or tensor2.dtype.is_continuous):
+def addcmul(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, _legacy: Any = None, *, value: Number = 1
+) -> Tensor:
+    x, y, value = _factors("addcmul", tensor1, tensor2, _legacy, value)
+    return add(input, x * y, alpha=value)
+
+
+def addcdiv(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, _legacy: Any = None, *, value: Number = 1
+) -> Tensor:
+    x, y, value = _factors("addcdiv", tensor1, tensor2, _legacy, value)
+    if not (x.dtype.is_continuous or y.dtype.is_continuous):
         raise RuntimeError("Integer division with addcdiv is no longer supported. Use .float().")
-    return add(input, tensor1 / tensor2, alpha=value)
+    return add(input, x / y, alpha=value)
 
 
 def round(input: Tensor, *, decimals: int | None = None) -> Tensor:

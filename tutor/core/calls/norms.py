@@ -50,7 +50,10 @@ def vector_norm(
             f"linalg.vector_norm cannot compute the {ord} norm on an empty dimension, which has "
             "no extreme entry."
         )
-    op = statistics.NORM_DIMS if as_flag(keepdim, "keepdim") or dim is not None else statistics.NORM
+    whole, by_dims = statistics.NORM, statistics.NORM_DIMS
+    if math.isinf(ord):
+        whole, by_dims = statistics.MAX_NORM, statistics.MAX_NORM_DIMS
+    op = by_dims if as_flag(keepdim, "keepdim") or dim is not None else whole
     return apply(op, x, dims=dims, keepdim=keepdim, p=ord, **({"dtype": dtype} if dtype else {}))
 
 

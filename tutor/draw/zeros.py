@@ -1,0 +1,58 @@
+"""Why a gradient is zero. A reason is given only where the trace proves it."""
+
+from tutor.draw.story import Story
+from tutor.explain.trace import Operation, Share, Step
+
+# The most telling first.
+REASONS = (
+    "at a jump",
+    "at a kink",
+    "at a tie",
+    "rounded to 0",
+    "flat",
+    "comes to 0",
+    "only 0 arrived",
+)
+NEVER_FLAT = {"exp", "expm1", "tanh", "sigmoid", "erf", "atan", "reciprocal", "rsqrt"}
+# These pass on a gradient as it is, or nothing, so no zero of theirs comes from rounding.
+SWITCHES = {
+    *("relu", "relu_mask", "round", "round_decimals", "floor", "ceil", "trunc", "sign"),
+    *("div_floor", "div_trunc", "clamp", "clamp_tensor", "clamp_min_tensor", "clamp_max_tensor"),
+    *("maximum", "minimum", "where", "masked_fill", "masked_fill_tensor", "copy", "fill"),
+}
+# The slope of these is exactly 0 where one of their inputs is.
+FLAT_AT_ZERO = {"mul", "div", "pow_number", "cos", "cosh", "dot"}
+
+
+def which_zero(story: Story, value: int) -> str | None:
+    """Why a value's whole gradient is zero, if it is."""
+    arrivals = story.arrivals.get(value)
+    if not arrivals or not arrivals[-1].share.total.is_zero:
+        return None
+    reasons = {why_zero(story, step, share) for _, step, share in arrivals}
+    return "shares cancel" if None in reasons else next(r for r in REASONS if r in reasons)
+
+
+def why_zero(story: Story, step: Step, share: Share) -> str | None:
+    """Why one share is zero, if it is."""
+    if not share.amount.is_zero or step.op is None:
+        return None
+    grads, op = [each.numbers for each in step.incoming], story.trace.ops[step.op]
+    if all(grad.is_zero for grad in grads):
+        return "only 0 arrived"
+    if step.corner:
+        return f"at a {step.corner.kind}"
+    # Otherwise the slopes may have cancelled, or have met zeros in the incoming gradient.
+    is_each_slope = op.elementwise and not share.broadcast and not grads[0].zeros
+    if op.custom or share.formula.startswith("hook(") or not (is_each_slope or grads[0].size == 1):
+        return "comes to 0"
+    return _zero_slope(story, op, share)
+
+
+def _zero_slope(story: Story, op: Operation, share: Share) -> str:
+    inputs = [story.trace.values[value].numbers for value in op.inputs]
+    if op.name in NEVER_FLAT and not inputs[0].not_finite:
+        return "rounded to 0"
+    has_zero = any(each.is_zero for each in inputs) or share.formula.startswith("0 · ")
+    is_flat = op.name in SWITCHES or share.formula == "0" or (op.name in FLAT_AT_ZERO and has_zero)
+    return "flat" if is_flat else "comes to 0"

@@ -1,0 +1,151 @@
+"""The part of the recorder that follows one backward pass."""
+
+import math
+from collections.abc import Callable, Container
+from typing import NamedTuple
+
+import numpy as np
+
+from tutor.core import backward
+from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode
+from tutor.core.tensor import Tensor
+from tutor.explain import notation
+from tutor.explain.rule_formula import rule_formulas
+from tutor.explain.snapshot import Snapshot
+from tutor.explain.trace import Corner, Gradient, Operation, Share, Step
+from tutor.kernels.jit import Array
+
+
+class Recorded(NamedTuple):
+    """What the forward pass knew of a node."""
+
+    position: int  # in the trace
+    op: Operation
+    inputs: dict[int, int]  # the value of each tensor operand, by position
+    outputs: dict[int, int]  # the value of each result that carries a gradient, by its number
+    named: dict[str, int]  # both, under the names that a node saves them by
+    corner: Corner | None
+
+
+class PassRecorder:
+    def __init__(
+        self,
+        nodes: Container[Node],
+        recorded: dict[Node | None, Recorded],
+        value_of: Callable[[Tensor], int],
+        as_saved: Callable[[int, Tensor], int],
+    ) -> None:
+        self._nodes, self._recorded = nodes, recorded
+        self._value_of, self._as_saved = value_of, as_saved
+        self._receivers: dict[Edge, int] = {}  # the value whose gradient each edge leads to
+        self._totals: dict[Edge, Array] = {}  # after each share, where the engine adds per node
+
+    def _add(self, edge: Edge, amount: Tensor) -> Array:
+        with np.errstate(all="ignore"):
+            total = self._totals[edge] + amount._array if edge in self._totals else amount._array
+        self._totals[edge] = np.array(total)
+        return self._totals[edge]
+
+    def start(self, seeds: list[backward.Seed]) -> tuple[Gradient, ...]:
+        for seed in seeds:
+            self._receivers[seed.edge] = self._value_of(seed.output)
+            self._add(seed.edge, seed.grad)
+        return tuple(Gradient(self._receivers[e], Snapshot.of(x)) for e, x in self._totals.items())
+
+    def step(self, step: backward.Step) -> Step | None:
+        node = step.node
+        if isinstance(node, AccumulateGrad):
+            return self._leaf_step(node, step)
+        if isinstance(node, OpNode) and node in self._recorded:
+            return self._op_step(node, step)
+        edges = ((node, number) for number in range(len(node.outputs)))
+        values = {edge[1]: self._receivers[edge] for edge in edges if edge in self._receivers}
+        if not values:
+            return None
+        return Step(type(node).__name__, None, min(values.values()), _incoming(step, values))
+
+    def end(self, returned: dict[Edge, Tensor]) -> tuple[Gradient, ...]:
+        gradients = []
+        for edge, grad in returned.items():
+            if edge in self._totals:
+                numbers, hooks = Snapshot.of(grad._array, whole=True), edge[0].hooks
+                is_same = np.array_equal(grad._array, self._totals[edge], equal_nan=True)
+                gradients.append(
+                    Gradient(self._receivers[edge], numbers, bool(hooks) and not is_same)
+                )
+        return tuple(gradients)
+
+    def _leaf_step(self, node: AccumulateGrad, step: backward.Step) -> Step:
+        leaf, (grad,) = node.variable, step.grads
+        value = self._receivers[node, 0] if (node, 0) in self._receivers else self._value_of(leaf)
+        incoming = _incoming(step, {0: value})
+        before = None if leaf._grad is None else leaf._grad._array
+        if grad is None or not leaf._requires_grad:
+            return Step("AccumulateGrad", None, value, incoming)
+        if before is None or before.shape != grad.shape:  # the engine is about to object to that
+            after = Snapshot.of(grad._array, whole=True)
+            return Step("AccumulateGrad", None, value, incoming, grad_after=after)
+        with np.errstate(all="ignore"):
+            after = Snapshot.of(np.asarray(before + grad._array), whole=True)
+        return Step(
+            "AccumulateGrad",
+            None,
+            value,
+            incoming,
+            grad_before=Snapshot.of(before),
+            grad_after=after,
+        )
+
+    def _op_step(self, node: OpNode, step: backward.Step) -> Step:
+        recorded = self._recorded[node]
+        op = recorded.op
+        saved = {
+            name: notation.slot(self._as_saved(recorded.named[name], tensor))
+            for name, (tensor, _) in (node.saved or {}).items()
+            if name in recorded.named and not op.custom
+        }
+        grads = [notation.slot(f"g{recorded.outputs.get(n)}") for n in range(len(node.outputs))]
+        formulas = rule_formulas(node, step, grads, saved)
+        shares, passed_none = [], []
+        for position, (operand, value) in enumerate(recorded.inputs.items()):
+            edge = node.edges[operand] if operand < len(node.edges) else None
+            if edge is None or edge[0] not in self._nodes:
+                continue
+            if edge[0] in self._recorded:
+                value = self._recorded[edge[0]].outputs[edge[1]]
+            value, amount = self._receivers.setdefault(edge, value), step.shares[operand]
+            if amount is None:
+                passed_none.append(value)
+                continue
+            share = Share(
+                position=position,
+                value=value,
+                formula=formulas[operand],
+                amount=Snapshot.of(amount._array),
+                total=Snapshot.of(self._add(edge, amount)),
+                broadcast=op.elementwise and amount.numel() != math.prod(node.outputs[0][0]),
+            )
+            shares.append(share)
+        incoming = _incoming(step, recorded.outputs)
+        return Step(
+            node=str(op.node),
+            op=recorded.position,
+            value=incoming[0].value if incoming else op.outputs[0],
+            incoming=incoming,
+            shares=tuple(shares),
+            passed_none=tuple(passed_none),
+            corner=recorded.corner,
+        )
+
+
+def _incoming(step: backward.Step, values: dict[int, int]) -> tuple[Gradient, ...]:
+    gradients, hooks = [], step.node.hooks
+    for number, value in values.items():
+        arrived, grad = step.arrived[number], step.grads[number]
+        if arrived is not None and grad is not None:
+            is_hooked = grad is not arrived and not np.array_equal(
+                grad._array, arrived._array, True
+            )
+            is_retained = hooks is not None and number in hooks.retained
+            gradients.append(Gradient(value, Snapshot.of(grad._array), is_hooked, is_retained))
+    return tuple(gradients)
