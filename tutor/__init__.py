@@ -5,7 +5,6 @@ from math import e, inf, nan, pi
 
 from tutor import autograd, cuda, func, linalg, nn, optim
 from tutor.core.anomaly import is_anomaly_enabled
-from tutor.core.base import Size
 from tutor.core.calls import elementwise, joins
 from tutor.core.devices import device
 from tutor.core.draws import Generator, manual_seed
@@ -44,6 +43,7 @@ from tutor.core.modes import (
     set_grad_enabled,
 )
 from tutor.core.printing import set_printoptions
+from tutor.core.readout import Size
 from tutor.core.tensor import Tensor
 from tutor.func import vmap
 from tutor.ops.dtypes import DType as dtype

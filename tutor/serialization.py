@@ -23,9 +23,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from tutor.core.base import Size
 from tutor.core.devices import check_device
 from tutor.core.missing import module_getattr
+from tutor.core.readout import Size
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError, explained, outside_engine
 from tutor.files import PathLike, expanded, write_whole

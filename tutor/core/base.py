@@ -1,40 +1,23 @@
-"""What a tensor holds: an array, and its place in the graph. Tensor adds the operations."""
+"""A tensor's place in the graph. Tensor adds the operations."""
 
 from __future__ import annotations
 
-import math
 import weakref
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from tutor import errors
 from tutor.core.callsite import warn
+from tutor.core.readout import Readout
 from tutor.core.state import Scope, state
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import DTYPES, DType, Number
 
 if TYPE_CHECKING:
     from tutor.core.hooks import Registry
-    from tutor.core.levels import Level
     from tutor.core.nodes import AccumulateGrad, OpNode
     from tutor.core.tensor import Tensor
     from tutor.core.views import View
-
-
-class Size(tuple[int, ...]):
-    def __getitem__(self, key: Any) -> Any:
-        part = super().__getitem__(key)
-        return Size(part) if isinstance(key, slice) else part
-
-    def __add__(self, other: Any) -> Size:
-        return Size(super().__add__(other))
-
-    def numel(self) -> int:
-        return math.prod(self)
-
-    def __repr__(self) -> str:
-        return f"torch.Size({list(self)})"
 
 
 class Memory:
@@ -44,8 +27,7 @@ class Memory:
     born: Scope
 
 
-class TensorBase:
-    _array: Array
+class TensorBase(Readout):
     _memory: Memory
     _view: View | None = None
 
@@ -58,10 +40,7 @@ class TensorBase:
     _hooks_once_stored: Registry | None = None
     _retains_grad = False
 
-    # Inside a transform, a tensor is a wrapper around the one that the older levels see.
-    _level: Level | None = None
-    _inner: Tensor | None = None
-    _tangent: Tensor | None = None
+    _tangent: Tensor | None = None  # inside jvp
 
     _plain: ClassVar[type[Tensor]]  # ops return a Tensor even when given a Parameter
 
@@ -92,52 +71,12 @@ class TensorBase:
         self._grad_fn, self._output_nr = source._grad_fn, source._output_nr
         self._requires_grad, self._hooks = True, None
 
-    # Its shape and dtype
-
-    @property
-    def dtype(self) -> DType:
-        return DTYPES[self._array.dtype]
-
-    @property
-    def shape(self) -> Size:
-        return Size(self._array.shape)
-
-    @property
-    def ndim(self) -> int:
-        return self._array.ndim
-
-    def dim(self) -> int:
-        return self._array.ndim
-
-    def numel(self) -> int:
-        return self._array.size
-
-    ndimension, nelement = dim, numel
-
-    def element_size(self) -> int:
-        return self._array.itemsize
-
-    def is_floating_point(self) -> bool:
-        return self.dtype.is_floating_point
-
-    def is_complex(self) -> bool:
-        return self.dtype.is_complex
-
-    def is_contiguous(self) -> bool:
-        return self._array.flags.c_contiguous
+    def __array_wrap__(self, array: Array, *context: object) -> Tensor:
+        """`np.sin(tensor)` is a tensor."""
+        return self._wrap(array.astype(np.uint8) if array.dtype == bool else array)
 
     def is_inference(self) -> bool:
         return self._memory.born.inference
-
-    def data_ptr(self) -> int:
-        return self._entries("data_ptr").ctypes.data
-
-    def __len__(self) -> int:
-        if self.ndim == 0:
-            raise TypeError("len() of a 0-d tensor")
-        return len(self._array)
-
-    # Its place in the graph
 
     @property
     def grad_fn(self) -> OpNode | None:
@@ -277,99 +216,3 @@ class TensorBase:
         if self._view is not None and source._array is not self._array:
             self._view.base_array = None  # it no longer shows its base
         self._array = source._array
-
-    # Getting the numbers out
-
-    def _entries(self, action: str) -> Array:
-        tensor = self
-        while tensor._level is not None and tensor._inner is not None:
-            tensor._level.check_readable(action)
-            tensor = tensor._inner
-        return tensor._array
-
-    def _innermost(self) -> Tensor:
-        return cast("Tensor", self) if self._inner is None else self._inner._innermost()
-
-    def _anywhere(self) -> bool:
-        return bool(self._innermost()._array.any())
-
-    def item(self) -> Number:
-        if self.numel() != 1:
-            raise RuntimeError(
-                f"a Tensor with {self.numel()} elements cannot be converted to Scalar. "
-                "Use .tolist(), or pick one entry first."
-            )
-        number: Number = self._entries("item").item()
-        return number
-
-    def tolist(self) -> Any:
-        return self._entries("tolist").tolist()
-
-    def numpy(self, *, force: bool = False) -> Array:
-        """The entries as an array that shares this tensor's memory."""
-        if self._level is not None and self._level.is_open:
-            raise RuntimeError(
-                "Cannot access data pointer of Tensor that doesn't have storage. Inside a "
-                "transform, NumPy would lose what the tensor carries: use torch's functions."
-            )
-        if self.requires_grad and state.grad_enabled and not force:
-            raise RuntimeError(
-                "Can't call numpy() on Tensor that requires grad. Autograd cannot follow what "
-                "NumPy does; to leave the graph on purpose, use tensor.detach().numpy()."
-            )
-        return self._entries("numpy").view()
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self.numpy(), dtype=dtype, copy=copy)
-
-    def __array_wrap__(self, array: Array, *context: object) -> Tensor:
-        """`np.sin(tensor)` is a tensor."""
-        return self._wrap(array.astype(np.uint8) if array.dtype == bool else array)
-
-    def __bool__(self) -> bool:
-        if self.numel() != 1:
-            amount = "more than one value" if self.numel() else "no values"
-            raise RuntimeError(
-                f"Boolean value of Tensor with {amount} is ambiguous. `if` needs a single entry: "
-                "use .any() or .all()."
-            )
-        return bool(self._entries("bool").item())
-
-    def _only_entry(self) -> Number:
-        if self.numel() != 1:
-            raise ValueError("only one element tensors can be converted to Python scalars")
-        return self.item()
-
-    def _leaving_the_graph(self) -> Number:
-        if self.requires_grad and state.grad_enabled:
-            warn(
-                "Converting a tensor with requires_grad=True to a scalar copies its number and "
-                "drops its history, so no gradient will come back this way. If that is meant, "
-                "use .item() or .detach()."
-            )
-        return self._only_entry()
-
-    def __float__(self) -> float:
-        return float(_real(self._leaving_the_graph()))
-
-    def __complex__(self) -> complex:
-        return complex(self._leaving_the_graph())
-
-    def __int__(self) -> int:
-        return int(_real(self._only_entry()))
-
-    def __index__(self) -> int:
-        if self.numel() != 1 or self.dtype.is_continuous:
-            raise TypeError("only integer tensors of a single element can be converted to an index")
-        return int(self)
-
-    def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if self.ndim == 0 else super().__format__(spec)
-
-
-def _real(number: Number) -> float:
-    if number.imag:
-        raise RuntimeError(
-            "value cannot be converted to a real type without overflow. Take .real or .abs() first."
-        )
-    return number.real

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tutor.core.base import Size, TensorBase
+from tutor.core.base import TensorBase
 from tutor.core.devices import check_device
 from tutor.core.entries import array_from
+from tutor.core.readout import Size
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DTYPES, DType, get_default_dtype
 

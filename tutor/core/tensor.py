@@ -356,7 +356,7 @@ class Tensor(TensorBase):
         return {
             k: v
             for k, v in vars(self).items()
-            if k not in TensorBase.__annotations__ and not hasattr(TensorBase, k)
+            if k not in ("_array", "_memory") and not hasattr(TensorBase, k)
         }
 
     new = casts.new
