@@ -10,7 +10,7 @@ from tutor import errors
 from tutor.autograd.context import FunctionCtx
 from tutor.autograd.function_node import NO_TENSOR, FunctionNode, op_for
 from tutor.core.apply import is_recording
-from tutor.core.inplace import check_editable
+from tutor.core.inplace import as_before, check_editable
 from tutor.core.nodes import keep, node_class
 from tutor.core.state import state, switched
 from tutor.core.tensor import Tensor
@@ -25,7 +25,7 @@ def attach_node(function: Any, ctx: FunctionCtx, args: tuple[Any, ...], output: 
     for dirty in ctx._dirty:
         _check_dirty(dirty, inputs, raw, tracked)
     op, params = op_for(function.__name__), {"name": function.__name__}
-    befores = tuple(_before_edit(each) if _among(each, ctx._dirty) else each for each in inputs)
+    befores = tuple(as_before(x._alias(), x) if _among(x, ctx._dirty) else x for x in inputs)
     outputs = tuple(_own_tensor(each, inputs, ctx, tracked) for each in raw)
 
     node = node_class(op.node, FunctionNode)(op, befores, params, ()) if tracked else None
@@ -63,15 +63,6 @@ def _check_dirty(
         raise errors.outside_engine(
             "A custom Function that edits a view in place", "Pass it a clone() of the view."
         )
-
-
-def _before_edit(tensor: Tensor) -> Tensor:
-    """Carries the history that the edited tensor is about to lose."""
-    before = tensor._alias()
-    before._take_history(tensor)
-    if state.observer is not None:
-        state.observer.stands_for(before, tensor)
-    return before
 
 
 def _own_tensor(made: Any, inputs: tuple[Tensor, ...], ctx: FunctionCtx, tracked: bool) -> Any:

@@ -16,6 +16,7 @@ from tutor.core.tensor import Tensor
 from tutor.errors import explained, outside_engine
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import complex128, float64
+from tutor.ops.edits import repeats_entries
 
 Run = Callable[[], Sequence[Tensor]]  # the function under test, with its arguments filled in
 
@@ -183,9 +184,7 @@ def _variables(args: tuple[Any, ...]) -> list[Tensor]:
                 f"or complex. In {arg.dtype.name}, rounding swamps a tiny nudge, so a correct "
                 "backward can fail the check. Make the inputs with dtype=torch.float64."
             )
-        if arg.numel() and any(
-            step == 0 and size > 1 for step, size in zip(arg.stride(), arg.shape, strict=True)
-        ):
+        if repeats_entries(arg._array):
             raise RuntimeError(
                 f"The {position}th input has a dimension with stride 0. Its entries share memory, "
                 "as after expand(), so one cannot be nudged alone. Pass its .contiguous()."

@@ -27,7 +27,6 @@ class Step(NamedTuple):
     arrived: Grads  # at the node, one per result of its op
     grads: Grads  # the same after any hooks
     shares: Grads  # what it handed on, one per edge
-    totals: dict[Node, Grads]  # what has reached the nodes yet to run; the next step changes it
 
 
 def backward_steps(
@@ -37,7 +36,7 @@ def backward_steps(
 
     `owed` has the nodes that take part. Those that are `idle` only collect their gradient.
     """
-    totals: dict[Node, Grads] = {}
+    totals: dict[Node, Grads] = {}  # what has reached the nodes yet to run
     for seed in seeds:
         _deliver(seed.grad, seed.edge, totals)
     arrival = itertools.count()
@@ -55,7 +54,7 @@ def backward_steps(
             owed[target] -= 1
             if owed[target] == 0:
                 heapq.heappush(ready, (-target.sequence, next(arrival), target))
-        yield Step(node, arrived, grads, shares, totals)
+        yield Step(node, arrived, grads, shares)
 
 
 def _deliver(share: Tensor, edge: Edge, totals: dict[Node, Grads]) -> None:

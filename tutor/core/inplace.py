@@ -65,7 +65,11 @@ def edit(tensor: Tensor, change: Change, *others: Any) -> Tensor:
 
 def stand_in(tensor: Tensor) -> Tensor:
     """The op may save its operand, so it gets a copy that the edit will not overwrite."""
-    before = tensor._wrap(tensor._array.copy())
+    return as_before(tensor._wrap(tensor._array.copy()), tensor)
+
+
+def as_before(before: Tensor, tensor: Tensor) -> Tensor:
+    """`before`, carrying the history that `tensor` is about to lose to an edit."""
     before._take_history(tensor)
     if state.observer is not None:
         state.observer.stands_for(before, tensor)

@@ -131,7 +131,7 @@ def _turn(story: Story) -> Caption:
         if any(op.untracked == "transform" for op in story.trace.ops):
             notes.append("A torch.func transform is not stepped through. autograd.grad is.")
         return Caption("No backward pass", "There is no backward pass", notes=tuple(notes))
-    name, is_grad = listed(map(story.name, story.seeds)), story.backward.call == "grad"
+    name = listed(map(story.name, story.seeds))
     if is_plain_seed(story):
         notes = [f"Moving {name} by a small amount moves {name} by that amount, so the slope is 1."]
     else:
@@ -148,13 +148,10 @@ def _turn(story: Story) -> Caption:
             "The gradient of a complex value holds two slopes: that along its real part, plus j "
             "times that along its imaginary part."
         )
-    call = (
-        "autograd.grad"
-        if is_grad
-        else "backward()"
-        if len(story.seeds) > 1
-        else f"{name}.backward()"
-    )
+    if story.backward.call == "grad":
+        call = "autograd.grad"
+    else:
+        call = "backward()" if len(story.seeds) > 1 else f"{name}.backward()"
     return Caption(
         "Backward, start",
         f"{call} starts at the result{'s' * (len(story.seeds) > 1)}",

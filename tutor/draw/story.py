@@ -88,12 +88,12 @@ class Story:
             made = trace.values[op.outputs[0]]
             is_parameter = made.is_leaf and made.requires_grad
             is_wanted = not wanted.isdisjoint(op.outputs)
-            # An edited view gets a new history whether or not anything goes on to use it.
-            if (
-                (is_wanted or op.name != "part")
-                if pass_index == 0
-                else is_wanted and not is_parameter
-            ):
+            if pass_index == 0:
+                # An edited view gets a new history whether or not anything goes on to use it.
+                is_shown = is_wanted or op.name != "part"
+            else:
+                is_shown = is_wanted and not is_parameter
+            if is_shown:
                 ops.append(index)
                 wanted.update(op.inputs)
         return ops[::-1]

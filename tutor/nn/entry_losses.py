@@ -135,7 +135,7 @@ def _weighted(losses: Tensor, weight: Tensor, reduction: str) -> Tensor:
 
 
 def _per_entry(function: str, name: str, weight: Tensor | None, target: Tensor) -> Tensor | None:
-    """The weight in the loss's own shape and dtype, so that vmap can line the two up."""
+    """The weight in the loss's own dtype, provided that it broadcasts to the target."""
     if weight is None:
         return None
     check_constant(function, name, weight)

@@ -144,7 +144,7 @@ def _rule_through_view(op: Op, position: int) -> Callable[..., Operand]:
         if position:
             return op.share(position, part, known)  # type: ignore[no-any-return]
         share = op.share(0, part, {**known, "shape": part.shape})
-        return grad._apply(through_view(COPY), share, route=route)
+        return grad._apply(OVERWRITE, share, route=route)
 
     # An op learns what to save from the names of its rules' parameters.
     names = ("grad", "route", *needs)
