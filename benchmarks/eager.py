@@ -6,18 +6,13 @@ timed. The engines take turns, and each keeps its best round. Everything is floa
 
 import platform
 import sys
-import timeit
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from timing import Work, best_seconds
 
 import tutor
-
-ROUNDS = 15
-SECONDS_PER_ROUND = 0.03
-
-Work = Callable[[], Any]
 
 
 def leaf(engine: Any, *shape: int) -> Any:
@@ -58,17 +53,6 @@ def workloads(engine: Any) -> dict[str, Work]:
         "x * x, 10⁶ entries": lambda: large * large,
         "sin(x), 10⁶ entries": lambda: large.sin(),
     }
-
-
-def best_seconds(*contenders: Work) -> list[float]:
-    calls = [
-        max(1, int(SECONDS_PER_ROUND / timeit.timeit(work, number=3) * 3)) for work in contenders
-    ]
-    rounds = [
-        [timeit.timeit(work, number=n) / n for work, n in zip(contenders, calls, strict=True)]
-        for _ in range(ROUNDS)
-    ]
-    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def main() -> None:

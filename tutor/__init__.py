@@ -4,6 +4,7 @@ import sys
 from math import e, inf, nan, pi
 
 from tutor import autograd, cuda, func, linalg, nn, optim
+from tutor.compiler.compiled import compile
 from tutor.core.anomaly import is_anomaly_enabled
 from tutor.core.calls import elementwise, joins
 from tutor.core.devices import device
@@ -211,6 +212,7 @@ __all__ = [  # noqa: RUF022
     "addcdiv", "addcmul", "addmm", "all", "allclose", "amax", "amin", "angle", "any", "arange",
     "argmax", "argmin", "argsort", "as_tensor", "asin", "atan", "atan2", "autograd", "bmm", "bool",
     "cat", "cdouble", "ceil", "cfloat", "chunk", "clamp", "clamp_max", "clamp_min", "clip", "clone",
+    "compile",
     "complex", "complex128", "complex64", "concat", "conj", "cos", "cosh", "cuda", "cumsum", "det",
     "detach", "device", "diag", "diagonal", "div", "dot", "double", "dtype", "e", "empty",
     "empty_like", "enable_grad", "eq", "equal", "erf", "exp", "expm1", "eye", "flatten", "flip",

@@ -87,6 +87,8 @@ class Function:
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        if state.tracer is not None:
+            state.tracer.give_up(f"it calls the custom Function {cls.__name__}")
         has_setup = cls.setup_context is not Function.setup_context
         if has_setup or kwargs:
             args = _positional(cls, has_setup, args, kwargs)

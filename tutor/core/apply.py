@@ -9,7 +9,8 @@ from tutor.core.nodes import OpNode, node_class
 from tutor.core.state import state, switched
 from tutor.core.views import make_view
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import NOT_TENSORS, convert, float16, float32
+from tutor.ops.copies import CAST, DATA
+from tutor.ops.dtypes import NOT_TENSORS, float16, float32
 from tutor.ops.op import Op
 
 if TYPE_CHECKING:
@@ -35,7 +36,13 @@ def apply(op: Op, /, *args: Any, **params: Any) -> Tensor:
     if transformed:  # inside func.grad, jvp or vmap
         return newest_level(args).apply(op, args, params)
 
-    result = tensor._wrap(op.run(operands, params) if op.kernel else _composed(op, args, params))
+    if op.kernel is None:
+        array = _composed(op, args, params)
+    elif state.tracer is None:
+        array = op.run(operands, params)
+    else:  # inside compile
+        array = state.tracer.run(op, args, params)
+    result = tensor._wrap(array)
     if op.is_view:
         make_view(result, tensor, op, params)
     if tracked:
@@ -56,6 +63,12 @@ def is_recording() -> bool:
     return state.grad_enabled and not state.scope.inference
 
 
+def computed(op: Op, x: Tensor, /, **params: Any) -> Array:
+    """Just the entries of an op's result, with no node and no observer."""
+    tracer = state.tracer
+    return op.run([x._array], params) if tracer is None else tracer.run(op, (x,), params)
+
+
 def _composed(op: Op, args: tuple[Any, ...], params: dict[str, Any]) -> Array:
     """The numbers of an op that is made of other ops. Those leave no nodes of their own."""
     assert op.composed is not None
@@ -64,14 +77,15 @@ def _composed(op: Op, args: tuple[Any, ...], params: dict[str, Any]) -> Array:
     def bare(arg: Any) -> Any:
         if type(arg) in NOT_TENSORS:
             return arg
-        return arg._wrap(
-            convert(arg._array, float32.stored) if arg.dtype is float16 else arg._array
-        )
+        is_half = arg.dtype is float16
+        return arg._wrap(computed(CAST, arg, dtype=float32) if is_half else computed(DATA, arg))
 
     with switched(observer=None):
         result: Any = op.composed(*map(bare, args), **params)
     was_widened = result.dtype is float32 and float16 in dtypes and float32 not in dtypes
-    return convert(result._array, float16.stored if was_widened else result.dtype.stored)
+    if was_widened or (result._view is not None and state.tracer is not None):
+        return computed(CAST, result, dtype=float16 if was_widened else result.dtype)
+    return result._array  # type: ignore[no-any-return]
 
 
 def apply_call(op: Op, /, *args: Any, **params: Any) -> Tensor:

@@ -136,6 +136,8 @@ def run_backward(
         owed = {node: uses for node, uses in owed.items() if node in targets or node in on_the_way}
         idle = set() if store else targets - on_the_way
 
+    if state.tracer is not None:
+        state.tracer.before_pass(owed, idle)
     returned: dict[Edge, Tensor] = {}
     is_plain = all(seed.output._level is None and seed.grad._level is None for seed in seeds)
     observer = state.observer if is_plain else None

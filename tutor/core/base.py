@@ -12,6 +12,7 @@ from tutor.core.callsite import warn
 from tutor.core.readout import Readout
 from tutor.core.state import Scope, state
 from tutor.kernels.jit import Array
+from tutor.ops.dtypes import convert
 
 if TYPE_CHECKING:
     from tutor.core.hooks import Registry
@@ -70,6 +71,14 @@ class TensorBase(Readout):
             source._grad_fn.hooked().retained[source._output_nr] = retained
         self._grad_fn, self._output_nr = source._grad_fn, source._output_nr
         self._requires_grad, self._hooks = True, None
+
+    def _will_change(self, what: str) -> None:
+        if state.tracer is not None:
+            state.tracer.before_change(self, what)
+
+    def _overwrite(self, source: TensorBase) -> None:
+        if state.tracer is None or not state.tracer.overwrite(self, source):
+            self._array[...] = convert(source._array, self._array.dtype)
 
     def __array_wrap__(self, array: Array, *context: object) -> Tensor:
         """`np.sin(tensor)` is a tensor."""
@@ -143,6 +152,8 @@ class TensorBase(Readout):
                 "Setting requires_grad=True on inference tensor outside InferenceMode is not "
                 "allowed. This one was made under inference_mode: clone() it first."
             )
+        if wanted != self._requires_grad:
+            self._will_change("sets requires_grad")
         self._requires_grad = wanted
         return self
 
@@ -168,6 +179,7 @@ class TensorBase(Readout):
     @property
     def grad(self) -> Tensor | None:
         """The sum of the gradients that `backward()` calls have left in this leaf."""
+        self._will_change("uses the .grad")
         if state.observer is not None:
             state.observer.grad_touched(self)
         if self._grad is None and self._grad_fn is not None and not self._retains_grad:
@@ -176,6 +188,7 @@ class TensorBase(Readout):
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
+        self._will_change("sets the .grad")
         if grad is not None and not isinstance(grad, TensorBase):
             raise TypeError(f"assigned grad expected to be a Tensor or None, not {grad!r}")
         if grad is self:
@@ -211,6 +224,8 @@ class TensorBase(Readout):
                 "mutating directly with `.data` inside functorch transform is not allowed. "
                 "Compute a new tensor instead."
             )
+        self._will_change("sets the .data")
+        source._will_change("takes over the .data")
         if (source.dtype, source.shape) != (self.dtype, self.shape):
             self._accumulator = None
         if self._view is not None and source._array is not self._array:

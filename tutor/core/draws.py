@@ -46,6 +46,8 @@ def _drawn(
     dtype: DType,
     generator: Generator | None,
 ) -> Tensor:
+    if state.tracer is not None:
+        state.tracer.give_up("it draws random numbers; draw them outside, and pass them in")
     batches = [level for level in state.scope.levels if level.draws_apart()]
     entries = sample((generator or _default)._stream, (*(level.size for level in batches), *shape))
     tensor = TensorBase._wrap(convert(np.asarray(entries), dtype.stored))

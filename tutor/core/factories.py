@@ -16,6 +16,7 @@ from tutor.core.calls.arguments import Sizes, as_number, as_tensor_argument, new
 from tutor.core.calls.casts import leaf
 from tutor.core.callsite import warn
 from tutor.core.entries import array_from, check_array, check_dtype
+from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array
 from tutor.ops.broadcast import laid_out_like
@@ -52,7 +53,7 @@ def tensor(data: Any, **options: Any) -> Tensor:
             "To copy construct from a tensor, it is recommended to use x.detach().clone(): "
             "the copy that torch.tensor(x) makes is cut off from the graph too, but less plainly."
         )
-        if data._level is not None:
+        if data._level is not None or state.tracer is not None:
             return _made(data.detach().to(_dtype(options, data.dtype), copy=True), **options)
         data = data._array
     return _made(array_from(data, options.get("dtype")), **options)
@@ -70,7 +71,9 @@ def from_numpy(array: Array) -> Tensor:
     if not array.flags.writeable:
         warn("The given NumPy array is not writable, so the tensor gets a copy of its entries.")
         array = array.copy()
-    return Tensor._wrap(check_array(np.asarray(array).view()))
+    shared = Tensor._wrap(check_array(np.asarray(array).view()))
+    shared._memory.born = state.scope._replace(trace=0)  # to compile, the memory is not new
+    return shared
 
 
 def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tensor:

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from tutor import errors
-from tutor.core.apply import apply, is_recording
+from tutor.core.apply import apply, computed, is_recording
 from tutor.core.base import TensorBase
 from tutor.core.levels import newest_level
 from tutor.core.nodes import OpNode, keep
 from tutor.core.state import Observer, state, switched
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import convert
+from tutor.ops.copies import CONTIGUOUS
 from tutor.ops.edits import COPY, OVERWRITE, PART, Route, repeats_entries, through_view
 from tutor.ops.op import Op
 
@@ -50,7 +50,7 @@ def edit(tensor: Tensor, change: Change, *others: Any) -> Tensor:
     else:
         result, entries = _change_part(before, tensor, change, view.route())
 
-    tensor._array[...] = convert(entries._array, tensor._array.dtype)
+    tensor._overwrite(entries)
     tensor._memory.version += 1
     node = result._grad_fn
     if isinstance(node, OpNode):
@@ -65,7 +65,7 @@ def edit(tensor: Tensor, change: Change, *others: Any) -> Tensor:
 
 def stand_in(tensor: Tensor) -> Tensor:
     """The op may save its operand, so it gets a copy that the edit will not overwrite."""
-    return as_before(tensor._wrap(tensor._array.copy()), tensor)
+    return as_before(tensor._wrap(computed(CONTIGUOUS, tensor)), tensor)
 
 
 def as_before(before: Tensor, tensor: Tensor) -> Tensor:
@@ -133,6 +133,8 @@ def _fitting(result: Tensor, tensor: Tensor) -> Tensor:
 
 def check_editable(tensor: Tensor, others: tuple[Any, ...]) -> bool:
     """Whether the edit will be part of the graph. Raises if it would have to be and cannot."""
+    if state.tracer is not None:
+        state.tracer.before_edit(tensor, others)
     if tensor._memory.born.inference and not state.scope.inference:
         raise RuntimeError(
             "Inplace update to inference tensor outside InferenceMode is not allowed. This one "

@@ -31,7 +31,7 @@ Grads = list["Tensor | None"]
 
 SMALL = 256  # entries: a constant of this size is kept after backward, to be drawn
 
-_clock = itertools.count()
+next_sequence = itertools.count().__next__
 _accumulating = threading.RLock()
 
 
@@ -123,7 +123,7 @@ def _accumulate(leaf: Tensor, grad: Tensor) -> None:
         if grad._requires_grad and state.grad_enabled:
             leaf._grad.copy_(grad)
         else:
-            leaf._grad._array[...] = grad._array
+            leaf._grad._overwrite(grad)
     elif state.grad_enabled:  # create_graph: the old gradient may be part of a graph
         leaf._grad = leaf._grad + grad
     else:
@@ -181,7 +181,7 @@ class OpNode(Node):
         self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
     ) -> None:
         self.op, self.params, self.hooks = op, params, None
-        self.sequence = next(_clock)
+        self.sequence = next_sequence()
         self.site = user_site()
         self.edges, self.outputs = [], []
         self.saved: dict[str, Kept] | None = {}
@@ -225,15 +225,20 @@ class OpNode(Node):
         if self.saved is None:
             raise errors.graph_freed(self.name())
         value, version = self.saved[name]
-        if version is not None and value._memory.version != version:
-            described = f"[{value.type()} {list(value.shape)}]"
-            raise errors.saved_tensor_edited(self.name(), described, value._memory.version, version)
+        if version is not None:
+            self.check_version(value, version)
         if name.startswith("result") and state.grad_enabled:
             # For a second derivative, the result needs its history back.
             value = value._alias()
             value._grad_fn, value._requires_grad = self, True
             value._output_nr = int(name.removeprefix("result") or 0)
         return value
+
+    def check_version(self, tensor: Tensor, version: int) -> None:
+        if tensor._memory.version != version:
+            described = f"[{tensor.type()} {list(tensor.shape)}]"
+            now = tensor._memory.version
+            raise errors.saved_tensor_edited(self.name(), described, now, version)
 
     def known(self) -> dict[str, Any]:
         """Everything that the rules may ask for by name."""

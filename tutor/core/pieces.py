@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tutor.core.apply import apply, is_recording
+from tutor.core.apply import apply, computed, is_recording
 from tutor.core.nodes import Grads, OpNode, node_class
 from tutor.core.state import state
 from tutor.core.views import make_view
@@ -45,7 +45,7 @@ def cut(op: Op, x: Tensor, **params: Any) -> tuple[Tensor, ...]:
 
     def piece(index: int | slice) -> Tensor:
         pick = {"dim": dim, "index": index}
-        view = x._wrap(picker.run([x._array], pick))
+        view = x._wrap(computed(picker, x, **pick))
         make_view(view, x, picker, pick)
         if view._view is not None and state.grad_enabled:
             view._view.origin = op.node.removesuffix("Backward0")

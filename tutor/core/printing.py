@@ -58,7 +58,7 @@ def tensor_repr(tensor: Tensor) -> str:
     if (level := tensor._level) is not None:
         inner = textwrap.indent(repr(tensor._inner), "    ")
         return f"{level.title.format(level.depth)}, value=\n{inner}\n)"
-    array = tensor._array
+    array = tensor._entries("print")
     notes = []
     if array.size == 0 and array.ndim != 1:
         notes.append(f"size={array.shape}")

@@ -92,13 +92,23 @@ class Readout:
         while tensor._level is not None and tensor._inner is not None:
             tensor._level.check_readable(action)
             tensor = tensor._inner
+        if state.tracer is not None:
+            state.tracer.before_read(tensor, action)
         return tensor._array
 
     def _innermost(self) -> Tensor:
         return cast("Tensor", self) if self._inner is None else self._inner._innermost()
 
     def _anywhere(self) -> bool:
-        return bool(self._innermost()._array.any())
+        inner, tracer = self._innermost(), state.tracer
+        if tracer is None or tracer.knows(inner):
+            return bool(inner._array.any())
+        tracer.assume_none(inner)
+        return False
+
+    def _possibly(self) -> bool:
+        tracer = state.tracer
+        return (tracer is not None and not tracer.knows(self._innermost())) or self._anywhere()
 
     def item(self) -> Number:
         if self.numel() != 1:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tutor.core.backward import Seed, Step
     from tutor.core.levels import Level
     from tutor.core.nodes import Edge, Node
+    from tutor.core.taping import Tracer
     from tutor.core.tensor import Tensor
     from tutor.ops.op import Op
 
@@ -46,12 +47,14 @@ class Observer:
 class Scope(NamedTuple):
     levels: tuple[Level, ...] = ()  # the transforms that are running, outermost first
     inference: bool = False
+    trace: int = 0  # which of the traces of `compile` is under way, if any
 
 
 class ThreadState(threading.local):
     grad_enabled: bool = True
     observer: Observer | None = None
     scope: Scope = Scope()
+    tracer: Tracer | None = None
 
 
 state = ThreadState()

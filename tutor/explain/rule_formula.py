@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tutor.autograd.function_node import NO_TENSOR, FunctionNode
+from tutor.compiler.node import CompiledNode
 from tutor.core.backward import Step
 from tutor.core.nodes import OpNode
 from tutor.core.state import Observer, switched
@@ -77,6 +78,13 @@ def rule_formulas(
         call = f"{node.op.name}.backward({', '.join(_given(node, step, grads))})"
         is_one = len(node.arguments) == 1
         return {at: call if is_one else f"{call}[{node.places[at]}]" for at in positions}
+
+    if isinstance(node, CompiledNode):
+        given = (
+            term.text for term, grad in zip(grads, step.grads, strict=True) if grad is not None
+        )
+        call = f"{node.op.name}.backward({', '.join(given)})"
+        return {at: call if len(node.edges) == 1 else f"{call}[{at}]" for at in positions}
 
     # The same tensor may have arrived for two results, or be one that was saved.
     incoming = [None if grad is None else grad._alias() for grad in step.grads]

@@ -5,6 +5,7 @@ from typing import Self
 
 from tutor.core.factories import empty
 from tutor.core.missing import module_getattr
+from tutor.core.state import state
 from tutor.core.tensor import Tensor
 
 
@@ -22,7 +23,7 @@ class Parameter(Tensor):
                 "from a tensor: write nn.Parameter(torch.tensor(...))."
             )
         parameter = super().__new__(cls)
-        vars(parameter).update(vars(data._alias()))
+        vars(parameter).update(vars(data._alias() if state.tracer is None else data.detach()))
         phrase = "Only Tensors of floating point and complex dtype can require gradients"
         return parameter._require_grad(requires_grad, phrase)
 

@@ -14,6 +14,8 @@ from tutor.kernels.jit import Array
 from tutor.ops.dtypes import dtype_of
 from tutor.ops.operand import Shape
 
+OPCODES: dict[object, Code] = {}  # of each kernel that is one opcode, which is all a tape needs
+
 
 def broadcast_shape(a: Shape, b: Shape) -> Shape:
     if a == b or not b:
@@ -106,6 +108,7 @@ def unary(code: Code) -> Callable[[Array], Array]:
         elementwise.unary(opcode, x.ravel(), out.ravel())
         return out
 
+    OPCODES[run] = code
     return run
 
 
@@ -123,4 +126,5 @@ def binary(code: Code) -> Callable[[Array, Array], Array]:
         elementwise.binary(opcode, x.ravel(), y.ravel(), out.ravel())
         return out
 
+    OPCODES[run] = code
     return run

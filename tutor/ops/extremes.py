@@ -40,12 +40,12 @@ def tied(x: Array, result: Array, dims: Shape) -> Array:
 
 def per_winner(grad: Operand, winners: Operand, dims: Shape) -> Operand:
     count = summed(winners, dims)
-    return grad / count if count.ne(1)._anywhere() else grad
+    return grad / count if count.ne(1)._possibly() else grad
 
 
 def _split_among_winners(grad: Operand, x: Operand, result: Operand, dims: Shape) -> Operand:
     winners = x.eq(lined_up(result, x.shape, dims))
-    if result.isnan()._anywhere():  # a NaN wins, yet equals nothing
+    if result.isnan()._possibly():  # a NaN wins, yet equals nothing
         winners = winners.logical_or(x.isnan())
     return per_winner(lined_up(grad, x.shape, dims), winners, dims).where(winners, 0)
 

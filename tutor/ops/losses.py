@@ -154,7 +154,7 @@ BCE_WITH_LOGITS = Op(
 
 def _classes(y: Operand, ignore: int) -> Operand:
     ignored = y.eq(ignore)
-    return y.masked_fill(ignored, 0) if ignored._anywhere() else y
+    return y.masked_fill(ignored, 0) if ignored._possibly() else y
 
 
 def _weigh(losses: Operand, y: Operand, weight: Weight, ignore: int) -> Operand:
@@ -166,7 +166,7 @@ def _weigh(losses: Operand, y: Operand, weight: Weight, ignore: int) -> Operand:
 
 
 def _all_count_alike(y: Operand, weight: Weight, ignore: int) -> bool:
-    return weight is None and not y.eq(ignore)._anywhere()
+    return weight is None and not y.eq(ignore)._possibly()
 
 
 def _class_share(

@@ -64,4 +64,10 @@ class Operand(Protocol):
         """Run the ops that make up `op.composed`. A formula shows them as one."""
 
     def _anywhere(self) -> bool:
-        """Whether any entry is true, in any sample of a batch."""
+        """Whether any entry is true, in any sample of a batch. For what is rare, such as an error.
+
+        A compiled function assumes not, and runs eagerly on a call where that is wrong.
+        """
+
+    def _possibly(self) -> bool:
+        """The same, but true while compiling. For a longer way that is right in any case."""

@@ -89,7 +89,7 @@ def _norm_rule(grad: Operand, x: Operand, result: Operand, dims: Shape, p: float
         return grad * (x / length).masked_fill(length.eq(0), 0)
     if math.isinf(p):
         winners = x.abs().eq(length)
-        if length.isnan()._anywhere():
+        if length.isnan()._possibly():
             winners = winners.logical_or(x.isnan())
         return per_winner(grad, winners, dims) * winners * direction(x)
     if p < 1:

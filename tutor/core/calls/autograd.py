@@ -35,6 +35,7 @@ def detach(input: Tensor) -> Tensor:
 def detach_(input: Tensor) -> Tensor:
     if input._view is not None:
         raise RuntimeError("Can't detach views in-place. Write y = y.detach() instead.")
+    input._will_change("detaches the history")
     detached = detach(input)
     if input._retains_grad and input._grad_fn is not None:
         del input._grad_fn.hooked().retained[input._output_nr]
@@ -53,12 +54,15 @@ def retain_grad(input: Tensor) -> None:
             "can't retain_grad on Tensor that has requires_grad=False. No gradient will reach it: "
             "compute it from a tensor that requires grad."
         )
+    input._will_change("retains the .grad")
     if (node := input.grad_fn) is not None:
         node.hooked().retained[input._output_nr] = weakref.ref(input)
         input._retains_grad = True
 
 
 def _check_hookable(tensor: Tensor) -> None:
+    if state.tracer is not None:
+        state.tracer.give_up("it registers a hook")
     if not tensor.requires_grad:
         raise RuntimeError(
             "cannot register a hook on a tensor that doesn't require gradient. It would never be "

@@ -1,0 +1,64 @@
+"""Putting a tape's values in order, with as many elementwise ones as possible in each loop."""
+
+import itertools
+import math
+from collections.abc import Iterable
+
+from tutor.compiler.values import Value, Window
+from tutor.kernels.instructions import Step
+
+Group = list[Value]  # the values of one loop, or a single value
+
+
+def needed(wanted: Iterable[Value]) -> list[Value]:
+    """These values and all that they depend on, oldest first. The rest is dead work."""
+    found = set(wanted)
+    unvisited = list(found)
+    while unvisited:
+        for operand in unvisited.pop().operands:
+            if operand.value not in found:
+                found.add(operand.value)
+                unvisited.append(operand.value)
+    return sorted(found, key=lambda value: value.number)
+
+
+def extent(value: Value) -> float:
+    """How many entries the value's loop runs over."""
+    if value.code == Step.BLOCK_SUM:
+        return value.operands[0].size
+    return value.size if value.is_elementwise else math.inf
+
+
+def in_order(values: list[Value], results: set[Value]) -> list[Group]:
+    """Each stage runs its loops from the shortest up, and then what needs whole arrays."""
+    extents = {value: extent(value) for value in values if value.operands}
+
+    def can_share_stage(value: Value, operand: Window) -> bool:
+        mine, its = extents[value], extents[operand.value]
+        return its < mine or (its == mine and (mine in (1, math.inf) or operand.is_whole))
+
+    stages: dict[Value, int] = {}
+    for value in extents:
+        stage = 0
+        for operand in value.operands:
+            if operand.value in stages and stages[operand.value] >= stage:
+                stage = stages[operand.value] + (not can_share_stage(value, operand))
+        stages[value] = stage
+
+    # A function of one array, such as the slope 1 − y² of tanh, waits until it is needed. It then
+    # runs in its user's loop, and is never stored.
+    latest: dict[Value, int] = {}
+    for value in reversed(extents):
+        arrays = [operand for operand in value.operands if operand.value.size > 1]
+        if 1 < extents[value] < math.inf and len(set(arrays)) == 1 and value not in results:
+            stages[value] = latest[value]
+        for operand in arrays:
+            if operand.value in stages:
+                limit = stages[value] - (not can_share_stage(value, operand))
+                latest[operand.value] = min(limit, latest.get(operand.value, limit))
+
+    groups: list[Group] = []
+    places = {value: (stages[value], extents[value]) for value in extents}
+    for (_, size), members in itertools.groupby(sorted(places, key=places.__getitem__), places.get):
+        groups += ([value] for value in members) if size in (1, math.inf) else [list(members)]
+    return groups

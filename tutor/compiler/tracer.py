@@ -1,0 +1,251 @@
+"""Running a function without computing anything, to learn what it computes.
+
+The function gets a twin of each argument, so that a tensor which it also closes over is told apart.
+Every tensor from outside becomes an input of the tape. One that it makes from numbers is a constant,
+and what follows from constants alone is computed on the spot.
+"""
+
+from __future__ import annotations
+
+import gc
+import itertools
+import weakref
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from tutor.compiler.arrays import Slots
+from tutor.compiler.graph import Graph, real
+from tutor.compiler.lowering import lower
+from tutor.compiler.tape import Tape
+from tutor.compiler.values import LARGE, CannotHold, Input, Window
+from tutor.core.callsite import Site, user_site
+from tutor.core.nodes import AccumulateGrad, Node, OpNode, next_sequence, node_class
+from tutor.core.state import state
+from tutor.core.tensor import Tensor
+from tutor.kernels.jit import Array
+from tutor.ops import copies, shapes
+from tutor.ops.broadcast import laid_out_like
+from tutor.ops.dtypes import NOT_TENSORS
+from tutor.ops.edits import repeats_entries
+from tutor.ops.op import Kind, Op
+
+READS = {
+    "bool": "it branches on the value of a tensor; torch.where can choose without a branch",
+    "item": "it needs a tensor as a Python number, as item(), float() and a 0-d index do",
+    "nonzero": "it calls nonzero, so a shape depends on values; torch.where keeps the shape",
+    "print": "it prints a tensor; return the tensor, and print it outside",
+}
+OTHER_READS = "it hands the entries of a tensor to Python or NumPy"
+EDITS_INPUT = "it edits an input, or a tensor that it closes over, in place; return a new tensor"
+EDITS_VIEW = "it edits a view in place; build the tensor with torch.stack or torch.where"
+
+_numbers = itertools.count(1)
+
+
+class AssumptionFailed(BaseException):
+    """Tracing has gone a way that these numbers rule out. No `except Exception` is to catch it."""
+
+
+class Tracer:
+    def __init__(self, inputs: Iterable[Input] = (), *, can_resume: bool = True) -> None:
+        """Unless it can resume eagerly, giving up raises CannotHold."""
+        self.graph = Graph()
+        self.slots = Slots(self.graph)
+        self.inputs = list(inputs)
+        self.tensors: list[Tensor] = []  # for the inputs that this trace adds: arguments first
+        self.twins: list[weakref.ref[Tensor]] = []
+        self.twin_nodes: dict[Node, int] = {}
+        self.reason, self.site = "", None
+        self._outside: dict[int, Array] = {}  # by the id of a twin or a closed-over tensor
+        self._number, self._can_resume = next(_numbers), can_resume
+        self._first_sequence = next_sequence()
+
+    site: Site | None
+
+    def __enter__(self) -> Self:
+        self._scope = state.scope
+        state.scope, state.tracer = self._scope._replace(trace=self._number), self
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        state.scope, state.tracer = self._scope, None
+
+    # Inputs
+
+    def twin(self, tensor: Tensor, name: str = "") -> Tensor:
+        twin, position = object.__new__(type(tensor)), len(self.tensors)
+        vars(twin).update(vars(tensor), _hooks=None, _retains_grad=False)
+        if tensor._requires_grad:
+            node = node_class(shapes.ALIAS.node, OpNode)(shapes.ALIAS, (tensor,), {}, (twin,))
+            self.twin_nodes[node] = position
+        self._add_input(id(twin), tensor, name)
+        self.twins.append(
+            weakref.ref(twin, lambda _, at=id(twin), ids=self._outside: ids.pop(at, 0))
+        )  # type: ignore[misc]
+        return twin
+
+    def _add_input(self, key: int, tensor: Tensor, name: str = "") -> Array:
+        array = self._outside[key] = tensor._array.view()
+        entry, window = self.graph.input(array, name)
+        self.slots.add(array, window, is_input=True)
+        self.inputs.append(entry)
+        self.tensors.append(tensor)
+        return array
+
+    def is_from_outside(self, tensor: Tensor) -> bool:
+        return id(tensor) in self._outside or (
+            tensor._memory.born.trace != self._number and id(tensor._array) not in self.slots.alive
+        )
+
+    def is_new(self, node: Node) -> bool:
+        if isinstance(node, AccumulateGrad):
+            return not self.is_from_outside(node.variable._innermost())
+        return node.sequence > self._first_sequence and node not in self.twin_nodes
+
+    def _array(self, tensor: Tensor) -> Array:
+        if not self.is_from_outside(tensor):
+            return tensor._array
+        known = self._outside.get(id(tensor))
+        return self._add_input(id(tensor), tensor) if known is None else known
+
+    def window(self, tensor: Tensor) -> Window:
+        window = self.slots.window(self._array(tensor))
+        real(window.dtype)
+        return window
+
+    def placeholder(self, window: Window) -> Array:
+        array = np.empty(window.shape, window.dtype.stored)
+        self.slots.add(array, window)
+        return array
+
+    # What the engine calls
+
+    def knows(self, tensor: Tensor) -> bool:
+        return not self.is_from_outside(tensor) and self.slots.is_constant(tensor._array)
+
+    def run(self, op: Op, args: tuple[Any, ...], params: dict[str, Any]) -> Array:
+        operands = [x if type(x) in NOT_TENSORS else self._array(x) for x in args]
+        if not all(map(self._is_at_hand, operands)):
+            try:
+                return self._written_down(op, operands, params)
+            except CannotHold as refusal:
+                reason = str(refusal)
+            except (RuntimeError, TypeError, ValueError, IndexError, OverflowError):
+                reason = f"{op.name} has raised an error"  # as the kernel now will, in its words
+            self.give_up(reason)
+        result = op.run(operands, params)
+        if op.is_view:
+            self.slots.add_view(result, operands[0], op, params, None)
+        return result
+
+    def _is_at_hand(self, operand: Any) -> bool:
+        if type(operand) in NOT_TENSORS:
+            return True
+        # Computing with a large expanded constant would store every repeat.
+        is_cheap = operand.size < LARGE or not repeats_entries(operand)
+        return self.slots.is_constant(operand) and is_cheap
+
+    def _written_down(self, op: Op, operands: list[Any], params: dict[str, Any]) -> Array:
+        if state.observer is not None:
+            raise CannotHold("it makes a recording")
+        windows = [x if type(x) in NOT_TENSORS else self.slots.window(x) for x in operands]
+        for each in windows:
+            if type(each) is Window:
+                real(each.dtype)
+        window = lower(self.graph, op, windows, params)
+        if op.is_view or op is copies.DATA:
+            array = op.run(operands, params)
+            self.slots.add_view(array, operands[0], op, params, window)
+            return array
+        array = np.empty(window.shape, window.dtype.stored)
+        if array.ndim > 1 and Kind.ELEMENTWISE in op.kind:
+            array = laid_out_like(operands, array)
+        self.slots.add(array, window)
+        return array
+
+    def overwrite(self, target: Tensor, source: Tensor) -> bool:
+        self.before_edit(target, (source,))
+        if self.reason or (self.knows(target) and self.knows(source)):
+            return False
+        try:
+            entries = self.graph.cast(self.window(source), target.dtype)
+        except CannotHold as refusal:
+            self.give_up(str(refusal))
+            return False
+        self.slots.of(target._array).window = entries.expanded(target._array.shape)
+        return True
+
+    def assume_none(self, mask: Tensor) -> None:
+        self.graph.require(self.window(mask.logical_not()))
+
+    def before_read(self, tensor: Tensor, action: str) -> None:
+        if not self.knows(tensor):
+            self.give_up(READS.get(action, OTHER_READS))
+
+    def before_edit(self, tensor: Tensor, others: Iterable[Any]) -> None:
+        inner = tensor._innermost()
+        if self.is_from_outside(inner) or self.slots.of(inner._array).is_input:
+            self.give_up(EDITS_INPUT)
+        elif tensor._view is not None or self.slots.of(inner._array).root is not None:
+            involved = (x._innermost() for x in (tensor, *others) if isinstance(x, Tensor))
+            if not all(map(self.knows, involved)):
+                self.give_up(EDITS_VIEW)
+
+    def before_change(self, tensor: Tensor, what: str) -> None:
+        if tensor._level is None and self.is_from_outside(tensor):
+            self.give_up(f"it {what} of an input, or of a tensor that it closes over")
+
+    def before_pass(self, nodes: Iterable[Node], idle: set[Node]) -> None:
+        for node in nodes:
+            is_twin = node in self.twin_nodes
+            if has_hooks(node) or (is_twin and self.tensors[self.twin_nodes[node]]._hooks):
+                return self.give_up("it runs a backward pass that has hooks")
+            if node not in idle and not self.is_new(node):
+                return self.give_up(
+                    "it runs a backward pass that reaches tensors from outside; call backward() "
+                    "on its result, or compile torch.func.grad of it"
+                )
+        return None
+
+    # Ending
+
+    def give_up(self, reason: str) -> None:
+        if not self.reason:
+            self.reason, self.site = reason, user_site() if state.tracer is self else None
+            state.tracer = None
+            if not self._can_resume:
+                raise CannotHold(reason)
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Make every tensor of the trace what it would have been in an eager run."""
+        for twin, tensor in zip(self.twins, self.tensors, strict=False):
+            if (alive := twin()) is not None:
+                alive.__dict__ = tensor.__dict__  # from here on, the two are one
+        unfilled = self.slots.unfilled()
+        if unfilled or self.graph.checks:
+            tape = Tape(self.inputs, [window for _, window in unfilled], self.graph.checks)
+            results = tape._run([tensor._array for tensor in self.tensors])
+            if results is None:
+                raise AssumptionFailed
+            for (array, _), result in zip(unfilled, results, strict=True):
+                array[...] = result
+
+    def has_leaked(self) -> bool:
+        """Whether the function has stored one of its tensors somewhere that outlasts the call."""
+
+        def is_any_alive() -> bool:
+            return len(self.slots.alive) > len(self._outside) or any(
+                x() is not None for x in self.twins
+            )
+
+        if is_any_alive():
+            gc.collect()  # they may only be waiting in a cycle
+        return is_any_alive()
+
+
+def has_hooks(node: Node) -> bool:
+    hooks = node.hooks
+    return hooks is not None and any([*(x for _, x in hooks.on_tensors), hooks.before, hooks.after])

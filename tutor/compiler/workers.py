@@ -1,0 +1,30 @@
+"""The threads that share a long loop."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numba
+
+COUNT: int = min(numba.config.NUMBA_NUM_THREADS, 8)  # beyond that, memory cannot keep up
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked process inherits no threads."""
+    return ThreadPoolExecutor(max(COUNT - 1, 1), "tutor")
+
+
+def all_succeed(work: Callable[[int], bool]) -> bool:
+    """Call `work` with each number below COUNT, side by side."""
+    try:
+        others = [_pool(os.getpid()).submit(work, part) for part in range(1, COUNT)]
+    except RuntimeError:  # Python is shutting down, or may start no more threads
+        return all(map(work, range(COUNT)))
+    try:
+        return work(0) & all([other.result() for other in others])
+    except BaseException:  # Ctrl-C must not free the memory that the others are writing to
+        for other in others:
+            other.exception()
+        raise

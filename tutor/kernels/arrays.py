@@ -1,0 +1,114 @@
+"""The tape machine's instructions that work on whole arrays."""
+
+import numpy as np
+
+from tutor.kernels.blocks import entry, fill
+from tutor.kernels.instructions import Step
+from tutor.kernels.jit import Array, helper, inlined
+from tutor.kernels.lanes import WIDTH, doubles, load, multiply_add, splat, store
+
+
+def _total(x: Array) -> float:
+    result = 0.0
+    for i in range(x.size):
+        result += x[i]
+    return result
+
+
+total = helper(_total, fastmath={"reassoc"})  # in any order, so eight at a time
+
+
+@helper
+def add_rows(out: int, x: int, count: int, width: int) -> None:
+    whole = width - width % WIDTH
+    fill(out + 8 * whole, width - whole, 0.0)
+    for column in range(0, whole, WIDTH):
+        sums = splat(0.0)
+        for row in range(count):
+            sums = multiply_add(load(x + 8 * (row * width + column)), splat(1.0), sums)
+        store(out + 8 * column, sums)
+    for row in range(count if whole < width else 0):
+        for column in range(whole, width):
+            doubles(out, width)[column] += doubles(x + 8 * row * width, width)[column]
+
+
+@helper
+def reduce_middle(code: int, out: int, x: int, sizes: Array) -> None:
+    outer, count, inner = sizes[0], sizes[1], sizes[2]
+    results = doubles(out, outer * inner * (count if code == Step.CUMSUM else 1))
+    for sheet in range(outer):
+        start = x + 8 * sheet * count * inner
+        entries = doubles(start, count * inner)
+        if code == Step.SUM and inner == 1:
+            results[sheet] = total(entries)
+        elif code == Step.SUM:
+            add_rows(out + 8 * sheet * inner, start, count, inner)
+        elif code == Step.CUMSUM:
+            for i in range(entries.size):
+                at = sheet * entries.size + i
+                results[at] = entries[i] + results[at - inner] if i >= inner else entries[i]
+        else:
+            for column in range(inner):
+                results[sheet * inner + column] = _fold(code, entries, column, count, inner)
+
+
+@inlined
+def _fold(code: int, x: Array, first: int, count: int, stride: int) -> float:
+    if code == Step.PROD:
+        product = 1.0
+        for i in range(count):
+            product *= x[first + i * stride]
+        return product
+    sign = 1.0 if code in (Step.MAX, Step.ARGMAX) else -1.0
+    winner, best = 0, x[first]
+    for i in range(1, count):
+        rival = x[first + i * stride]
+        if not (sign * rival <= sign * best or np.isnan(best)):  # the first NaN beats everything
+            winner, best = i, rival
+    return best if code in (Step.MAX, Step.MIN) else float(winner)
+
+
+@helper
+def move(code: int, spread: Array, packed: Array, positions: Array) -> bool:
+    """Between `packed` and the entries of `spread` at the positions. False if one is outside."""
+    for i in range(positions.size):
+        if not 0 <= positions[i] < spread.size:
+            return False
+        at = int(positions[i])
+        if code == Step.GATHER:
+            packed[i] = spread[at]
+        else:
+            spread[at] = packed[i] if code == Step.PUT else spread[at] + packed[i]
+    return True
+
+
+@helper
+def matmul(out: int, x: int, y: int, layout: Array) -> None:
+    """Four rows at a time, whose running totals stay in registers. Strides are in bytes here."""
+    rows, inner, columns = layout[1], layout[2], layout[3]
+    x_row, x_step, y_step = 8 * layout[5], 8 * layout[6], 8 * layout[8]
+    whole = columns - columns % WIDTH
+    for _ in range(layout[0]):
+        for top in range(0, rows, 4):
+            # Past the last row, that row is simply computed again.
+            r1, r2, r3 = min(top + 1, rows - 1), min(top + 2, rows - 1), min(top + 3, rows - 1)
+            x0, x1, x2, x3 = x + top * x_row, x + r1 * x_row, x + r2 * x_row, x + r3 * x_row
+            for column in range(0, whole, WIDTH):
+                a = b = c = d = splat(0.0)
+                for k in range(inner):
+                    ys, at = load(y + k * y_step + 8 * column), k * x_step
+                    a = multiply_add(splat(entry(x0 + at)), ys, a)
+                    b = multiply_add(splat(entry(x1 + at)), ys, b)
+                    c = multiply_add(splat(entry(x2 + at)), ys, c)
+                    d = multiply_add(splat(entry(x3 + at)), ys, d)
+                for row, sums in ((top, a), (r1, b), (r2, c), (r3, d)):
+                    store(out + 8 * (row * columns + column), sums)
+            for column in range(whole, columns):
+                p = q = r = s = 0.0
+                for k in range(inner):
+                    factor, at = entry(y + k * y_step + 8 * column), k * x_step
+                    p, q = p + entry(x0 + at) * factor, q + entry(x1 + at) * factor
+                    r, s = r + entry(x2 + at) * factor, s + entry(x3 + at) * factor
+                for row, number in ((top, p), (r1, q), (r2, r), (r3, s)):
+                    doubles(out, rows * columns)[row * columns + column] = number
+        out, x, y = out + 8 * rows * columns, x + 8 * layout[4], y + 8 * layout[7]

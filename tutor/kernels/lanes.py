@@ -1,0 +1,92 @@
+"""Two things that the tape machine needs and numba has no words for.
+
+One is an array at an address: numba compiles anew for each count of arguments, so a tape's inputs
+come as one array of addresses. The other is lanes, several numbers in one register: LLVM vectorises
+a long loop by itself, but not the short rows of a small matrix.
+
+Each function is given twice: as plain Python, which says what it means and runs under
+NUMBA_DISABLE_JIT, and as the LLVM instructions that numba puts in its place.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from tutor.kernels.jit import IS_COMPILED, Array, Function
+
+WIDTH = 8  # LLVM splits this up for a processor whose registers hold fewer
+VECTOR, INDEX = ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(32)
+DOUBLES = types.float64[::1]
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    pass
+
+
+LANES = _Lanes("lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
+
+
+def _emitted_as(signature: Any, emit: Callable[..., Any]) -> Callable[[Function], Function]:
+    typed = signature, lambda context, builder, _, operands: emit(context, builder, *operands)
+    by_count = (lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed)
+    return lambda plain: intrinsic(by_count[len(signature.args) - 1]) if IS_COMPILED else plain
+
+
+def _emit_doubles(context: Any, builder: Any, address: Any, size: Any) -> Any:
+    array, itemsize = context.make_array(DOUBLES)(context, builder), size.type(8)
+    data = builder.inttoptr(address, array.data.type)
+    context.populate_array(
+        array, data=data, shape=[size], strides=[itemsize], itemsize=itemsize, meminfo=None
+    )
+    return array._getvalue()
+
+
+@_emitted_as(DOUBLES(types.int64, types.int64), _emit_doubles)
+def doubles(address: int, size: int) -> Array:
+    return np.frombuffer((ctypes.c_double * size).from_address(int(address)))
+
+
+def _emit_splat(context: Any, builder: Any, x: Any) -> Any:
+    first = builder.insert_element(VECTOR(ir.Undefined), x, INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INDEX, WIDTH)([0] * WIDTH))
+
+
+@_emitted_as(LANES(types.float64), _emit_splat)
+def splat(x: float) -> Array:
+    return np.full(WIDTH, x)
+
+
+def _emit_multiply_add(context: Any, builder: Any, *vectors: Any) -> Any:
+    kind, name = ir.FunctionType(VECTOR, [VECTOR] * 3), f"llvm.fmuladd.v{WIDTH}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), vectors)
+
+
+@_emitted_as(LANES(LANES, LANES, LANES), _emit_multiply_add)
+def multiply_add(x: Array, y: Array, z: Array) -> Array:
+    return np.asarray(x * y + z)
+
+
+def _emit_load(context: Any, builder: Any, address: Any) -> Any:
+    return builder.load(builder.inttoptr(address, VECTOR.as_pointer()), align=8)
+
+
+@_emitted_as(LANES(types.int64), _emit_load)
+def load(address: int) -> Array:
+    return doubles(address, WIDTH).copy()
+
+
+def _emit_store(context: Any, builder: Any, address: Any, lanes: Any) -> Any:
+    builder.store(lanes, builder.inttoptr(address, VECTOR.as_pointer()), align=8)
+    return context.get_dummy_value()
+
+
+@_emitted_as(types.none(types.int64, LANES), _emit_store)
+def store(address: int, lanes: Array) -> None:
+    doubles(address, WIDTH)[:] = lanes
