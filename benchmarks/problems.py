@@ -25,7 +25,7 @@ def rational(m: Any, x: Any) -> Any:
 
 def slopes(engine: Any, formula: Formula, count: int) -> Work:
     """Slopes and values. Whatever has to be compiled is compiled in the first call."""
-    points = np.linspace(-3, 3, count)
+    points = np.linspace(-np.pi, np.pi, count)  # none is on a kink, where the engines differ
     if engine is tutor:
         function = tutor.func.grad_and_value(lambda x: formula(tutor, x))
         compiled, x = tutor.compile(tutor.vmap(function), fullgraph=True), tutor.from_numpy(points)

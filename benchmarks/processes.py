@@ -34,7 +34,10 @@ def first_gradient(engine: str, *, empty_cache: bool = False) -> tuple[float, li
 
 def extra_memory(engine: str, formula: str) -> float | None:
     """Bytes at the peak beyond the input and the two results. None except on Linux."""
-    return _python(__file__, engine, formula)[0] if sys.platform == "linux" else None
+    if sys.platform != "linux":
+        return None
+    # Freed memory then goes back to the system, and cannot be used again unseen.
+    return _python(__file__, engine, formula, MALLOC_MMAP_THRESHOLD_="65536")[0]
 
 
 def _resident(field: str) -> int:

@@ -1,7 +1,7 @@
 """Measure each speed target beside its peers, in one run: `python benchmarks/targets.py`.
 
-A peer that is not installed is left out; `pip install ".[benchmarks]"` brings them all. Results must
-agree before anything is timed. Words after the command pick rows, as in `targets.py memory`.
+A peer that is not installed is left out; `pip install ".[benchmarks]"` brings them all. Results
+must agree before anything is timed. Words after the command pick rows, as in `targets.py memory`.
 """
 
 import importlib
@@ -76,19 +76,20 @@ def new_formula() -> Iterator[Result]:
     """The median of nine formulas, each with other numbers and in a new function."""
     if "jax" not in PEERS:
         return
-    times: dict[Any, list[float]] = {tutor: [], PEERS["jax"]: []}
+
+    def first_call(engine: Any, shift: float) -> tuple[float, Any]:
+        time.sleep(0.05)
+        start = time.perf_counter()
+        work = problems.slopes(engine, lambda m, x: problems.smooth(m, x + shift), 10_000)
+        results = work()
+        return time.perf_counter() - start, results
+
+    times = []
     for shift in np.linspace(0.1, 0.9, 9).tolist():
-        results = []
-        for engine, seconds in times.items():
-            time.sleep(0.05)
-            start = time.perf_counter()
-            work = problems.slopes(
-                engine, lambda m, x, by=shift: problems.smooth(m, x + by), 10_000
-            )  # type: ignore[misc]
-            results.append(work())
-            seconds.append(time.perf_counter() - start)
-        check_agreement(*results)
-    mine, theirs = map(statistics.median, times.values())
+        (mine, ours), (theirs, expected) = first_call(tutor, shift), first_call(PEERS["jax"], shift)
+        check_agreement(ours, expected)
+        times.append((mine, theirs))
+    mine, theirs = map(statistics.median, zip(*times, strict=True))
     yield Result(mine, "jax", theirs, 10)
 
 

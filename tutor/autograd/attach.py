@@ -11,7 +11,7 @@ from tutor.autograd.context import FunctionCtx
 from tutor.autograd.function_node import NO_TENSOR, FunctionNode, op_for
 from tutor.core.apply import is_recording
 from tutor.core.inplace import as_before, check_editable
-from tutor.core.nodes import keep, node_class
+from tutor.core.nodes import keep
 from tutor.core.state import state, switched
 from tutor.core.tensor import Tensor
 from tutor.ops.dtypes import bool_
@@ -28,7 +28,7 @@ def attach_node(function: Any, ctx: FunctionCtx, args: tuple[Any, ...], output: 
     befores = tuple(as_before(x._alias(), x) if _among(x, ctx._dirty) else x for x in inputs)
     outputs = tuple(_own_tensor(each, inputs, ctx, tracked) for each in raw)
 
-    node = node_class(op.node, FunctionNode)(op, befores, params, ()) if tracked else None
+    node = FunctionNode(op, befores, params, ()).shown() if tracked else None
     for dirty in ctx._dirty:  # forward may have edited it through NumPy, which counts no versions
         dirty._memory.version += 1
     if node is not None:

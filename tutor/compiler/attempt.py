@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import operator
 import random
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,19 @@ class Attempt(NamedTuple):
     output: tuple[Any] | None = None  # of this call, if it has run eagerly to its end
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A long trace makes millions of objects, and searching them for cycles doubles its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_no_collection()
 def attempt(
     function: Callable[..., Any],
     name: str,
@@ -39,7 +53,8 @@ def attempt(
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
 ) -> Attempt:
-    guards, tracer, draws = Guards([function, *call.others]), Tracer(), _random_state()
+    roots = [function, *call.others]
+    guards, tracer, draws = Guards(roots), Tracer(), _random_state()
     try:
         call.check()
     except CannotHold as refusal:
@@ -57,7 +72,7 @@ def attempt(
             if containers.have_changed():
                 reason = "it changes a list or dict among its arguments; return a new one"
             elif not guards.hold():
-                reason, guards = f"it rebinds {guards.first_changed()}", Guards(())
+                reason, roots = f"it rebinds or changes {guards.first_changed()}", []
             else:
                 reason = DRAWS if draws != _random_state() else ""
             if not (reason or tracer.reason):
@@ -70,6 +85,7 @@ def attempt(
             tracer.give_up("it has raised an error")
         containers.hand_back()
         raise
+    guards = Guards(roots, tracer.tensors)
     if reason or tracer.reason:
         tracer.give_up(reason)
         containers.hand_back()
@@ -86,7 +102,7 @@ def attempt(
 
 
 class _Containers:
-    """The function gets copies of its lists and dicts, and what it does to them must not be lost."""
+    """The function gets copies of its lists and dicts. What it does to them must not be lost."""
 
     def __init__(self, given: Tree, copies: Tree, tracer: Tracer) -> None:
         self._before = contents(copies)

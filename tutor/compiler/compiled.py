@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tutor import errors
 from tutor.compiler.arguments import Call
 from tutor.compiler.attempt import attempt
-from tutor.compiler.guards import Guards
+from tutor.compiler.guards import Guards, Wrapper
 from tutor.compiler.program import Program
 from tutor.compiler.tape import Tape
 from tutor.compiler.tracer import AssumptionFailed
@@ -31,13 +31,13 @@ class Entry(NamedTuple):
     program: Program | None  # None if such calls run eagerly
 
 
-class CompiledFunction:
+class CompiledFunction(Wrapper):
     tape: Tape | None = None
     """What the latest call ran, or None if it ran eagerly."""
 
     def __init__(self, function: Callable[..., Any], *, fullgraph: bool = False) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._function, self._fullgraph = function, fullgraph
+        self._fullgraph = fullgraph
         self._name = getattr(function, "__name__", type(function).__name__)
         self._entries: list[Entry] = []  # the latest first; replaced whole, for threads' sake
         self._reasons: set[str] = set()
@@ -47,7 +47,7 @@ class CompiledFunction:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts without tapes, which belong to the original's tensors."""
-        return functools.partial(CompiledFunction, fullgraph=self._fullgraph), (self._function,)
+        return functools.partial(CompiledFunction, fullgraph=self._fullgraph), (self.__wrapped__,)
 
     def __repr__(self) -> str:
         return f"<compiled function {self._name}>"
@@ -84,13 +84,13 @@ class CompiledFunction:
 
     def _eagerly(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         self.tape = None
-        return self._function(*args, **kwargs)
+        return self.__wrapped__(*args, **kwargs)
 
     def _trace(
         self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Program | None, tuple[Any] | None]:
         program, guards, reason, where, output = attempt(
-            self._function, self._name, call, args, kwargs
+            self.__wrapped__, self._name, call, args, kwargs
         )
         where = f"\n{where.rstrip()}" if where else ""
         if reason and self._fullgraph:
@@ -159,6 +159,6 @@ def compile(
         )
     if disable:
         return model
-    return (CompiledModule if isinstance(model, Module) else CompiledFunction)(
-        model, fullgraph=fullgraph
-    )
+    if isinstance(model, Module):
+        return CompiledModule(model, fullgraph=fullgraph)
+    return CompiledFunction(model, fullgraph=fullgraph)

@@ -12,7 +12,6 @@ from tutor.compiler.values import CannotHold, Window
 from tutor.kernels.elementwise import Code
 from tutor.kernels.instructions import Step
 from tutor.ops import arithmetic, choices, complexes, copies, functions, masks, powers, quotients
-from tutor.ops.broadcast import OPCODES
 from tutor.ops.dtypes import (
     DEFAULTS,
     DTYPES,
@@ -38,11 +37,11 @@ def lower(graph: Graph, op: Op, operands: list[Operand], params: dict[str, Any])
         operands = [_as_input(graph, x, dtype) for x in operands]
     if op.kernel in LOWERINGS:
         return LOWERINGS[op.kernel](graph, dtype, *operands, **params)
-    return graph.each(OPCODES[op.kernel], dtype, *operands)  # type: ignore[arg-type, index]
+    return graph.each(op.opcode, dtype, *operands)  # type: ignore[arg-type]
 
 
 def knows(op: Op) -> bool:
-    return op.kernel in OPCODES or op.kernel in LOWERINGS
+    return op.opcode > 0 or op.kernel in LOWERINGS
 
 
 def _kind(operand: Operand) -> tuple[Any, Any]:

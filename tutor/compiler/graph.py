@@ -168,9 +168,9 @@ class Graph:
             return self.number(0, dtype).expanded(shape)
         if columns > 1 and y.strides[-1] != 1:  # the machine reads y along its rows
             y = self.contiguous(y)
-        if not any(y.strides[:-2]) and (tall := x.reshaped((x.size // inner, inner))):
-            if x.shape[:-2] == batch:  # one matrix for the whole batch: a single product
-                x, y, batch = tall, y.with_dims(y.dims()[-2:]), ()
+        is_y_shared = x.shape[:-2] == batch and not any(y.strides[:-2])
+        if is_y_shared and (tall := x.reshaped((x.size // inner, inner))):  # a single product
+            x, y, batch = tall, y.with_dims(y.dims()[-2:]), ()
         stack = (math.prod(batch),) if batch else ()
         x, y = (
             self.reshape(z.expanded(batch + z.shape[-2:]), stack + z.shape[-2:]) for z in (x, y)

@@ -1,54 +1,79 @@
 """The Python state that a trace depends on, and that is checked before each run of its tape.
 
-It is the variables that the function names, those that the functions among them name in turn, and
-the members and modes of modules.
+It is every variable that the function names, and the same for each function that those lead to.
+Inside lists, dicts and objects it is only what is or leads to a tensor, and a module's mode.
 """
 
 import dis
 import functools
+import itertools
 import operator
 import sysconfig
+from collections import deque
 from collections.abc import Iterable
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
 from tutor.core.callsite import LIBRARY
+from tutor.core.hooks import Registry
 from tutor.core.tensor import Tensor
 from tutor.nn import Module
 
 INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
-MOST_ITEMS = 100  # a longer list is taken for data, and is not searched for functions and modules
+MOST_ITEMS = 2000  # in all the lists and dicts together: more would be data, and slow every call
 EMPTY = object()
 
 
+class Wrapper:
+    """A callable that stands for another."""
+
+    __wrapped__: Any
+
+
+CALLABLES = (FunctionType, MethodType, functools.partial, Module, Wrapper)
+
+
 class Guards:
-    def __init__(self, roots: Iterable[Any]) -> None:
+    def __init__(self, roots: Iterable[Any], used: Iterable[Tensor] | None = None) -> None:
+        """Once a trace has shown which tensors are `used`, others deep inside may come and go."""
+        self._used = None if used is None else set(map(id, used))
         self.names: dict[int, str] = {}  # of the tensors that were met, by id
         self._tables: list[dict[Any, Any]] = []
         self._keys: list[Any] = []
-        self._cells: list[CellType] = []
-        self._cell_names: list[str] = []
-        self._registries: list[dict[Any, Any]] = []
-        self._unvisited = [("", root) for root in roots]
+        self._cells: dict[int, CellType] = {}
+        self._lists: list[list[Any]] = []
+        self._counted: list[Any] = []  # containers that must not grow or shrink
+        self._labels: dict[int, str] = {}  # of the cells and containers, by id
+        self._room = MOST_ITEMS
+        self._unvisited = deque(("", root) for root in roots)
         seen: dict[int, Any] = {}
         while self._unvisited:
-            name, thing = self._unvisited.pop()
+            name, thing = self._unvisited.popleft()
             if id(thing) not in seen:
                 seen[id(thing)] = thing
                 self._visit(name, thing)
-        self._values, self._sizes = self._now(), list(map(len, self._registries))
+        self._values, self._sizes = self._now(), list(map(len, self._counted))
 
     def _now(self) -> list[Any]:
-        return [*map(dict.get, self._tables, self._keys), *map(_contents, self._cells)]
+        now = list(map(dict.get, self._tables, self._keys))
+        now += map(_contents, self._cells.values())
+        now += itertools.chain.from_iterable(self._lists)
+        return now
 
     def hold(self) -> bool:
+        if list(map(len, self._counted)) != self._sizes:
+            return False
         now = self._now()
-        is_same = all(map(operator.is_, now, self._values)) or all(map(_same, now, self._values))
-        return is_same and list(map(len, self._registries)) == self._sizes
+        return all(map(operator.is_, now, self._values)) or all(map(_same, now, self._values))
 
     def first_changed(self) -> str:
-        names = zip([*self._keys, *self._cell_names], self._now(), self._values, strict=True)
-        return next((str(name) for name, new, old in names if not _same(new, old)), "a member")
+        sizes = zip(self._counted, self._sizes, strict=True)
+        resized = (self._labels[id(each)] for each, size in sizes if len(each) != size)
+        names = [*map(str, self._keys), *(self._labels[key] for key in self._cells)]
+        names += (self._labels[id(each)] for each in self._lists for _ in each)
+        triples = zip(names, self._now(), self._values, strict=False)
+        rebound = (name for name, new, old in triples if not _same(new, old))
+        return next(itertools.chain(resized, rebound), "") or "a variable"
 
     def _watch(self, table: dict[Any, Any], key: Any) -> Any:
         self._tables.append(table)
@@ -60,78 +85,86 @@ class Guards:
             self.names[id(thing)] = name
         elif isinstance(thing, FunctionType):
             self._visit_function(thing)
-        elif isinstance(thing, Module):
-            self._visit_module(f"{name}." if name else "", thing)
         elif isinstance(thing, MethodType):
             self._unvisited += [("", thing.__func__), ("self", thing.__self__)]
         elif isinstance(thing, functools.partial):
-            self._unvisited += [
-                ("", x) for x in (thing.func, *thing.args, *thing.keywords.values())
-            ]
-        elif isinstance(thing, list | tuple | dict):
-            items = thing.items() if isinstance(thing, dict) else enumerate(thing)
-            if len(thing) <= MOST_ITEMS:
-                self._search((f"{name}[{key!r}]", item) for key, item in items)
-        elif _is_users(type(thing)):
-            self._visit_class(type(thing))
-            self._search((f"{name}.{key}", x) for key, x in getattr(thing, "__dict__", {}).items())
-        elif type(thing).__module__.startswith("tutor.compiler"):
+            given = thing.func, *thing.args, *thing.keywords.values()
+            self._unvisited += (("", each) for each in given)
+        elif isinstance(thing, Wrapper):
             self._unvisited.append((name, thing.__wrapped__))
-
-    def _search(self, items: Iterable[tuple[str, Any]]) -> None:
-        kinds = Tensor | FunctionType | MethodType | Module
-        self._unvisited += [(name, item) for name, item in items if isinstance(item, kinds)]
+        elif isinstance(thing, list | tuple | dict):
+            self._visit_container(name, thing)
+        elif isinstance(thing, Module) or _is_users(thing.__class__):
+            self._visit_object(f"{name}." if name else "", thing)
 
     def _visit_function(self, function: FunctionType) -> None:
-        code, named = function.__code__, []
+        code = function.__code__
         is_ours = code.co_filename.startswith(LIBRARY)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            named.append((name, _contents(cell)))
+            self._unvisited.append((name, _contents(cell)))
             if not is_ours:
-                self._cells.append(cell)
-                self._cell_names.append(name)
+                self._cells[id(cell)], self._labels[id(cell)] = cell, name
         for name in () if is_ours else _globals_named(code):
             thing = self._watch(function.__globals__, name)
-            is_foreign = (
-                isinstance(thing, FunctionType) and thing.__globals__ is not function.__globals__
-            )
-            if not (
-                is_foreign
-                and thing.__code__.co_filename.startswith(INSTALLED)
-                and not thing.__closure__
-            ):
-                named.append((name, thing))
+            if not _is_from_another_library(thing, function):
+                self._unvisited.append((name, thing))
         defaults = *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()
-        self._unvisited += [*named, *(("", default) for default in defaults)]
+        self._unvisited += (("", default) for default in defaults)
 
-    def _visit_module(self, prefix: str, module: Module) -> None:
-        self._watch(vars(module), "training")
-        for table in vars(module).values():
-            if any(table is vars(module).get(name) for name in MODULE_TABLES):
-                self._registries.append(table)
-                self._unvisited += [(f"{prefix}{key}", self._watch(table, key)) for key in table]
-        for key, attribute in vars(module).items():
-            if isinstance(attribute, Tensor | FunctionType):
-                self._unvisited.append((f"{prefix}{key}", self._watch(vars(module), key)))
-        self._visit_class(type(module))
+    def _visit_container(self, name: str, container: Any) -> None:
+        if len(container) > self._room:
+            return
+        self._room -= len(container)
+        items = container.items() if isinstance(container, dict) else enumerate(container)
+        found = [(key, item) for key, item in items if self._matters(item)]
+        self._unvisited += ((f"{name}[{key!r}]", item) for key, item in found)
+        if any(not isinstance(item, list | tuple | dict) for _, item in found):
+            self._count(name, container)
+        if isinstance(container, dict):
+            for key, _ in found:
+                self._watch(container, key)
+        elif id(container) in self._labels and isinstance(container, list):
+            self._lists.append(container)
 
-    def _visit_class(self, kind: type) -> None:
-        for each in filter(_is_users, kind.__mro__):
-            self._search(vars(each).items())
+    def _count(self, name: str, container: Any) -> None:
+        self._counted.append(container)
+        self._labels[id(container)] = name
+
+    def _visit_object(self, prefix: str, thing: Any) -> None:
+        attributes = getattr(thing, "__dict__", {})
+        is_module = isinstance(thing, Module)
+        for key, value in attributes.items():
+            is_members = key in ("_parameters", "_buffers", "_modules")
+            if is_module and (is_members or isinstance(value, Registry)):
+                self._count(f"the members of {prefix.rstrip('.') or 'the module'}", value)
+                self._unvisited += ((f"{prefix}{x}", self._watch(value, x)) for x in value)
+            elif self._matters(value) or (is_module and key == "training"):
+                self._unvisited.append((f"{prefix}{key}", self._watch(attributes, key)))
+        for kind in filter(_is_users, type(thing).__mro__):
+            self._unvisited += (("", x) for x in vars(kind).values() if isinstance(x, CALLABLES))
+
+    def _matters(self, thing: Any) -> bool:
+        if isinstance(thing, Tensor):
+            return self._used is None or id(thing) in self._used
+        return isinstance(thing, (list, tuple, dict, *CALLABLES)) or _is_users(thing.__class__)
 
 
-MODULE_TABLES = (
-    *("_parameters", "_buffers", "_modules"),
-    *("_forward_pre_hooks", "_forward_hooks", "_backward_hooks"),
-)
-
-
+@functools.lru_cache(1024)
 def _is_users(kind: type) -> bool:
-    methods = (
-        x for each in kind.__mro__ for x in vars(each).values() if isinstance(x, FunctionType)
-    )
-    first = next(methods, None)
+    """Whether the nearest method that the class has was written outside any installed library."""
+    members = (member for each in kind.__mro__ for member in vars(each).values())
+    first = next((member for member in members if isinstance(member, FunctionType)), None)
     return first is not None and not first.__code__.co_filename.startswith((LIBRARY, *INSTALLED))
+
+
+def _is_from_another_library(thing: Any, user: FunctionType) -> bool:
+    """A function with a closure may be a decorator's, around one of the user's own."""
+    return (
+        isinstance(thing, FunctionType)
+        and not thing.__closure__
+        and thing.__globals__ is not user.__globals__
+        and thing.__code__.co_filename.startswith(INSTALLED)
+    )
 
 
 def _contents(cell: CellType) -> Any:

@@ -127,8 +127,8 @@ class CompiledNode(OpNode):
 
     def _check_unedited(self, read: set[int]) -> None:
         for at, (tensor, version) in self.large.items():
-            if at in read:
-                self.check_version(tensor, version)
+            if at in read and tensor._memory.version != version:
+                raise self.edited(tensor, version)
 
     def finish(self, grads: Grads, retain_graph: bool) -> None:
         super().finish(grads, retain_graph)

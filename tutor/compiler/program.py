@@ -7,11 +7,10 @@ from typing import Any
 
 from tutor.compiler.arguments import Call, Place, builder
 from tutor.compiler.history import History
-from tutor.compiler.node import NAME, Backward, CompiledNode, op_for
+from tutor.compiler.node import Backward, CompiledNode, op_for
 from tutor.compiler.tape import Tape
 from tutor.compiler.tracer import Tracer
 from tutor.compiler.values import CannotHold
-from tutor.core.nodes import node_class
 from tutor.core.tensor import Tensor
 from tutor.func import trees
 from tutor.func.trees import Tree
@@ -65,7 +64,7 @@ class Program:
         results = list(map(Tensor._wrap, arrays))
         if self._backward is not None:
             tracked = tuple([results[at] for at in self._tracked])
-            node = node_class(NAME, CompiledNode)(self._op, tuple(inputs), self._params, tracked)
+            node = CompiledNode(self._op, tuple(inputs), self._params, tracked)
             node.backward, node.call = self._backward, self._again
             node.keep_inputs(inputs)
         return results

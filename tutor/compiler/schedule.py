@@ -1,7 +1,7 @@
 """Putting a tape's values in order, with as many elementwise ones as possible in each loop."""
 
-import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 
 from tutor.compiler.values import Value, Window
@@ -57,8 +57,10 @@ def in_order(values: list[Value], results: set[Value]) -> list[Group]:
                 limit = stages[value] - (not can_share_stage(value, operand))
                 latest[operand.value] = min(limit, latest.get(operand.value, limit))
 
+    turns: dict[tuple[int, float], Group] = defaultdict(list)
+    for value, size in extents.items():
+        turns[stages[value], size].append(value)
     groups: list[Group] = []
-    places = {value: (stages[value], extents[value]) for value in extents}
-    for (_, size), members in itertools.groupby(sorted(places, key=places.__getitem__), places.get):
-        groups += ([value] for value in members) if size in (1, math.inf) else [list(members)]
+    for (_, size), members in sorted(turns.items()):
+        groups += [[value] for value in members] if size in (1, math.inf) else [members]
     return groups

@@ -1,8 +1,8 @@
 """Running a function without computing anything, to learn what it computes.
 
 The function gets a twin of each argument, so that a tensor which it also closes over is told apart.
-Every tensor from outside becomes an input of the tape. One that it makes from numbers is a constant,
-and what follows from constants alone is computed on the spot.
+Every tensor from outside becomes an input of the tape. One made from numbers is a constant, and
+what follows from constants alone is computed on the spot.
 """
 
 from __future__ import annotations
@@ -11,17 +11,18 @@ import gc
 import itertools
 import weakref
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from tutor.compiler.arrays import Slots
 from tutor.compiler.graph import Graph, real
 from tutor.compiler.lowering import lower
+from tutor.compiler.slots import Slots
 from tutor.compiler.tape import Tape
 from tutor.compiler.values import LARGE, CannotHold, Input, Window
 from tutor.core.callsite import Site, user_site
-from tutor.core.nodes import AccumulateGrad, Node, OpNode, next_sequence, node_class
+from tutor.core.nodes import AccumulateGrad, Node, OpNode, next_sequence
 from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array
@@ -57,12 +58,11 @@ class Tracer:
         self.tensors: list[Tensor] = []  # for the inputs that this trace adds: arguments first
         self.twins: list[weakref.ref[Tensor]] = []
         self.twin_nodes: dict[Node, int] = {}
-        self.reason, self.site = "", None
+        self.reason = ""  # for giving up, and the line that gave rise to it
+        self.site: Site | None = None
         self._outside: dict[int, Array] = {}  # by the id of a twin or a closed-over tensor
         self._number, self._can_resume = next(_numbers), can_resume
         self._first_sequence = next_sequence()
-
-    site: Site | None
 
     def __enter__(self) -> Self:
         self._scope = state.scope
@@ -78,12 +78,11 @@ class Tracer:
         twin, position = object.__new__(type(tensor)), len(self.tensors)
         vars(twin).update(vars(tensor), _hooks=None, _retains_grad=False)
         if tensor._requires_grad:
-            node = node_class(shapes.ALIAS.node, OpNode)(shapes.ALIAS, (tensor,), {}, (twin,))
+            node = OpNode(shapes.ALIAS, (tensor,), {}, (twin,))
             self.twin_nodes[node] = position
         self._add_input(id(twin), tensor, name)
-        self.twins.append(
-            weakref.ref(twin, lambda _, at=id(twin), ids=self._outside: ids.pop(at, 0))
-        )  # type: ignore[misc]
+        # Once the twin is gone, another tensor may get its id.
+        self.twins.append(weakref.ref(twin, partial(self._outside.pop, id(twin))))
         return twin
 
     def _add_input(self, key: int, tensor: Tensor, name: str = "") -> Array:

@@ -23,8 +23,9 @@ def all_succeed(work: Callable[[int], bool]) -> bool:
     except RuntimeError:  # Python is shutting down, or may start no more threads
         return all(map(work, range(COUNT)))
     try:
-        return work(0) & all([other.result() for other in others])
+        outcomes = [work(0), *(other.result() for other in others)]
     except BaseException:  # Ctrl-C must not free the memory that the others are writing to
         for other in others:
             other.exception()
         raise
+    return all(outcomes)

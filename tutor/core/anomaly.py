@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class _Settings:
     """For all threads, as in PyTorch."""
 
-    enabled = False
-    check_nan = True
+    def __init__(self) -> None:
+        self.enabled, self.check_nan = False, True
 
 
 settings = _Settings()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from tutor.core.base import TensorBase
 from tutor.core.levels import newest_level
-from tutor.core.nodes import OpNode, node_class
+from tutor.core.nodes import OpNode
 from tutor.core.state import state, switched
 from tutor.core.views import make_view
 from tutor.kernels.jit import Array
@@ -15,6 +16,8 @@ from tutor.ops.op import Op
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
+
+new_tensor = TensorBase._wrap
 
 
 def apply(op: Op, /, *args: Any, **params: Any) -> Tensor:
@@ -42,10 +45,10 @@ def apply(op: Op, /, *args: Any, **params: Any) -> Tensor:
         array = op.run(operands, params)
     else:  # inside compile
         array = state.tracer.run(op, args, params)
-    result = tensor._wrap(array)
+    result = new_tensor(array)
     if op.is_view:
         make_view(result, tensor, op, params)
-    if tracked:
+    if tracked and state.grad_enabled:
         add_node(op, args, params, result)
     if state.observer is not None:
         state.observer.op_ran(op, args, params, (result,))
@@ -55,8 +58,8 @@ def apply(op: Op, /, *args: Any, **params: Any) -> Tensor:
 def add_node(op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> None:
     # Only a float or a complex number can change by a small amount, so any other result ends the
     # graph.
-    if op.rules and result._array.dtype.kind in "fc" and is_recording():
-        node_class(op.node, OpNode)(op, args, params, (result,))
+    if op.rules and result._array.dtype.kind in "fc" and not state.scope.inference:
+        OpNode(op, args, params, (result,))
 
 
 def is_recording() -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import heapq
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator
+from dataclasses import dataclass
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING, NamedTuple
 
 from tutor.core import anomaly
@@ -22,7 +23,8 @@ class Seed(NamedTuple):
     grad: Tensor
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     node: Node
     arrived: Grads  # at the node, one per result of its op
     grads: Grads  # the same after any hooks
@@ -40,34 +42,40 @@ def backward_steps(
     for seed in seeds:
         _deliver(seed.grad, seed.edge, totals)
     arrival = itertools.count()
-    ready = [(-node.sequence, next(arrival), node) for node in totals if owed.get(node) == 0]
-    heapq.heapify(ready)
+    ready = sorted((-node.sequence, next(arrival), node) for node in totals if owed.get(node) == 0)
     while ready:
-        _, _, node = heapq.heappop(ready)  # the newest of the nodes that are ready
+        _, _, node = heappop(ready)  # the newest of the nodes that are ready
         arrived = totals.pop(node, None) or [None] * len(node.outputs)
-        grads, shares = _run(node, arrived, owed, node in idle)
-        for edge, share in zip(node.edges, shares, strict=False):
+        if node.hooks or node in idle or anomaly.settings.enabled:
+            grads, shares = _run_with_care(node, arrived, owed, node in idle)
+        else:
+            grads, shares = arrived, node.shares(arrived, owed)
+        for position, share in enumerate(shares):
+            edge = node.edges[position]
             if edge is None or (target := edge[0]) not in owed:
                 continue
             if share is not None:
                 _deliver(share, edge, totals)
-            owed[target] -= 1
-            if owed[target] == 0:
-                heapq.heappush(ready, (-target.sequence, next(arrival), target))
+            owed[target] = still_owed = owed[target] - 1
+            if still_owed == 0:
+                heappush(ready, (-target.sequence, next(arrival), target))
         yield Step(node, arrived, grads, shares)
 
 
 def _deliver(share: Tensor, edge: Edge, totals: dict[Node, Grads]) -> None:
     """A tensor that was used more than once gets the sum of its shares."""
     node, output = edge
-    grads = totals.get(node)
-    if grads is None:
+    if node in totals:
+        grads = totals[node]
+    else:
         grads = totals[node] = [None] * len(node.outputs)
     so_far = grads[output]
     grads[output] = share if so_far is None else so_far + share
 
 
-def _run(node: Node, grads: Grads, wanted: Container[Node], is_idle: bool) -> tuple[Grads, Grads]:
+def _run_with_care(
+    node: Node, grads: Grads, wanted: Container[Node], is_idle: bool
+) -> tuple[Grads, Grads]:
     """A node's rules, between its hooks."""
     hooks = node.hooks
     if hooks:

@@ -20,11 +20,15 @@ if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
     from tutor.core.views import View
 
+_allocate = object.__new__
+
 
 class Memory:
     """Shared by all tensors that look at the same entries, so that any edit is noticed."""
 
-    version = 0
+    __slots__ = ("born", "version")
+
+    version: int
     born: Scope
 
 
@@ -47,10 +51,13 @@ class TensorBase(Readout):
 
     @staticmethod
     def _wrap(array: Array) -> Tensor:
-        tensor = object.__new__(TensorBase._plain)
+        tensor = _allocate(TensorBase._plain)
         tensor._array = array
+        # Every op reads these, and Python finds them much sooner here than on the class.
+        tensor._view = tensor._level = tensor._grad_fn = None
+        tensor._requires_grad = False
         memory = tensor._memory = Memory()
-        memory.born = state.scope
+        memory.version, memory.born = 0, state.scope
         return tensor
 
     def _alias(self) -> Tensor:
@@ -92,7 +99,7 @@ class TensorBase(Readout):
         """The node of the op that made this tensor, if that op was recorded."""
         if self._view is not None:
             self._view.refresh(self, in_any_mode=True)  # type: ignore[arg-type]
-        return self._grad_fn
+        return self._grad_fn and self._grad_fn.shown()
 
     @property
     def is_leaf(self) -> bool:

@@ -12,8 +12,9 @@ LIBRARY = f"{Path(__file__).parent.parent}{os.sep}"
 Site = tuple[CodeType, int]  # code, and the offset of an instruction in it
 
 
-def user_site() -> Site:
-    frame = sys._getframe(3)  # the three nearest are this one, its caller, and `apply`
+def user_site(skip: int = 1) -> Site:
+    """`skip` frames are known to be the library's, and looking at one takes time."""
+    frame = sys._getframe(skip)
     while frame.f_code.co_filename.startswith(LIBRARY) and frame.f_back:
         frame = frame.f_back
     return frame.f_code, frame.f_lasti

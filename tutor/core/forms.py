@@ -58,15 +58,17 @@ def _write_out(result: Tensor, out: Tensor, name: str) -> None:
 def function_form(method: Function) -> Function:
     """A method knows that its first argument is a tensor. A function has to check."""
 
+    method_with_out = with_out(method)
+
     @functools.wraps(method)
     def function(*args: Any, **kwargs: Any) -> Any:
         if not args and "input" in kwargs:
             args = (kwargs.pop("input"),)
         if args:
             as_tensor_argument(args[0], method.__name__, "argument 'input' (position 1)")
-        return method(*args, **kwargs)
+        return method_with_out(*args, **kwargs) if kwargs else method(*args)
 
-    return with_out(cast(Function, function))
+    return cast(Function, function)
 
 
 def of_either_side(method: Callable[..., Tensor]) -> Callable[..., Tensor]:

@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections.abc import Container
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -58,7 +58,11 @@ class Node:
 
     @property
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
-        return tuple(edge or (None, 0) for edge in self.edges)
+        return tuple((edge[0].shown(), edge[1]) if edge else (None, 0) for edge in self.edges)
+
+    def shown(self) -> Self:
+        """The node, as a user is to get it."""
+        return self
 
     def hooked(self) -> Hooks:
         if self.hooks is None:
@@ -177,74 +181,70 @@ class OpNode(Node):
 
     __slots__ = ("holds_data", "op", "origins", "params", "saved")
 
+    saved: dict[str, Kept] | None
+    origins: list[Kept | None]
+
     def __init__(
         self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
     ) -> None:
         self.op, self.params, self.hooks = op, params, None
         self.sequence = next_sequence()
-        self.site = user_site()
-        self.edges, self.outputs = [], []
-        self.saved: dict[str, Kept] | None = {}
+        self.site = user_site(4)
+        edges = self.edges = []
+        saved = self.saved = {}
         # Backward never reads these. They are the operands that cannot be computed again, which
         # let a finished tensor be drawn later.
-        self.origins: list[Kept | None] = []
+        origins = self.origins = []
         self.holds_data = False
 
-        for position, arg in enumerate(args):
-            is_tensor, rule = type(arg) not in NOT_TENSORS, position if op.operands else 0
-            edge = None
-            if rule < len(op.rules):
-                edge = edge_of(arg) if is_tensor else None
-                self.edges.append(edge)
-                if edge is not None and op.needs[rule]:
-                    self._save(self.saved, op.needs[rule], args)
-            if edge is not None and arg._grad_fn is not None:
-                self.origins.append(None)
+        origin: Kept | None
+        for to_save in op.saves(len(args)):
+            arg = args[len(origins)]
+            if type(arg) in NOT_TENSORS:
+                edge, origin = None, (arg, None)
             else:
-                self.origins.append((arg, arg._memory.version if is_tensor else None))
-                if is_tensor and edge is None and arg._array.size > SMALL:
+                edge = None if to_save is None else edge_of(arg)
+                origin = None if edge and arg._grad_fn else (arg, arg._memory.version)
+                if edge is None and arg._array.size > SMALL:
                     self.holds_data = True
+            origins.append(origin)
+            if to_save is not None:
+                edges.append(edge)
+                if to_save and edge:
+                    for name, position in to_save:
+                        saved[name] = keep(args[position])
 
         if op.needs_result:
             # The result will point at this node, so saving it as it is would make a cycle.
-            self.saved["result"] = keep(results[0]._alias())
-        for number, result in enumerate(results):
-            self.outputs.append((result._array.shape, DTYPES[result._array.dtype]))
-            result._grad_fn, result._output_nr, result._requires_grad = self, number, True
-
-    def _save(self, saved: dict[str, Kept], names: tuple[str, ...], args: tuple[Any, ...]) -> None:
-        operands = self.op.operands
-        for name in names:
-            if name in operands:
-                saved[name] = keep(args[operands.index(name)])
-            elif name == self.op.rest:
-                saved.update({f"{name}{i}": keep(x) for i, x in enumerate(args[len(operands) :])})
+            saved["result"] = keep(results[0]._alias())
+        outputs = self.outputs = []
+        for result in results:
+            result._grad_fn, result._output_nr, result._requires_grad = self, len(outputs), True
+            outputs.append((result._array.shape, DTYPES[result._array.dtype]))
 
     def recall(self, name: str) -> Any:
         """A saved value, provided that it is still what was saved."""
         if self.saved is None:
             raise errors.graph_freed(self.name())
         value, version = self.saved[name]
-        if version is not None:
-            self.check_version(value, version)
-        if name.startswith("result") and state.grad_enabled:
+        if version is not None and value._memory.version != version:
+            raise self.edited(value, version)
+        if state.grad_enabled and name.startswith("result"):
             # For a second derivative, the result needs its history back.
             value = value._alias()
             value._grad_fn, value._requires_grad = self, True
             value._output_nr = int(name.removeprefix("result") or 0)
         return value
 
-    def check_version(self, tensor: Tensor, version: int) -> None:
-        if tensor._memory.version != version:
-            described = f"[{tensor.type()} {list(tensor.shape)}]"
-            now = tensor._memory.version
-            raise errors.saved_tensor_edited(self.name(), described, now, version)
+    def edited(self, tensor: Tensor, version: int) -> RuntimeError:
+        described = f"[{tensor.type()} {list(tensor.shape)}]"
+        return errors.saved_tensor_edited(self.name(), described, tensor._memory.version, version)
 
     def known(self) -> dict[str, Any]:
         """Everything that the rules may ask for by name."""
         if self.saved is None:
             raise errors.graph_freed(self.name())
-        known = dict(self.params)
+        known = self.params.copy()
         for name in self.saved:
             known[name] = self.recall(name)
         if rest := self.op.rest:
@@ -258,9 +258,9 @@ class OpNode(Node):
     def shares(self, grads: Grads, wanted: Container[Node]) -> Grads:
         known, grad = self.known(), self.incoming(grads)
         shares: Grads = []
-        for position, edge in enumerate(self.edges):
+        for edge in self.edges:
             is_due = edge is not None and grad is not None and edge[0] in wanted
-            shares.append(self.share(position, grad, known) if is_due else None)
+            shares.append(self.share(len(shares), grad, known) if is_due else None)
         return shares
 
     def share(self, position: int, grad: Any, known: dict[str, Any]) -> Tensor | None:
@@ -268,8 +268,10 @@ class OpNode(Node):
         node, output = self.edges[position]  # type: ignore[misc]
         shape, dtype = node.outputs[output]
         known["shape"], known["position"] = shape, position
-        share = self.op.share(position, grad, known)
-        return None if share is None else fitted(share, shape, dtype)
+        share: Tensor | None = self.op.share(position, grad, known)
+        if share is None or (share._array.dtype is dtype.stored and share._array.shape == shape):
+            return share
+        return fitted(share, shape, dtype)
 
     def finish(self, grads: Grads, retain_graph: bool) -> None:
         # A node that saved nothing has nothing to lose, and can run again; except that PyTorch
@@ -289,7 +291,16 @@ class OpNode(Node):
         return self.op.node
 
     def rename(self, name: str) -> None:
-        self.op, self.__class__ = renamed(self.op, name), node_class(name, OpNode)
+        self.op, self.__class__ = renamed(self.op, name), OpNode
+
+    def shown(self) -> Self:
+        """People ask for `type(y.grad_fn).__name__`, so each name gets a class.
+
+        Not before it is needed, as Python is faster on code that sees only one class.
+        """
+        if type(self).__module__ != "builtins":
+            self.__class__ = _named_class(self.op.node, cast(Any, type(self)))
+        return self
 
     # What was saved, under PyTorch's names.
     _saved_self = property(lambda node: node._shown("_saved_self"))
@@ -316,10 +327,6 @@ class OpNode(Node):
         return [*others, *self._names_of_saved()]
 
 
-N = TypeVar("N", bound=Node)
-
-
 @cache
-def node_class(name: str, kind: type[N]) -> type[N]:
-    """A class per node name, because people ask for `type(y.grad_fn).__name__`."""
+def _named_class(name: str, kind: type) -> type:
     return type(name.rpartition("::")[2], (kind,), {"__slots__": (), "__module__": "builtins"})

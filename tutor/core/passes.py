@@ -103,7 +103,9 @@ def grad(
 
 
 def _tensors(given: Any, name: str, *, or_none: bool = False) -> list[Any]:
-    is_many = isinstance(given, Iterable) and not isinstance(given, TensorBase | np.ndarray)
+    if isinstance(given, TensorBase):
+        return [given]
+    is_many = isinstance(given, Iterable) and not isinstance(given, np.ndarray)
     items = list(given) if is_many else [given]
     for item in items:
         if not (isinstance(item, TensorBase) or (or_none and item is None)):
@@ -178,7 +180,7 @@ def _seed(position: int, output: Tensor, weight: Tensor | None) -> Tensor:
                     "differentiate a real number, such as .abs() or .real of the result.",
                 )
             )
-        return output._wrap(np.ones(output._array.shape, output._array.dtype))
+        return output._wrap(np.array(1, output._array.dtype, ndmin=output._array.ndim))
     if weight.shape != output.shape:
         raise RuntimeError(
             f"Mismatch in shape: grad_output[{position}] has a shape of {weight.shape} and "

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tutor.core.apply import apply, computed, is_recording
-from tutor.core.nodes import Grads, OpNode, node_class
+from tutor.core.nodes import Grads, OpNode
 from tutor.core.state import state
 from tutor.core.views import make_view
 from tutor.ops.copies import FULL_LIKE
@@ -53,7 +53,7 @@ def cut(op: Op, x: Tensor, **params: Any) -> tuple[Tensor, ...]:
 
     pieces = tuple(map(piece, indices))
     if pieces and x.requires_grad and is_recording():
-        node_class(op.node, PiecesNode)(op, (x,), params, pieces)
+        PiecesNode(op, (x,), params, pieces)
     if pieces and state.observer is not None:
         state.observer.op_ran(op, (x,), params, pieces)
     return pieces

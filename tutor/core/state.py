@@ -51,10 +51,11 @@ class Scope(NamedTuple):
 
 
 class ThreadState(threading.local):
-    grad_enabled: bool = True
-    observer: Observer | None = None
-    scope: Scope = Scope()
-    tracer: Tracer | None = None
+    def __init__(self) -> None:
+        self.grad_enabled = True
+        self.observer: Observer | None = None
+        self.scope = Scope()
+        self.tracer: Tracer | None = None
 
 
 state = ThreadState()

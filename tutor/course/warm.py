@@ -10,6 +10,7 @@ def warm() -> None:
         x.gt(0)
     for dtype in (tutor.complex64, tutor.complex128):
         tutor.ones(2, dtype=dtype).sum()
+    tutor.compile(tutor.neg)(x)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,9 @@ class PassRecorder:
         values = {edge[1]: self._receivers[edge] for edge in edges if edge in self._receivers}
         if not values:
             return None
-        return Step(type(node).__name__, None, min(values.values()), _incoming(step, values))
+        return Step(
+            type(node.shown()).__name__, None, min(values.values()), _incoming(step, values)
+        )
 
     def end(self, returned: dict[Edge, Tensor]) -> tuple[Gradient, ...]:
         gradients = []

@@ -159,7 +159,7 @@ class Recorder(Observer):
             sentence=op.sentence,
             elementwise=Kind.ELEMENTWISE in op.kind,
             custom=isinstance(node, FunctionNode),
-            node=type(node).__name__ if node else None,
+            node=type(node.shown()).__name__ if node else None,
             untracked=None if node else readings.why_untracked(op, args, results[0]),
             saved=readings.saved_texts(saved, texts),
             place=place,

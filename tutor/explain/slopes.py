@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tutor.compiler.compiled import compile
 from tutor.core import passes
 from tutor.core.calls.arguments import as_operand
 from tutor.core.factories import tensor
@@ -14,6 +15,7 @@ from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain.formula import Formula
+from tutor.func import grad_and_value, vmap
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import float64
 
@@ -39,7 +41,7 @@ class Side(NamedTuple):
 
 
 class Curve:
-    """A function, called one point at a time so that it may branch on its input."""
+    """A function of one number."""
 
     def __init__(self, function: Callable[[Tensor], Any]) -> None:
         self.function = function
@@ -60,8 +62,25 @@ class Curve:
 
     def sample(self, xs: Iterable[float]) -> tuple[Array, Array]:
         """Values, and autograd's slopes where f exists: the rule for log gives one at −1 too."""
-        values, slopes, _ = np.array([self.read(x) for x in xs]).T
+        points = np.fromiter(xs, float)
+        try:
+            values, slopes = self._all_at_once(points)
+        except Exception:  # it may branch on its input, or raise at some points
+            values, slopes, _ = np.array([self.read(x) for x in points]).T
         return values, np.where(np.isfinite(values), slopes, np.nan)
+
+    def _all_at_once(self, points: Array) -> tuple[Array, Array]:
+        def value(x: Tensor) -> tuple[Tensor, bool]:
+            result = _one_number(self.function(x)).reshape(())
+            return result, result._level is x._level and result.requires_grad
+
+        def reading(x: Tensor) -> tuple[Tensor, Tensor]:
+            slope, (result, is_tracked) = grad_and_value(value, has_aux=True)(x)
+            return result.double(), slope if is_tracked else slope * math.nan
+
+        with switched(grad_enabled=False, observer=None):
+            values, slopes = compile(vmap(reading), fullgraph=True)(tensor(points))
+        return values.numpy(), slopes.numpy()
 
     def rounded(self) -> "Curve":
         return Curve(lambda x: _one_number(self.function(x)).round())

@@ -87,6 +87,8 @@ class Batch(Level):
         # An assignment keeps its target's dtype, and a mask has no say.
         if op.core or "value" in op.operands or not any(self.owns(x) and not x.ndim for x in args):
             return args
+        if len({arg.dtype for arg in args if isinstance(arg, Tensor)}) == 1:
+            return args  # a Python number yields to a tensor whether or not that has dims
         voters = [arg for name, arg in op.named(args).items() if name != "mask"]
         dtype = result_type(*(getattr(arg, "_array", arg) for arg in voters))
         cast = (arg.to(dtype) if isinstance(arg, Tensor) else arg for arg in voters)

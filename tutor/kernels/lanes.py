@@ -50,7 +50,7 @@ def _emit_doubles(context: Any, builder: Any, address: Any, size: Any) -> Any:
 
 @_emitted_as(DOUBLES(types.int64, types.int64), _emit_doubles)
 def doubles(address: int, size: int) -> Array:
-    return np.frombuffer((ctypes.c_double * size).from_address(int(address)))
+    return np.frombuffer(memoryview((ctypes.c_double * size).from_address(int(address))))
 
 
 def _emit_splat(context: Any, builder: Any, x: Any) -> Any:

@@ -27,14 +27,13 @@ def run(rows: Array, details: Array, regions: Array, part: int, parts: int) -> b
             doubles(arena + 8 * out, 1)[0] = entry(arena + 8 * x) + entry(arena + 8 * y)
         elif code == Code.MUL and out | x | y <= OFFSET:
             doubles(arena + 8 * out, 1)[0] = entry(arena + 8 * x) * entry(arena + 8 * y)
-        elif code == Step.LOOP:
-            count, body = -(-out // BLOCK), rows[at + 1 : at + 1 + x]
-            first, last = count * part // parts, count * (part + 1) // parts
-            if not _loop(body, details, regions, first * BLOCK, min(last * BLOCK, out)):
-                return False
-            at += x
         elif code < Step.SUM:
-            if not _loop(rows[at : at + 1], details, regions, 0, 1):
+            body, first, end = rows[at : at + 1], 0, 1  # on its own, a row has one entry
+            if code == Step.LOOP:
+                body, count, at = rows[at + 1 : at + 1 + x], -(-out // BLOCK), at + x
+                first = count * part // parts * BLOCK
+                end = min(count * (part + 1) // parts * BLOCK, out)
+            if not _loop(body, details, regions, first, end):
                 return False
         elif not _on_arrays(rows[at], details, regions):
             return False

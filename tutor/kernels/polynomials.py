@@ -1,4 +1,4 @@
-"""exp, log, sin, cos, tanh and sigmoid in a form that the processor can run on many entries at once.
+"""exp, log, sin, cos, tanh and sigmoid in a form that can run on many entries at once.
 
 The C library's versions take one number at a time. These have no calls and no real branches: each
 brings its argument close to 0, sums a Taylor series there, and undoes the first step. They are

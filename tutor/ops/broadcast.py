@@ -5,15 +5,18 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy import empty, ndarray
 
 from tutor.errors import explained, not_for_dtype
 from tutor.kernels import elementwise
 from tutor.kernels.complexes import COMPLEX
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import dtype_of
+from tutor.ops.dtypes import convert, dtype_of
 from tutor.ops.operand import Shape
 
+Run = Callable[[list[Any], dict[str, Any]], Array]  # takes operands and parameters
+SINGLE, DOUBLE = np.dtype("float32"), np.dtype("float64")
 OPCODES: dict[object, Code] = {}  # of each kernel that is one opcode, which is all a tape needs
 
 
@@ -102,9 +105,10 @@ def unary(code: Code) -> Callable[[Array], Array]:
     opcode = int(code)  # numba is slow to recognise an enum argument
 
     def run(x: Array) -> Array:
-        if x.dtype.kind == "c":
+        dtype = x.dtype
+        if dtype.kind == "c":
             return on_complex(code, x)
-        out = np.empty(x.shape, x.dtype)
+        out = empty(x.shape, dtype)
         elementwise.unary(opcode, x.ravel(), out.ravel())
         return out
 
@@ -116,15 +120,42 @@ def binary(code: Code) -> Callable[[Array, Array], Array]:
     opcode = int(code)
 
     def run(x: Array, y: Array) -> Array:
-        if x.dtype.kind == "c":
+        shape, dtype = x.shape, x.dtype
+        if dtype.kind == "c":
             return on_complex(code, x, y)
-        shape = x.shape
-        if y.ndim and y.shape != shape:
+        if y.shape != shape and y.ndim:
             shape = broadcast_shape(shape, y.shape)
             x, y = flat(x, shape), flat(y, shape)
-        out = np.empty(shape, x.dtype)
+        out = empty(shape, dtype)
         elementwise.binary(opcode, x.ravel(), y.ravel(), out.ravel())
         return out
 
     OPCODES[run] = code
+    return run
+
+
+def with_short_cut(opcode: int, general: Run) -> Run:
+    """Most ops need no promotion, broadcasting or layout, which would double a small one's time."""
+
+    def run(operands: list[Any], params: dict[str, Any]) -> Array:
+        x, y = operands[0], operands[-1]
+        if type(x) is not ndarray or ((dtype := x.dtype) is not DOUBLE and dtype is not SINGLE):
+            return general(operands, params)
+        shape = x.shape
+        if type(y) is float or type(y) is int:
+            y = convert(y, dtype)
+        elif y is not x and (type(y) is not ndarray or y.dtype is not dtype or y.shape != shape):
+            return general(operands, params)
+        out = entries = empty(shape, dtype)
+        if len(shape) != 1:
+            if not (x.flags.c_contiguous and y.flags.c_contiguous):
+                return general(operands, params)
+            entries = out.ravel()
+        if is_unary:
+            elementwise.unary(opcode, x.ravel(), entries)
+        else:
+            elementwise.binary(opcode, x.ravel(), y.ravel(), entries)
+        return out
+
+    is_unary = opcode < Code.ADD
     return run

@@ -9,6 +9,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy import asarray, ndarray
 
 from tutor import errors
 from tutor.kernels.jit import Array
@@ -166,11 +167,11 @@ def check_fits(number: Number, dtype: DType) -> None:
 
 def convert(operand: Array | Number, dtype: np.dtype[Any]) -> Array:
     """Cast as C does, without a warning: integers wrap and floats overflow to infinity."""
-    if isinstance(operand, np.ndarray):
+    if isinstance(operand, ndarray):
         if operand.dtype == dtype:
             return operand
     elif not isinstance(operand, complex) and -127 < operand < 127 and dtype.kind != "u":
-        return np.array(operand, dtype)  # fits every dtype, and skips the slow errstate
+        return asarray(operand, dtype)  # fits every dtype, and skips the slow errstate
     elif isinstance(operand, int) and not -(2**63) <= operand < 2**64:
         raise OverflowError("int too big to convert: write it as a float, such as 1e30")
     array = np.asarray(operand)

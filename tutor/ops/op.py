@@ -6,15 +6,17 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, IntEnum, auto
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 import numpy as np
 
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import laid_out_like
+from tutor.ops.broadcast import OPCODES, Run, laid_out_like, with_short_cut
 from tutor.ops.dtypes import DType, convert
 from tutor.ops.operand import Operand
+
+ToSave = tuple[tuple[str, int], ...]  # operands, each by its name and its position
 
 
 class Kind(Flag):
@@ -85,37 +87,48 @@ class Op:
 
     needs: tuple[tuple[str, ...], ...] = field(init=False)  # each rule's parameters after `grad`
     needs_result: bool = field(init=False)
+    run: Run = field(init=False, repr=False)  # the op's numbers, from arrays and Python numbers
+    opcode: int = field(init=False)  # if its kernel is one line of kernels/elementwise.py; or 0
 
     def __post_init__(self) -> None:
         needs = tuple(tuple(inspect.signature(rule).parameters)[1:] for rule in self.rules)
         object.__setattr__(self, "needs", needs)
         object.__setattr__(self, "needs_result", any("result" in names for names in needs))
+        object.__setattr__(self, "opcode", int(OPCODES.get(self.kernel, 0)))
+        run = with_short_cut(self.opcode, self._run) if self.opcode else self._run
+        object.__setattr__(self, "run", run)
 
     def named(self, args: Sequence[Any]) -> dict[str, Any]:
         rest = {self.rest: tuple(args[len(self.operands) :])} if self.rest else {}
         return dict(zip(self.operands, args, strict=False), **rest)
 
+    @lru_cache(1024)  # noqa: B019  (ops last as long as the process)
+    def saves(self, count: int) -> tuple[ToSave | None, ...]:
+        """For each of `count` operands: those that its rule needs, or None if it has no rule."""
+        further = [(f"{self.rest}{i}", at) for i, at in enumerate(range(len(self.operands), count))]
+        by_name = {name: [(name, at)] for at, name in enumerate(self.operands)}
+        by_name[self.rest] = further
+        by_rule = [
+            tuple(x for name in names for x in by_name.get(name, ())) for names in self.needs
+        ]
+        return (*(by_rule if self.operands else by_rule * count), *[None] * count)[:count]
+
     def share(self, position: int, grad: Any, known: Mapping[str, Any]) -> Any:
         rule = position if self.operands else 0  # one rule serves all the parts of a cat
-        return self.rules[rule](grad, *[known[name] for name in self.needs[rule]])
+        names = self.needs[rule]
+        if len(names) > 1:
+            return self.rules[rule](grad, *map(known.__getitem__, names))
+        return self.rules[rule](grad, known[names[0]]) if names else self.rules[rule](grad)
 
-    def run(self, operands: list[Any], params: dict[str, Any]) -> Array:
-        """The op's numbers, from arrays and Python numbers."""
+    def _run(self, operands: list[Any], params: dict[str, Any]) -> Array:
         assert self.kernel is not None
         if self.dtype is None:
             result = self.kernel(*operands, **params)
         else:
-            if "dtype" in params:  # the caller's choice, as in x.sum(dtype=float64)
-                params = dict(params)
-                dtype = params.pop("dtype")
-            else:
-                dtype = self.dtype(*operands)
-            computed, inputs = dtype.computed, operands.copy()
-            for i, x in enumerate(operands):
-                if type(x) is not np.ndarray or not (x.dtype is dtype.stored is computed):
-                    inputs[i] = _as_input(x, dtype)
-            result = self.kernel(*inputs, **params)
-            if computed is not dtype.stored:
+            params = params.copy()
+            dtype = params.pop("dtype", None) or self.dtype(*operands)  # as in sum(dtype=float64)
+            result = self.kernel(*[_as_input(x, dtype) for x in operands], **params)
+            if dtype.computed is not dtype.stored:
                 result = convert(result, dtype.stored)
         if result.ndim > 1 and Kind.ELEMENTWISE in self.kind:
             return laid_out_like(operands, result)

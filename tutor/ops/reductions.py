@@ -52,12 +52,16 @@ def _reduced(whole: Op, by_dims: Op, x: Operand, dims: Shape, keepdim: bool) -> 
 
 def as_rows(x: Array, dims: Shape) -> Array:
     """One row for each entry of the result, holding the entries that go into it."""
+    if len(dims) == x.ndim:
+        return x.ravel().reshape(1, x.size)
     others = [dim for dim in range(-x.ndim, 0) if dim not in dims]
     rows = x.transpose((*others, *dims)).ravel()
     return rows.reshape(count(x.shape, tuple(others)), count(x.shape, dims))
 
 
 def from_rows(out: Array, shape: Shape, dims: Shape, keepdim: bool) -> Array:
+    if len(dims) == len(shape) and not keepdim:
+        return out.reshape(())
     others = [size for dim, size in enumerate(shape, -len(shape)) if dim not in dims]
     return out.reshape(kept(shape, dims) if keepdim else others)
 

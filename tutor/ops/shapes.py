@@ -71,6 +71,8 @@ ALIAS = replace(
 
 
 def _expand(x: Array, size: Shape) -> Array:
+    if not x.ndim:  # as in the gradient of every sum, and several times as fast
+        return np.ndarray(size, x.dtype, x, 0, (0,) * len(size))
     repeated = np.broadcast_to(x, size)
     repeated.flags.writeable = x.flags.writeable
     return repeated

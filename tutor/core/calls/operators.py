@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 def infix(call: Op | Callable[..., Tensor], name: str = "") -> Operator:
     """`name` is the operator's, if PyTorch hands it over to NumPy when it meets an array."""
-    run = partial(apply, call) if isinstance(call, Op) else call
+    op, run = (call, partial(apply, call)) if isinstance(call, Op) else (None, call)
 
     def method(tensor: Tensor, other: Any) -> Any:
         if isinstance(other, TensorBase) or type(other) in DEFAULTS:
-            return run(tensor, other)
+            return run(tensor, other) if op is None else apply(op, tensor, other)
         if name and isinstance(other, np.ndarray):
             return tensor.__array_wrap__(np.asarray(getattr(operator, name)(tensor.numpy(), other)))
         if name in ("eq", "ne") and not isinstance(other, np.generic):
