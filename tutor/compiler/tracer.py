@@ -240,8 +240,9 @@ class Tracer:
                 x() is not None for x in self.twins
             )
 
-        if is_any_alive():
-            gc.collect()  # they may only be waiting in a cycle
+        for generation in (0, 2):  # they may only be waiting in a cycle
+            if is_any_alive():
+                gc.collect(generation)
         return is_any_alive()
 
 

@@ -83,6 +83,7 @@ class Formula:
                 self._scope[target] = result
                 if on_assign and isinstance(result, Tensor):
                     on_assign(target, result)
+        self._scope = {}  # to `compile`, a tensor that is still held here has leaked
         return result
 
     def _statement(self, node: ast.stmt) -> tuple[str | None, Compute]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from tutor.kernels.jit import Array
 from tutor.ops.dtypes import float64
 
 SAMPLES = 601
+WORTH_A_TRACE = 20  # points
 DESCENT_STEPS = 12
 WIDEST_SPAN = 100
 FINE, FINEST = 1e-6, 1e-7  # secant widths that stand in for the limit
@@ -63,10 +65,11 @@ class Curve:
     def sample(self, xs: Iterable[float]) -> tuple[Array, Array]:
         """Values, and autograd's slopes where f exists: the rule for log gives one at −1 too."""
         points = np.fromiter(xs, float)
-        try:
-            values, slopes = self._all_at_once(points)
-        except Exception:  # it may branch on its input, or raise at some points
-            values, slopes, _ = np.array([self.read(x) for x in points]).T
+        readings = None
+        if len(points) >= WORTH_A_TRACE:
+            with suppress(Exception):  # it may branch on its input, or raise at some points
+                readings = self._all_at_once(points)
+        values, slopes = readings or np.array([self.read(x) for x in points]).T[:2]
         return values, np.where(np.isfinite(values), slopes, np.nan)
 
     def _all_at_once(self, points: Array) -> tuple[Array, Array]:
