@@ -228,6 +228,9 @@ def test_large_tensors_in_every_layout(shape, dtype):
             z.cumsum(-1)[..., ::3],
             z > 0,
             y * 2,
+            x.max() - y.min(),
+            x.flatten()[[0, -1, 7]] * x.flatten()[9] + x.flatten()[3:][[1]],
+            x.double() * y.flatten()[-1],
         )
 
     random = np.random.default_rng(1)
@@ -250,19 +253,23 @@ def test_large_tensors_in_every_layout(shape, dtype):
         ((2, 3, 6, 5), (3, 5, 17)),
         ((6, 5), (2, 5, 8)),
         ((3, 0), (0, 4)),
+        ((70, 80), (80, 70)),
+        ((3, 2, 70), (70, 80)),
+        ((3, 2, 70), (3, 70, 80)),
         ((150, 130), (130, 140)),
         ((2, 150, 130), (2, 130, 140)),
     ],
 )
-def test_matrix_products_of_every_size(left, right):
-    random = np.random.default_rng(2)
-    arrays = [random.normal(size=left), random.normal(size=right)]
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_matrix_products_of_every_size(left, right, dtype):
+    random, tolerance = np.random.default_rng(2), TOLERANCE[dtype] * 50
+    arrays = [random.normal(size=shape).astype(dtype) for shape in (left, right)]
     for call in (lambda x, y: (x @ y).tanh(), lambda x, y: y.mT @ (x * 2).mT):
         compiled = tutor.compile(call, fullgraph=True)
         (mine, my_grads), (eager, grads) = (gradients(tutor, f, arrays) for f in (compiled, call))
-        assert_close(mine, eager, 1e-11)
+        assert_close(mine, eager, tolerance)
         for pair in zip(my_grads, grads, strict=True):
-            np.testing.assert_allclose(*pair, 1e-10, 1e-10)
+            np.testing.assert_allclose(*pair, tolerance, tolerance)
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,13 @@
 import copy
 import dataclasses
 import gc
+import itertools
 import random
 import threading
 import warnings
 import weakref
+from collections import deque
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +21,7 @@ from tutor.explain import record
 from tutor.func import functional_call, grad, grad_and_value, jacrev, vmap
 
 pytestmark = pytest.mark.filterwarnings("error")
-RATE = 2.0
+RATE, GENERATOR, TWOS = 2.0, np.random.default_rng(0), itertools.repeat(2)
 
 
 def leaf(*entries):
@@ -139,6 +142,84 @@ def test_a_tensor_that_is_swapped_inside_a_list_dict_or_object_is_noticed():
     ]:
         change()
         assert f(x).item() == expected
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    w: object
+
+
+class Bare:
+    def __init__(self, w):
+        self.w = w
+
+
+@pytest.mark.parametrize("passed", [False, True])
+@pytest.mark.parametrize(
+    ("make", "read", "swap"),
+    [
+        *(
+            (kind, "box.w", "box.w = new")
+            for kind in (Slotted, Bare, lambda w: SimpleNamespace(w=w))
+        ),
+        (lambda w: Bare(None), "2 if box.w is None else box.w", "box.w = new"),
+        (lambda w: Bare(True), "2 if box.w else 5", "box.w = False"),
+        (lambda w: type("Holder", (), {"w": w}), "box.w", "box.w = new"),
+        (lambda w: [(w, 1)], "box[0][0]", "box[0] = (new, 1)"),
+        (lambda w: [{"w": w}], "box[-1]['w']", "box.append({'w': new})"),
+        (lambda w: deque([w], 1), "box[0]", "box.append(new)"),
+    ],
+)
+def test_so_is_one_in_any_other_holder(make, read, swap, passed):
+    scope = {"box": make(tutor.tensor(2.0)), "new": tutor.tensor(5.0)}
+    f = tutor.compile(eval(f"lambda x{', box' * passed}: x * ({read})", scope))
+    args = tutor.ones(()), *[scope["box"]] * passed
+    assert f(*args).item() == 2
+    exec(swap, scope)
+    assert f(*args).item() == 5
+
+
+def test_a_variable_that_only_a_class_names_is_noticed(monkeypatch):
+    class Scaled:
+        def __init__(self, x):
+            self.x = x
+
+        value = property(lambda self: self.x * Scaled.rate())
+        rate = staticmethod(lambda: RATE)
+
+    f = tutor.compile(lambda x: Scaled(x).value)
+    assert f(tutor.ones(())).item() == 2
+    monkeypatch.setitem(globals(), "RATE", 3.0)
+    assert f(tutor.ones(())).item() == 3
+    Scaled.rate = staticmethod(lambda: 4)
+    assert f(tutor.ones(())).item() == 4
+
+
+def test_arguments_keep_their_identity():
+    model, x, y = network(), tutor.ones(()), tutor.ones(())
+    rates = {x: 2, y: 3}
+    by_key, is_same = (
+        tutor.compile(lambda p: p * rates[p]),
+        tutor.compile(lambda a, b: a * (a is b)),
+    )
+    assert [by_key(p).item() for p in (x, y, x)] == [2, 3, 2]
+    assert [is_same(x, p).item() for p in (x, y, x)] == [1, 0, 1]
+
+    def penalty(parameters):
+        return sum(p.square().sum() for p in parameters if p is not model[0].bias)
+
+    parameters = list(model.parameters())
+    assert_close(tutor.compile(penalty)(parameters), penalty(parameters))
+
+
+def test_tracing_on_every_call_is_pointed_out_and_holds_little_memory():
+    step = 0
+    f = tutor.compile(lambda x, n: (x * step).softmax(0))
+    with pytest.warns(UserWarning, match="because step keeps changing") as caught:
+        for step in range(60):
+            f(tutor.ones(9), step)
+    assert len(caught) == 1
+    assert sum(len(entry.program.tape._spare) for entry in f._entries) == 3
 
 
 def test_other_tensors_of_an_object_may_come_and_go():
@@ -296,8 +377,29 @@ def test_the_node_frees_and_checks_what_it_saves():
     large = tutor.zeros(5000, 1)
     y = f(x, scale, large)
     large.add_(1)
-    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
-        y.backward()
+    assert_close(tutor.autograd.grad(y, x)[0], 10_000 * (1 - x.tanh() ** 2))
+
+
+@pytest.mark.parametrize("rows", [4, 5000])
+def test_an_input_may_be_expanded_or_edited_through_data(rows):
+    w, x = tutor.zeros(rows, 2, requires_grad=True), tutor.tensor([1.0, 2.0]).expand(rows, 2)
+    y = tutor.compile(lambda w, x: ((w * 1).sin() + w.exp() * x).sum())(w, x)
+    w.data += 1
+    for create_graph in (True, False):
+        assert_close(tutor.autograd.grad(y, w, create_graph=create_graph)[0], x + 1)
+
+
+def test_a_gradient_taken_inside_sees_how_the_inputs_are_related():
+    x, other = leaf(3.0), leaf(9.0)
+    f = tutor.compile(lambda u, x: tutor.autograd.grad(u * x, x)[0])
+    assert (f(other * 1, x).item(), f(x, x).item()) == (9, 6)
+    with pytest.warns(UserWarning, match="another input was computed from"):
+        assert f(x * x, x).item() == 27
+    g = tutor.compile(lambda u: tutor.autograd.grad(u * x, x)[0])
+    assert g(other).item() == 9
+    x.register_hook(lambda grad: grad * 10)
+    with pytest.warns(UserWarning, match="has hooks"):
+        assert g(other).item() == 90
 
 
 def test_hooks_on_an_input_run_once_for_each_backward():
@@ -403,6 +505,9 @@ def calls_backward(x):
         (lambda x: x.sin() * tutor.rand(2), "random numbers"),
         (lambda x: x * random.random(), "random numbers"),
         (lambda x: x * np.random.rand(), "random numbers"),
+        (lambda x: x * GENERATOR.uniform(1, 1), "random numbers"),
+        (lambda x: x * next(TWOS), "iterator TWOS"),
+        (lambda x: x * x.is_leaf, "looks at the history"),
         (lambda x: x.sin().diag().inverse(), "inv, which is left to NumPy"),
         (lambda x: (x * 2).sort().values, "left to NumPy"),
         (lambda x: (x * 1j).abs(), "complex numbers"),
@@ -461,7 +566,7 @@ def test_side_effects_are_kept():
         return weights["w"]
 
     for function, more, expected, reason in [
-        (accumulates, (), [2, 4, 6], "rebinds or changes value"),
+        (accumulates, (), [2, 4, 6], "rebinds or changes box.value"),
         (lambda x: total.append(x * 2) or sum(total), (), [4, 8, 12], "stores one"),
         (lambda x: Box(x * 2), (), [4, 4, 4], "stores one"),
         (counts, (), [2, 4, 6], "rebinds or changes count"),
@@ -473,6 +578,23 @@ def test_side_effects_are_kept():
             results = [f(tutor.tensor(2.0), *more) for _ in range(3)]
         assert [getattr(each, "value", each).item() for each in results] == expected
         assert len(caught) == 1
+
+
+def test_a_captured_tensor_is_on_the_path_of_the_gradient():
+    model, captured = network(), []
+    model[1].register_forward_hook(lambda module, args, y: captured.append(y))
+    with pytest.warns(UserWarning, match="stores one of its tensors"):
+        losses = [f(tutor.ones(2)).square().sum() for f in (tutor.compile(model), model)]
+    targets = [(y, model[0].weight, model[2].bias) for y in captured]
+    for mine, eager in zip(*map(tutor.autograd.grad, losses, targets), strict=True):
+        assert_close(mine, eager)
+
+
+def test_an_argument_can_retain_its_gradient():
+    h = leaf(1.0) * 2
+    with pytest.warns(UserWarning, match="retains the .grad"):
+        tutor.compile(lambda h: h.retain_grad() or h * 3)(h).backward()
+    assert h.grad.item() == 3
 
 
 def test_errors_are_the_eager_ones_on_any_call():
@@ -503,6 +625,9 @@ def test_integers_beyond_a_float_are_exact():
     ]:
         x = tutor.tensor([number], dtype=dtype)
         assert f(x).tolist() == (x * x + 1).tolist()
+    assert tutor.compile(tutor.sum)(tutor.tensor([2**53 - 1, 2, 1 - 2**53])).item() == 2
+    x, y = tutor.tensor([2**27 + 1, 2**27]), tutor.tensor([2**27 + 1, -(2**27)])
+    assert tutor.compile(tutor.dot)(x, y).item() == 2**28 + 1
 
 
 # The wrapper
@@ -568,6 +693,24 @@ def test_the_tape_writes_a_view_as_it_was_typed(view):
     f = tutor.compile(lambda x: eval(view, {"x": x}).exp())
     f(tutor.ones(3, 4))
     assert f"exp({view.replace('::2', ':3:2')})" in str(f.tape)
+
+
+@pytest.mark.parametrize(
+    ("function", "line"),
+    [
+        (lambda t1: t1.sin(), "t_1 = sin(t1)"),
+        (lambda x: x[None] @ x[None].T, "t1 = x.view(1, 6) @ x.view(6, 1)"),
+        (lambda x: x.view(2, 3).sum(0), "t1 = sum(x.view(2, 3), dim=0)"),
+        (lambda x: x.long(), "t1 = int64(x)"),
+        (lambda x: x.double().exp(), "t1 = exp(x)  # float64"),
+        (lambda x: tutor.cat([x, x]), "t2 = write(t1, x, at=[6:])"),
+        (grad(lambda x: x[2].exp()), "t2 = add_to(0, t1, at=[2])"),
+    ],
+)
+def test_the_tape_says_what_it_does(function, line):
+    f = tutor.compile(function)
+    f(tutor.ones(6))
+    assert line in str(f.tape)
 
 
 def test_a_long_tape_reuses_its_memory_and_prints_briefly():

@@ -3,14 +3,14 @@
 import math
 from typing import NamedTuple
 
-from tutor.compiler.layout import Layout, Row
+from tutor.compiler.layout import Layout, Row, itemsize, view_details
 from tutor.compiler.loops import Loop
 from tutor.compiler.schedule import Group, extent
 from tutor.compiler.values import Value, Window
 from tutor.kernels.instructions import BLOCK, Step
+from tutor.ops.dtypes import float32
 
 SHARED_FROM = 1_000_000  # entries times instructions: a loop this long is worth waking threads for
-BLAS_FROM = 2_000_000  # multiplications: from here on NumPy's matrix product is the faster one
 
 
 class Stretch(NamedTuple):
@@ -26,7 +26,7 @@ class Assembly:
         self.stretches, self._layout = [Stretch([])], layout
         for group in groups:
             value, size = group[0], extent(group[0])
-            if size == 1:
+            if size == 1 and not any(x.value.is_narrow for x in value.operands):
                 out = layout.stored(value)
                 x, y, z, *_ = *map(layout.at, value.operands), 0, 0
                 self._add((value.code, out, x, y, z), *layout.rounding(value, out))
@@ -51,16 +51,21 @@ class Assembly:
         details: tuple[int, ...]
         if value.code in (Step.PUT, Step.ADD_AT):
             self._prepare_target(value, group)
-            x, details = value.operands[1], (y.size, value.size)
+            x, details = value.operands[1], (y.size, value.size, 8)
+        elif value.code in (Step.WRITE, Step.ADD_TO):
+            self._prepare_target(value, group)
+            x, details = y, (y.size, *view_details(value.detail))
         elif value.code == Step.GATHER:
-            details = y.size, x.size
+            details = y.size, x.size, itemsize(x)
         elif value.code == Step.MATMUL:
             details = _product_details(x, y)
         else:
             details = _three_dims(x, value.detail)
         out = layout.stored(value)
-        if value.code == Step.MATMUL and math.prod(details[1:4]) >= BLAS_FROM:
+        if value.is_for_blas:
             self.stretches += [Stretch([], product=value), Stretch([])]
+            if value.dtype is float32:  # NumPy computes it in that dtype
+                return
         else:
             self._add((value.code, out, layout.at(x), layout.at(y), layout.noted(*details)))
         self._add_loop(value.size, layout.rounding(value, out))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-import operator
+import pickle
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,17 +11,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tutor.compiler.arguments import Call, contents, tensor_names
+from tutor.compiler.arguments import Call, Copies, tensor_names
 from tutor.compiler.guards import Guards
 from tutor.compiler.program import Program
 from tutor.compiler.tracer import AssumptionFailed, Tracer
 from tutor.compiler.values import CannotHold
 from tutor.core.callsite import site_text
-from tutor.core.tensor import Tensor
-from tutor.func import trees
-from tutor.func.trees import Tree
+from tutor.core.state import state
 
-LEAKS = "it stores one of its tensors outside itself; return the tensor, or make it before the call"
+LEAKS = (
+    "it stores one of its tensors outside itself, or returns it inside an object; "
+    "return tensors in tuples, lists or dicts"
+)
 DRAWS = "it draws random numbers from Python or NumPy; draw them outside, and pass them in"
 
 
@@ -54,90 +55,70 @@ def attempt(
     kwargs: dict[str, Any],
 ) -> Attempt:
     roots = [function, *call.others]
-    guards, tracer, draws = Guards(roots), Tracer(), _random_state()
-    try:
-        call.check()
-    except CannotHold as refusal:
-        return Attempt(None, guards, str(refusal))
+    guards, tracer = Guards(roots), Tracer()
+    if reason := _obstacle(call, guards):
+        return Attempt(None, Guards(roots, ()), reason)
+    # An argument that the function can also reach by itself is traced as if it were closed over.
     names = tensor_names(function, args, kwargs)
-    given = args, kwargs
-    copies = trees.mapped(
-        lambda x: tracer.twin(x, next(names)) if isinstance(x, Tensor) else x, given
-    )
-    containers = _Containers(given, copies, tracer)
+    twinned = [at for at, tensor in enumerate(call.tensors) if id(tensor) not in guards.names]
+    tensors = (call.tensors[at] for at in twinned)
+    copies = Copies((args, kwargs), [(x, tracer.twin(x)) for x in tensors])
+    draws, grad_mode = _random_state(guards), state.grad_enabled
 
     try:
         with tracer:
-            output = function(*copies[0], **copies[1])
-            if containers.have_changed():
+            output = function(*copies.tree[0], **copies.tree[1])
+            if copies.have_changed():
                 reason = "it changes a list or dict among its arguments; return a new one"
             elif not guards.hold():
                 reason, roots = f"it rebinds or changes {guards.first_changed()}", []
-            else:
-                reason = DRAWS if draws != _random_state() else ""
-            if not (reason or tracer.reason):
+            elif draws != _random_state(guards):
+                reason = DRAWS
+            elif grad_mode != state.grad_enabled:
+                reason = "it switches grad mode and leaves it so"
+            elif not tracer.reason:
                 try:
-                    program = Program(name, tracer, output)
+                    program = Program(name, tracer, output, call.tensors, twinned)
                 except CannotHold as refusal:
                     reason = str(refusal)
     except Exception:
         with suppress(AssumptionFailed):
             tracer.give_up("it has raised an error")
-        containers.hand_back()
+        copies.hand_back()
         raise
     guards = Guards(roots, tracer.tensors)
     if reason or tracer.reason:
         tracer.give_up(reason)
-        containers.hand_back()
+        copies.hand_back()
         where = site_text(tracer.site) if tracer.site else ""
-        return Attempt(None, guards, tracer.reason, where, (containers.original(output),))
+        return Attempt(None, guards, tracer.reason, where, (copies.original(output),))
 
+    names = guards.names | names
     for tensor, entry in zip(tracer.tensors, tracer.inputs, strict=True):
-        entry.value.detail = entry.value.detail or guards.names.get(id(tensor), "")
-    del output, copies, containers
+        entry.value.detail = names.get(id(tensor), "")
+    del output, copies
     if tracer.has_leaked():
         tracer.give_up(LEAKS)
-        return Attempt(None, guards, LEAKS, "", program(call.tensors))
+        return Attempt(None, guards, LEAKS, "", program.as_if_eager(call.tensors))
     return Attempt(program, guards)
 
 
-class _Containers:
-    """The function gets copies of its lists and dicts. What it does to them must not be lost."""
-
-    def __init__(self, given: Tree, copies: Tree, tracer: Tracer) -> None:
-        self._before = contents(copies)
-        self._originals = {
-            id(copy): original
-            for (copy, _), (original, _) in zip(self._before, contents(given), strict=True)
-        }
-        self._originals |= {id(x()): y for x, y in zip(tracer.twins, tracer.tensors, strict=True)}
-
-    def _changed(self) -> list[Any]:
-        pairs = ((copy, held, contents(copy)[0][1]) for copy, held in self._before)
-        return [
-            copy
-            for copy, held, now in pairs
-            if len(held) != len(now) or not all(map(operator.is_, held, now))
-        ]
-
-    def have_changed(self) -> bool:
-        return bool(self._changed())
-
-    def original(self, tree: Tree) -> Tree:
-        if id(tree) in self._originals:
-            return self._originals[id(tree)]
-        return tuple(map(self.original, tree)) if type(tree) is tuple else tree
-
-    def hand_back(self) -> None:
-        for copy in self._changed():
-            original = self._originals[id(copy)]
-            if isinstance(copy, dict):
-                original.clear()
-                original.update({key: self.original(item) for key, item in copy.items()})
-            else:
-                original[:] = map(self.original, copy)
+def _obstacle(call: Call, guards: Guards) -> str:
+    if any(isinstance(other, np.ndarray) for other in call.others):
+        return "an argument is a NumPy array; pass torch.from_numpy(array)"
+    if any(tensor._attributes() for tensor in call.tensors):
+        return "a tensor among its arguments has been given attributes; pass those separately"
+    if guards.iterators:
+        return (
+            f"it uses the iterator {guards.iterators[0] or 'that it is given'}; call next() outside"
+        )
+    return ""
 
 
-def _random_state() -> tuple[Any, ...]:
-    _, keys, *rest = np.random.get_state()
-    return random.getstate(), np.asarray(keys).tobytes(), *rest
+def _random_state(guards: Guards) -> tuple[Any, ...]:
+    own = [
+        each.getstate() if isinstance(each, random.Random) else pickle.dumps(each)
+        for each in guards.generators
+        if not isinstance(each, random.SystemRandom)
+    ]
+    return random.getstate(), pickle.dumps(np.random.get_state()), own

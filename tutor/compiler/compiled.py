@@ -22,6 +22,8 @@ from tutor.ops.dtypes import DEFAULTS
 
 MOST_TRACES = 64  # that one function keeps
 MOST_ALIKE = 4  # of those, for the same arguments and different Python state
+MOST_AWAKE = 3  # and those that keep their working memory
+TOO_MANY_IN_A_ROW = 50
 
 
 class Entry(NamedTuple):
@@ -41,6 +43,7 @@ class CompiledFunction(Wrapper):
         self._name = getattr(function, "__name__", type(function).__name__)
         self._entries: list[Entry] = []  # the latest first; replaced whole, for threads' sake
         self._reasons: set[str] = set()
+        self._traces_in_a_row = 0
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -65,9 +68,14 @@ class CompiledFunction(Wrapper):
 
         for entry in self._entries:
             program = entry.program
-            if entry.key == call.key and entry.guards.hold() and (not program or program.fits()):
+            if (
+                entry.key == call.key
+                and entry.guards.hold()
+                and (not program or program.fits(call.tensors))
+            ):
                 if entry is not self._entries[0]:
                     self._remember(entry)
+                self._traces_in_a_row = 0
                 break
         else:
             try:
@@ -102,12 +110,23 @@ class CompiledFunction(Wrapper):
         if reason and reason not in self._reasons:
             self._reasons.add(reason)
             warn(f"compile: {self._name} runs eagerly, because {reason}.{where}")
+        self._traces_in_a_row += 1
+        if self._traces_in_a_row == TOO_MANY_IN_A_ROW:
+            changed = self._entries[1].guards.first_changed() if self._entries[1:] else None
+            warn(
+                f"compile: {self._name} is traced again on every call, which is slower than not "
+                f"compiling it, because {changed or 'an argument'} keeps changing. Keep the shapes "
+                "the same, and pass what changes as a tensor."
+            )
         return program, output
 
     def _remember(self, entry: Entry) -> None:
         others = [other for other in self._entries if other is not entry]
         surplus = [id(other) for other in others if other.key == entry.key][MOST_ALIKE - 1 :]
         self._entries = [entry, *(x for x in others if id(x) not in surplus)][:MOST_TRACES]
+        for resting in self._entries[MOST_AWAKE : MOST_AWAKE + 1]:
+            if resting.program is not None:
+                resting.program.rest()
 
 
 class CompiledModule(Module):

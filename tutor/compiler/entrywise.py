@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tutor.compiler.graph import Graph, real
+from tutor.compiler.graph import Graph, refuse_complex
 from tutor.compiler.values import CannotHold, Window
 from tutor.kernels.elementwise import Code
 from tutor.kernels.instructions import Step
@@ -58,7 +58,7 @@ def _sample(kind: tuple[Any, Any]) -> Any:
 @lru_cache(4096)
 def _result_dtype(op: Op, kinds: tuple[Any, ...], params: tuple[Any, ...], default: DType) -> DType:
     """Found by running the op on single entries, which also raises the op's own errors."""
-    return real(DTYPES[op.run(list(map(_sample, kinds)), dict(params)).dtype])
+    return refuse_complex(DTYPES[op.run(list(map(_sample, kinds)), dict(params)).dtype])
 
 
 def stored(graph: Graph, x: Window | Number, dtype: DType) -> Window:

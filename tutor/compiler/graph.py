@@ -1,20 +1,32 @@
 """Building a tape's values. Work that is asked for twice, or that changes nothing, is left out."""
 
 import math
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from tutor.compiler.values import CONSTANT, INPUT, CannotHold, Input, Value, Window, without_repeats
+from tutor.compiler.values import (
+    CONSTANT,
+    INPUT,
+    CannotHold,
+    Input,
+    Value,
+    Window,
+    row_major,
+    suits_blas,
+    without_repeats,
+)
 from tutor.kernels.elementwise import Code
 from tutor.kernels.instructions import BLOCK, Step
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import broadcast_shape
+from tutor.ops.broadcast import broadcast_shape, check_expands
 from tutor.ops.dtypes import DTYPES, DType, bool_, float64, int64
 from tutor.ops.operand import Shape
 
 LARGEST_INTEGER = 2**53 - 1  # the tape holds every number as a float64
+ITSELF = Value(INPUT, (), (), float64)  # in a view to write to, it stands for the result
 
 
 class Graph:
@@ -23,27 +35,28 @@ class Graph:
         self._known: dict[Any, Window] = {}
 
     def _value(
-        self, code: int, operands: tuple[Window, ...], shape: Shape, dtype: DType, dims: Shape = ()
+        self, code: int, operands: tuple[Window, ...], shape: Shape, dtype: DType, detail: Any = ()
     ) -> Window:
-        key = code, operands, dtype, dims
+        key = code, operands, dtype, detail
         found = self._known.get(key)
         if found is None and code in (Code.ADD, Code.MUL):
-            found = self._known.get((code, operands[::-1], dtype, dims))
+            found = self._known.get((code, operands[::-1], dtype, detail))
         if found is None:
             if 0 in shape:
-                return self.number(0, dtype).expanded(shape)
-            found = self._known[key] = Value(code, operands, shape, dtype, dims).window()
+                return self.zeros(shape, dtype)
+            found = self._known[key] = Value(code, operands, shape, dtype, detail).window()
         return found
 
     # Where values start
 
-    def input(self, array: Array, name: str = "") -> tuple[Input, Window]:
-        shape, dtype = without_repeats(array).shape, DTYPES[array.dtype]
-        value = Value(INPUT, (), shape, dtype, name)
+    def input(self, array: Array) -> tuple[Input, Window]:
+        part = without_repeats(array)
+        shape, dtype = array[part].shape, DTYPES[array.dtype]
+        value = Value(INPUT, (), shape, dtype)
         window = value.window() if array.size else self.number(0)._replace(dtype=dtype)
         if dtype is int64:  # the copy checks that no digit was lost on the way in
             window = self._value(Step.COPY, (window._replace(dtype=float64),), window.shape, dtype)
-        return Input(value, shape != array.shape), window.expanded(array.shape)
+        return Input(value, None if shape == array.shape else part), window.expanded(array.shape)
 
     def number(self, number: float, dtype: DType = float64) -> Window:
         key = float(number).hex(), dtype
@@ -51,11 +64,11 @@ class Graph:
             if not dtype.is_continuous and abs(number) > LARGEST_INTEGER:
                 raise CannotHold("it uses an integer beyond 2⁵³")
             entries = np.array([number], float)
-            self._known[key] = Value(CONSTANT, (), (), real(dtype), entries).window()
+            self._known[key] = Value(CONSTANT, (), (), refuse_complex(dtype), entries).window()
         return self._known[key]
 
     def constant(self, array: Array) -> Window:
-        dtype, entries = real(DTYPES[array.dtype]), without_repeats(array)
+        dtype, entries = refuse_complex(DTYPES[array.dtype]), array[without_repeats(array)]
         bits = entries.view(f"u{entries.itemsize}")
         if not entries.size or bits.min() == bits.max():
             return self.number(entries.item(0) if entries.size else 0, dtype).expanded(array.shape)
@@ -66,15 +79,6 @@ class Graph:
             flat = entries.astype(float).ravel()
             self._known[key] = Value(CONSTANT, (), entries.shape, dtype, flat).window()
         return self._known[key].expanded(array.shape)
-
-    def positions(self, shape: Shape) -> Window:
-        """0, 1, 2 and so on. A view of it says where that view's entries lie."""
-        key = "positions", shape
-        if key not in self._known:
-            self._known[key] = self.constant(
-                np.arange(math.prod(shape), dtype=float).reshape(shape)
-            )
-        return self._known[key]
 
     # Entry by entry
 
@@ -95,7 +99,7 @@ class Graph:
         return self._value(code, operands, needed, dtype).expanded(shape)
 
     def _simpler(self, code: int, dtype: DType, operands: tuple[Window, ...]) -> Window | None:
-        """Only what gives the same bits. x + 0 is not x if x is −0, nor is x · 0 always 0."""
+        """x + 0 and x · 0 stay as they are, for the sake of −0, ∞ and NaN."""
         x, y = operands[0], operands[-1]
         if code == Code.MUL:
             if y.number() == 1 or x.number() == 1:
@@ -108,16 +112,20 @@ class Graph:
             if dtype is bool_:
                 return self.each(Code.MAXIMUM, dtype, x, y)
             for total, part in ((x, y), (y, x)) if x.shape else ():
-                if part.value.code == Step.ADD_AT and part.is_whole and part.value.dtype is dtype:
-                    zeros, entries, positions = part.value.operands
-                    if zeros.number() == 0:  # the gradient of x[i]: add it where it belongs
-                        return self.scatter(Step.ADD_AT, total, entries, positions)
+                value = part.value
+                is_among_zeros = (
+                    value.code in (Step.ADD_AT, Step.ADD_TO) and value.operands[0].number() == 0
+                )
+                if is_among_zeros and part.is_whole and value.dtype is total.dtype is dtype:
+                    # The gradient of x[i] is added where it belongs, without all those zeros.
+                    operands = total, *value.operands[1:]
+                    return self._value(value.code, operands, total.shape, dtype, value.detail)
         return None
 
     def cast(self, x: Window, dtype: DType) -> Window:
         if x.dtype is dtype:
             return x
-        if _holds(real(dtype), x.dtype) or _holds(dtype, x.value.dtype):
+        if _holds(refuse_complex(dtype), x.dtype) or _holds(dtype, x.value.dtype):
             return x._replace(dtype=dtype)
         if dtype is bool_:
             return self.each(Code.NE, dtype, x, self.number(0))
@@ -131,7 +139,9 @@ class Graph:
     # Whole arrays
 
     def contiguous(self, x: Window) -> Window:
-        return x if x.is_contiguous else self._value(Step.COPY, (x,), x.shape, x.dtype)
+        """As float64 entries in a row."""
+        is_ready = x.is_contiguous and not x.value.is_narrow
+        return x if is_ready else self._value(Step.COPY, (x,), x.shape, x.dtype)
 
     def reshape(self, x: Window, shape: Shape) -> Window:
         return x.reshaped(shape) or self.reshape(self.contiguous(x), shape)
@@ -149,12 +159,14 @@ class Graph:
             if code == Step.SUM:  # a sum starts from 0, and so is never −0
                 x = self.each(Code.ADD, dtype, x, self.number(0))
             is_position = code in (Step.ARGMAX, Step.ARGMIN)
-            return self.number(0, dtype).expanded(shape) if is_position else self.reshape(x, shape)
+            return self.zeros(shape, dtype) if is_position else self.reshape(x, shape)
+        if code in (Step.SUM, Step.CUMSUM) and _may_be_huge(dtype, x):
+            self._require_exact(self.reduce(Step.SUM, float64, self._size(x), dims))
         if dims != tuple(range(dims[0], dims[-1] + 1)):
             x, dims = x.permuted((*others, *dims)), tuple(range(-len(dims), 0))
-        if code == Step.SUM and count == x.size > BLOCK:
-            # Each block is summed while it is in cache, so the terms are never stored.
-            x = self._value(Step.BLOCK_SUM, (x,), (-(-count // BLOCK),), float64)
+        if code in (Step.SUM, Step.MAX, Step.MIN) and count == x.size > BLOCK:
+            # Each block is reduced while it is in cache, so its entries are never stored.
+            x = self._value(Step.BY_BLOCK, (x,), (-(-count // BLOCK),), float64, code)
             dims = (-1,)
         return self.reshape(self._value(code, (self.contiguous(x),), shape, dtype, dims), shape)
 
@@ -165,9 +177,9 @@ class Graph:
         batch = broadcast_shape(x.shape[:-2], y.shape[:-2])
         shape = (*batch, rows, columns)
         if not inner:
-            return self.number(0, dtype).expanded(shape)
-        if columns > 1 and y.strides[-1] != 1:  # the machine reads y along its rows
-            y = self.contiguous(y)
+            return self.zeros(shape, dtype)
+        if _may_be_huge(dtype, x):
+            self._require_exact(self.matmul(float64, self._size(x), self._size(y)))
         is_y_shared = x.shape[:-2] == batch and not any(y.strides[:-2])
         if is_y_shared and (tall := x.reshaped((x.size // inner, inner))):  # a single product
             x, y, batch = tall, y.with_dims(y.dims()[-2:]), ()
@@ -175,11 +187,29 @@ class Graph:
         x, y = (
             self.reshape(z.expanded(batch + z.shape[-2:]), stack + z.shape[-2:]) for z in (x, y)
         )
+        if not suits_blas(x, y):
+            x = self._widened(x)
+            y = self._widened(y, by_rows=columns > 1)
         product = self._value(Step.MATMUL, (x, y), (*x.shape[:-1], columns), dtype)
         return self.reshape(product, shape)
 
+    def _widened(self, x: Window, *, by_rows: bool = False) -> Window:
+        """A factor that the machine can read. It needs each row of y in one piece."""
+        if not x.value.is_narrow and (x.strides[-1] == 1 or not by_rows):
+            return x
+        one = x.picked(-3, 0) if len(x.shape) > 2 and not x.strides[0] and x.size else x
+        return self.contiguous(one).expanded(x.shape)
+
+    def _size(self, x: Window) -> Window:
+        return self.each(Code.ABS, float64, x)
+
+    def _require_exact(self, totals: Window) -> None:
+        """Huge integers that cancel would leave a small result with a wrong last digit."""
+        self.require(self.each(Code.LE, bool_, totals, self.number(LARGEST_INTEGER)))
+
     def gather(self, x: Window, positions: Window) -> Window:
-        operands = self.contiguous(x), self.contiguous(positions)
+        is_ready = x.is_contiguous and not x.offset  # in float32 too: a few entries are read of it
+        operands = x if is_ready else self.contiguous(x), self.contiguous(positions)
         return self._value(Step.GATHER, operands, positions.shape, x.dtype)
 
     def scatter(self, code: Step, x: Window, entries: Window, positions: Window) -> Window:
@@ -189,8 +219,26 @@ class Graph:
         entries = self.contiguous(self.cast(entries, x.dtype).expanded(positions.shape))
         return self._value(code, (x, entries, self.contiguous(positions)), x.shape, x.dtype)
 
+    def write(
+        self, code: Step, x: Window, entries: Window, view: Callable[[Window], Window]
+    ) -> Window:
+        """`x` with the entries written, or added, to a view of it."""
+        target = view(Window(ITSELF, x.shape, row_major(x.shape), 0, x.dtype))
+        check_expands(entries.shape, target.shape)
+        if not target.size:
+            return x
+        entries = self.contiguous(self.cast(entries, x.dtype).expanded(target.shape))
+        return self._value(code, (x, entries), x.shape, x.dtype, target)
 
-def real(dtype: DType) -> DType:
+    def zeros(self, shape: Shape, dtype: DType) -> Window:
+        return self.number(0, dtype).expanded(tuple(shape))
+
+
+def _may_be_huge(dtype: DType, x: Window) -> bool:
+    return not dtype.is_continuous and x.value.dtype.itemsize > 2
+
+
+def refuse_complex(dtype: DType) -> DType:
     if dtype.is_complex:
         raise CannotHold("it uses complex numbers, which are left to NumPy")
     return dtype

@@ -1,26 +1,29 @@
 """The Python state that a trace depends on, and that is checked before each run of its tape.
 
 It is every variable that the function names, and the same for each function that those lead to.
-Inside lists, dicts and objects it is only what is or leads to a tensor, and a module's mode.
+Inside lists, dicts and objects it is what is or leads to a tensor or to code, and any flag.
 """
 
-import dis
-import functools
+import io
 import itertools
 import operator
-import sysconfig
+import random
 from collections import deque
-from collections.abc import Iterable
-from types import CellType, CodeType, FunctionType, MethodType
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
+
+from tutor.compiler.owners import is_from_another_library, is_users_class, is_users_module, names_in
 from tutor.core.callsite import LIBRARY
 from tutor.core.hooks import Registry
 from tutor.core.tensor import Tensor
 from tutor.nn import Module
 
-INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
-MOST_ITEMS = 2000  # in all the lists and dicts together: more would be data, and slow every call
+LONGEST = 2000  # a longer list or dict is taken for data, and is not looked into
+MOST_WATCHED = 10_000  # each takes a little of every call
 EMPTY = object()
 
 
@@ -30,158 +33,171 @@ class Wrapper:
     __wrapped__: Any
 
 
-CALLABLES = (FunctionType, MethodType, functools.partial, Module, Wrapper)
+CONTAINERS = (list, tuple, dict, deque)
+CODE = (FunctionType, MethodType, partial, Wrapper, staticmethod, classmethod, property)
+GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
 class Guards:
     def __init__(self, roots: Iterable[Any], used: Iterable[Tensor] | None = None) -> None:
         """Once a trace has shown which tensors are `used`, others deep inside may come and go."""
-        self._used = None if used is None else set(map(id, used))
         self.names: dict[int, str] = {}  # of the tensors that were met, by id
-        self._tables: list[dict[Any, Any]] = []
+        self.generators: list[Any] = []
+        self.iterators: list[str] = []
+        self._used = None if used is None else set(map(id, used))
+        self._labels: list[str] = []
+        self._getters: list[Callable[[Any], Any]] = []
         self._keys: list[Any] = []
-        self._cells: dict[int, CellType] = {}
-        self._lists: list[list[Any]] = []
-        self._counted: list[Any] = []  # containers that must not grow or shrink
-        self._labels: dict[int, str] = {}  # of the cells and containers, by id
-        self._room = MOST_ITEMS
+        self._values: list[Any] = []
+        self._verdicts: dict[int, bool] = {}  # whether each container matters, by id
         self._unvisited = deque(("", root) for root in roots)
         seen: dict[int, Any] = {}
-        while self._unvisited:
+        while self._unvisited and len(self._keys) < MOST_WATCHED:
             name, thing = self._unvisited.popleft()
             if id(thing) not in seen:
                 seen[id(thing)] = thing
                 self._visit(name, thing)
-        self._values, self._sizes = self._now(), list(map(len, self._counted))
-
-    def _now(self) -> list[Any]:
-        now = list(map(dict.get, self._tables, self._keys))
-        now += map(_contents, self._cells.values())
-        now += itertools.chain.from_iterable(self._lists)
-        return now
 
     def hold(self) -> bool:
-        if list(map(len, self._counted)) != self._sizes:
-            return False
-        now = self._now()
-        return all(map(operator.is_, now, self._values)) or all(map(_same, now, self._values))
+        try:
+            now = map(operator.call, self._getters, self._keys)
+            return all(map(operator.is_, now, self._values)) or self.first_changed() is None
+        except ValueError:  # a closure variable has no value
+            return self.first_changed() is None
 
-    def first_changed(self) -> str:
-        sizes = zip(self._counted, self._sizes, strict=True)
-        resized = (self._labels[id(each)] for each, size in sizes if len(each) != size)
-        names = [*map(str, self._keys), *(self._labels[key] for key in self._cells)]
-        names += (self._labels[id(each)] for each in self._lists for _ in each)
-        triples = zip(names, self._now(), self._values, strict=False)
-        rebound = (name for name, new, old in triples if not _same(new, old))
-        return next(itertools.chain(resized, rebound), "") or "a variable"
+    def first_changed(self) -> str | None:
+        watched = zip(self._labels, self._getters, self._keys, self._values, strict=True)
+        # A list's length comes before its items, so none is asked for that it has lost.
+        return next(
+            (label for label, get, key, old in watched if not _same(_got(get, key), old)), None
+        )
 
-    def _watch(self, table: dict[Any, Any], key: Any) -> Any:
-        self._tables.append(table)
+    def _watch(self, label: str, getter: Callable[[Any], Any], key: Any) -> Any:
+        self._labels.append(label)
+        self._getters.append(getter)
         self._keys.append(key)
-        return table.get(key)
+        self._values.append(_got(getter, key))
+        return self._values[-1]
+
+    def _follow(self, label: str, getter: Callable[[Any], Any], key: Any) -> None:
+        self._unvisited.append((label, self._watch(label, getter, key)))
+
+    def _matters(self, thing: Any) -> bool:
+        if isinstance(thing, Tensor):
+            return self._used is None or id(thing) in self._used
+        if not isinstance(thing, CONTAINERS):
+            return isinstance(thing, (Module, Iterator, *CODE, *GENERATORS)) or is_users_class(
+                type(thing)
+            )
+        if id(thing) not in self._verdicts:
+            self._verdicts[id(thing)] = False  # it may contain itself
+            items = [*thing, *thing.values()] if isinstance(thing, dict) else thing
+            is_data = len(thing) > LONGEST or (
+                type(next(iter(items), None)) in (int, float) and len(thing) > 20
+            )
+            self._verdicts[id(thing)] = not is_data and any(map(self._matters, items))
+        return self._verdicts[id(thing)]
 
     def _visit(self, name: str, thing: Any) -> None:
         if isinstance(thing, Tensor):
             self.names[id(thing)] = name
         elif isinstance(thing, FunctionType):
             self._visit_function(thing)
-        elif isinstance(thing, MethodType):
-            self._unvisited += [("", thing.__func__), ("self", thing.__self__)]
-        elif isinstance(thing, functools.partial):
-            given = thing.func, *thing.args, *thing.keywords.values()
-            self._unvisited += (("", each) for each in given)
-        elif isinstance(thing, Wrapper):
-            self._unvisited.append((name, thing.__wrapped__))
-        elif isinstance(thing, list | tuple | dict):
+        elif isinstance(thing, CODE):
+            self._unvisited += _parts(name, thing)
+        elif isinstance(thing, CONTAINERS):
             self._visit_container(name, thing)
-        elif isinstance(thing, Module) or _is_users(thing.__class__):
-            self._visit_object(f"{name}." if name else "", thing)
+        elif isinstance(thing, GENERATORS):
+            self.generators.append(thing)
+        elif isinstance(thing, Iterator) and not isinstance(thing, itertools.count | io.IOBase):
+            self.iterators.append(name)
+        elif isinstance(thing, type):
+            for kind in filter(is_users_class, thing.__mro__):
+                self._visit_attributes(kind.__name__, vars(kind))
+        elif isinstance(thing, Module) or is_users_class(type(thing)):
+            self._visit_object(name or "self", thing)
 
     def _visit_function(self, function: FunctionType) -> None:
-        code = function.__code__
-        is_ours = code.co_filename.startswith(LIBRARY)
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            self._unvisited.append((name, _contents(cell)))
-            if not is_ours:
-                self._cells[id(cell)], self._labels[id(cell)] = cell, name
-        for name in () if is_ours else _globals_named(code):
-            thing = self._watch(function.__globals__, name)
-            if not _is_from_another_library(thing, function):
-                self._unvisited.append((name, thing))
+        code, cells = function.__code__, function.__closure__ or ()
         defaults = *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()
         self._unvisited += (("", default) for default in defaults)
+        if code.co_filename.startswith(LIBRARY):  # such as what func.grad returns
+            self._unvisited += (("", _got(_contents, cell)) for cell in cells)
+            return
+        named = [
+            (name, self._watch(name, _contents, cell))
+            for name, cell in zip(code.co_freevars, cells, strict=True)
+        ]
+        for name in names_in(code, "_GLOBAL", "_NAME"):
+            named.append((name, self._watch(name, function.__globals__.get, name)))
+        for name, thing in named:
+            if isinstance(thing, ModuleType) and is_users_module(thing):
+                for key in vars(thing).keys() & names_in(code, "_ATTR", "_METHOD"):
+                    self._follow(f"{name}.{key}", vars(thing).get, key)
+            elif not is_from_another_library(thing, function):
+                self._unvisited.append((name, thing))
 
     def _visit_container(self, name: str, container: Any) -> None:
-        if len(container) > self._room:
+        if not self._matters(container):
             return
-        self._room -= len(container)
-        items = container.items() if isinstance(container, dict) else enumerate(container)
-        found = [(key, item) for key, item in items if self._matters(item)]
-        self._unvisited += ((f"{name}[{key!r}]", item) for key, item in found)
-        if any(not isinstance(item, list | tuple | dict) for _, item in found):
-            self._count(name, container)
-        if isinstance(container, dict):
-            for key, _ in found:
-                self._watch(container, key)
-        elif id(container) in self._labels and isinstance(container, list):
-            self._lists.append(container)
+        is_dict = isinstance(container, dict)
+        if not isinstance(container, tuple):
+            length = len(container)
+            self._watch(name, lambda now: len(now) == length, container)
+        for key, item in list(container.items() if is_dict else enumerate(container)):
+            if isinstance(key, Tensor):
+                self._unvisited.append(("", key))
+            label = f"{name}[{'…' if isinstance(key, Tensor) else repr(key)}]"
+            if isinstance(container, tuple):
+                self._unvisited.append((label, item))
+            elif item is None or self._matters(item):
+                self._follow(label, container.get if is_dict else container.__getitem__, key)
 
-    def _count(self, name: str, container: Any) -> None:
-        self._counted.append(container)
-        self._labels[id(container)] = name
+    def _visit_object(self, name: str, thing: Any) -> None:
+        attributes = dict(getattr(thing, "__dict__", {}))
+        for key, table in list(attributes.items()) if isinstance(thing, Module) else ():
+            if key in ("_parameters", "_buffers", "_modules") or isinstance(table, Registry):
+                self._watch(f"the members of {name}", len, attributes.pop(key))
+                for member in table:
+                    self._follow(f"{name}.{member}", table.get, member)
+        self._visit_attributes(name, attributes, getattr(thing, "__dict__", {}).get)
+        slots = (slot for kind in type(thing).__mro__ for slot in vars(kind).get("__slots__", ()))
+        getter = partial(_slot, thing)
+        self._visit_attributes(
+            name, {slot: getter(slot) for slot in slots if slot != "__dict__"}, getter
+        )
+        self._unvisited.append(("", type(thing)))
 
-    def _visit_object(self, prefix: str, thing: Any) -> None:
-        attributes = getattr(thing, "__dict__", {})
-        is_module = isinstance(thing, Module)
-        for key, value in attributes.items():
-            is_members = key in ("_parameters", "_buffers", "_modules")
-            if is_module and (is_members or isinstance(value, Registry)):
-                self._count(f"the members of {prefix.rstrip('.') or 'the module'}", value)
-                self._unvisited += ((f"{prefix}{x}", self._watch(value, x)) for x in value)
-            elif self._matters(value) or (is_module and key == "training"):
-                self._unvisited.append((f"{prefix}{key}", self._watch(attributes, key)))
-        for kind in filter(_is_users, type(thing).__mro__):
-            self._unvisited += (("", x) for x in vars(kind).values() if isinstance(x, CALLABLES))
-
-    def _matters(self, thing: Any) -> bool:
-        if isinstance(thing, Tensor):
-            return self._used is None or id(thing) in self._used
-        return isinstance(thing, (list, tuple, dict, *CALLABLES)) or _is_users(thing.__class__)
-
-
-@functools.lru_cache(1024)
-def _is_users(kind: type) -> bool:
-    """Whether the nearest method that the class has was written outside any installed library."""
-    members = (member for each in kind.__mro__ for member in vars(each).values())
-    first = next((member for member in members if isinstance(member, FunctionType)), None)
-    return first is not None and not first.__code__.co_filename.startswith((LIBRARY, *INSTALLED))
+    def _visit_attributes(self, name: str, attributes: Any, getter: Any = None) -> None:
+        for key, value in list(attributes.items()):
+            is_flag = (value is None or isinstance(value, bool)) and not key.startswith("__")
+            if is_flag or (self._matters(value) and not key.startswith("__dataclass")):
+                self._follow(f"{name}.{key}", getter or attributes.get, key)
 
 
-def _is_from_another_library(thing: Any, user: FunctionType) -> bool:
-    """A function with a closure may be a decorator's, around one of the user's own."""
-    return (
-        isinstance(thing, FunctionType)
-        and not thing.__closure__
-        and thing.__globals__ is not user.__globals__
-        and thing.__code__.co_filename.startswith(INSTALLED)
-    )
+def _parts(name: str, code: Any) -> list[tuple[str, Any]]:
+    if isinstance(code, MethodType):
+        return [("", code.__func__), ("self", code.__self__)]
+    if isinstance(code, partial):
+        return [("", each) for each in (code.func, *code.args, *code.keywords.values())]
+    return [(name, code.fget if isinstance(code, property) else code.__wrapped__)]
 
 
-def _contents(cell: CellType) -> Any:
+_contents: Callable[[CellType], Any] = operator.attrgetter("cell_contents")
+
+
+def _slot(thing: Any, name: str) -> Any:
+    return getattr(thing, name, EMPTY)
+
+
+def _got(getter: Callable[[Any], Any], key: Any) -> Any:
     try:
-        return cell.cell_contents
+        return getter(key)
     except ValueError:
         return EMPTY
 
 
 def _same(new: Any, old: Any) -> bool:
     """`lr = 0.1` once more makes a new object, and changes nothing."""
-    return new is old or (type(new) is type(old) in (int, float, str) and repr(new) == repr(old))
-
-
-@functools.lru_cache(1024)
-def _globals_named(code: CodeType) -> tuple[str, ...]:
-    """Also those of the lambdas, comprehensions and functions inside it."""
-    own = (x.argval for x in dis.get_instructions(code) if x.opname.endswith(("_GLOBAL", "_NAME")))
-    inner = (_globals_named(each) for each in code.co_consts if isinstance(each, CodeType))
-    return tuple(dict.fromkeys([*own, *(name for names in inner for name in names)]))
+    is_plain = type(new) is type(old) and type(old) in (int, float, str)
+    return new is old or (is_plain and repr(new) == repr(old))

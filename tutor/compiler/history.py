@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from tutor.compiler.tracer import Tracer, has_hooks
 from tutor.compiler.values import CannotHold, Window
@@ -69,6 +70,7 @@ class History:
         self.ends = [self._link(edge_of(output)) for output in outputs]
         self.saves = any(plan.saved for plan in self.plans)
         self._links.clear()
+        self._originals = list(map(weakref.ref, nodes))
 
     def _link(self, edge: Edge | None) -> Link:
         return edge and self._links.get(edge)
@@ -119,6 +121,24 @@ class History:
             node.edges = [edge]
         return [found.get((node, 0)) for node in nodes[: self._inputs]]
 
+    def restore(
+        self, outputs: list[Tensor], entries: Callable[[int], Array], edges: list[Edge | None]
+    ) -> None:
+        """Give the traced call's outputs their own graph, with any nodes of it that still live."""
+        nodes: list[Node] = [_built(plan, [], entries) for plan in self.plans[: self._inputs]]
+        for node, edge in zip(nodes, edges, strict=True):
+            node.edges = [edge]
+        for plan, original in zip(self.plans[self._inputs :], self._originals, strict=True):
+            nodes.append(original() or _built(plan, nodes, entries))
+        for output, end in zip(outputs, self.ends, strict=True):
+            _attach(output, end, nodes)
+
+
+def _attach(tensor: Tensor, link: Link, nodes: list[Node]) -> None:
+    if link is not None and link[0] < len(nodes):
+        tensor._grad_fn, tensor._output_nr = cast(OpNode, nodes[link[0]]), link[1]
+        tensor._requires_grad = True
+
 
 def _entrance(tensor: Tensor) -> Plan:
     outputs = [(tensor._array.shape, DTYPES[tensor._array.dtype])]
@@ -131,9 +151,7 @@ def _built(plan: Plan, nodes: list[Node], entries: Callable[[int], Array]) -> Op
             return saved
         tensor = Tensor._wrap(entries(saved.position))
         version, tensor._memory.version = saved.versions
-        if saved.link is not None and saved.link[0] < len(nodes):
-            tensor._grad_fn, tensor._output_nr = nodes[saved.link[0]], saved.link[1]  # type: ignore[assignment]
-            tensor._requires_grad = True
+        _attach(tensor, saved.link, nodes)
         return tensor, version
 
     node = object.__new__(plan.kind)

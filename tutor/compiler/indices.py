@@ -66,17 +66,13 @@ def _positions(graph: Graph, shape: Shape, slots: Slots, indices: tuple[Window, 
     return _added(graph, distances)
 
 
-def _zeros(graph: Graph, x: Window, size: Shape) -> Window:
-    return graph.number(0, x.dtype).expanded(tuple(size))
-
-
 def index(graph: Graph, x: Window, *indices: Window, slots: Slots) -> Window:
     return graph.gather(x, _positions(graph, x.shape, slots, indices))
 
 
 def index_add(graph: Graph, x: Window, *indices: Window, slots: Slots, size: Shape) -> Window:
     positions = _positions(graph, size, slots, indices)
-    return graph.scatter(Step.ADD_AT, _zeros(graph, x, size), x, positions)
+    return graph.scatter(Step.ADD_AT, graph.zeros(size, x.dtype), x, positions)
 
 
 def index_put(
@@ -111,4 +107,4 @@ def scatter(
     graph: Graph, x: Window, indices: Window, dim: int, keepdim: bool, size: Shape
 ) -> Window:
     positions = _along(graph, size, indices, dim, keepdim)
-    return graph.scatter(Step.ADD_AT, _zeros(graph, x, size), x, positions)
+    return graph.scatter(Step.ADD_AT, graph.zeros(size, x.dtype), x, positions)

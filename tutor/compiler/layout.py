@@ -16,7 +16,8 @@ Row = tuple[int, int, int, int, int]
 
 # The results of these fit their dtype: always, if their operands do, and if those are floats too.
 ALWAYS_FIT = {Code.EQ, Code.NE, Code.LT, Code.LE, Code.RELU, Code.SIGN, Step.WHERE, Step.REQUIRE}
-ALWAYS_FIT |= {Step.MAX, Step.MIN, Step.ARGMAX, Step.ARGMIN, Step.GATHER, Step.PUT}
+ALWAYS_FIT |= {Step.MAX, Step.MIN, Step.ARGMAX, Step.ARGMIN, Step.GATHER, Step.PUT, Step.WRITE}
+ALWAYS_FIT |= {Step.NARROW}
 CHOICES = {Step.COPY, Code.MAXIMUM, Code.MINIMUM}
 EXACT_ON_FLOATS = {Code.NEG, Code.ABS, Code.ROUND, Code.FLOOR, Code.CEIL, Code.TRUNC}
 
@@ -43,13 +44,13 @@ class Pool:
 
 class Layout:
     def __init__(
-        self, values: list[Value], groups: list[Group], results: set[Value], large: list[Value]
+        self, sources: list[Value], groups: list[Group], results: set[Value], large: list[Value]
     ) -> None:
-        """Each `large` input or result is a region of its own. All else is in the arena."""
+        """`sources` are the inputs and constants. Each `large` value is a region of its own."""
         self.arena, self.blocks = Pool(ARENA), Pool(BLOCKS)
         self.places = {x: region << REGION_BIT for region, x in enumerate(large, FIRST_ARRAY)}
-        for value in values:
-            if not value.operands and value not in self.places:
+        for value in sources:
+            if value not in self.places:
                 self.places[value] = self.arena.fresh(value.size)
         self.kept = results | set(self.places)
         self.last_user = {x.value: group for group in groups for y in group for x in y.operands}
@@ -79,9 +80,8 @@ class Layout:
         return len(self.details) - len(details)
 
     def load(self, out: int, window: Window) -> Row:
-        dims = [*window.merged_dims()[::-1], (1, 0), (1, 0)]
-        details = self.noted(len(dims), *(number for dim in dims for number in dim))
-        return Step.LOAD, out, self.at(window), 0, details
+        details = self.noted(itemsize(window), *view_details(window))
+        return Step.LOAD, out, self.places[window.value], 0, details
 
     def rounding(self, value: Value, place: int) -> list[Row]:
         """What makes a float64 result one that the value's own dtype could hold."""
@@ -96,3 +96,13 @@ class Layout:
         limits = np.iinfo(dtype.stored)
         lowest, highest = max(limits.min, -LARGEST_INTEGER), min(limits.max, LARGEST_INTEGER)
         return [(Step.TO_INTEGER, place, 0, 0, self.noted(lowest, highest))]
+
+
+def itemsize(window: Window) -> int:
+    return 4 if window.value.is_narrow else 8
+
+
+def view_details(window: Window) -> tuple[int, ...]:
+    dims = window.merged_dims()[::-1]
+    dims += [(1, 0)] * (2 - len(dims))
+    return len(dims), window.offset, *(number for dim in dims for number in dim)

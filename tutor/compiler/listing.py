@@ -1,12 +1,13 @@
 """A tape as text: a line of Python for each instruction, under the loop that runs it."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from tutor.compiler.schedule import Group, extent
-from tutor.compiler.values import CONSTANT, Value, Window, row_major
+from tutor.compiler.values import CONSTANT, INPUT, Value, Window, row_major
 from tutor.kernels.elementwise import Code
 from tutor.kernels.instructions import BLOCK, Step
 from tutor.ops.dtypes import DType, bool_
@@ -16,13 +17,16 @@ SIGNS: dict[int, str] = {Code.ADD: "+", Code.SUB: "-", Code.MUL: "*", Code.DIV: 
 SIGNS |= {Code.EQ: "==", Code.NE: "!=", Code.LT: "<", Code.LE: "<="}
 SIGNS |= {Step.FLOOR_DIV: "//", Step.REMAINDER: "%", Step.MATMUL: "@"}
 ON_BOOLS: dict[int, str] = {Code.MINIMUM: "&", Code.MAXIMUM: "|"}
-CALLS = {int(code): code.name.lower() for code in (*Code, *Step)}
+CALLS = {int(code): code.name.lower() for code in (*Code, *Step)} | {int(Step.NARROW): "copy"}
 
 
 def listing(inputs: list[Value], groups: list[Group], results: Sequence[Window]) -> str:
     names = {value: value.detail or f"input{at}" for at, value in enumerate(inputs, 1)}
+    for at, (value, name) in enumerate(names.items()):
+        names[value] = name + "'" * list(names.values())[:at].count(name)
+    prefix = "t" + "_" * any(re.fullmatch(r"t\d+", name) for name in names.values())
     computed = [value for group in groups for value in group]
-    names |= {value: f"t{at}" for at, value in enumerate(computed, 1)}
+    names |= {value: f"{prefix}{at}" for at, value in enumerate(computed, 1)}
     count = len(computed)
     lines = [f"# {count:,} instruction{'s' * (count != 1)}"]
     lines += _shortened([f"{names[x]}: {_kind(x)}" for x in inputs], 20, "inputs")
@@ -50,9 +54,21 @@ def _body(groups: list[Group], names: dict[Value, str]) -> Iterator[str]:
         if is_loop:
             yield f"for {size:,} entries{f', {BLOCK} at a time' * (size > BLOCK)}:"
         for value in group:
-            text = _expression(value, [_operand(x, names) for x in value.operands])
+            text = _expression(value, [_operand(x, names, value) for x in value.operands])
             line = text if value.code == Step.REQUIRE else f"{names[value]} = {text}"
-            yield f"    {line}" if is_loop else f"{line}  # {_kind(value)}" if value.shape else line
+            is_same_kind = value.dtype in (bool_, *(x.value.dtype for x in value.operands))
+            if not is_loop and value.shape:
+                line += f"  # {_kind(value)}"
+            elif not (is_same_kind or _is_cast(value) or value.code == Step.BY_BLOCK):
+                line += f"  # {value.dtype.name}"
+            yield "    " * is_loop + line
+
+
+def _is_cast(value: Value) -> bool:
+    is_copy = value.code in (Step.COPY, Step.NARROW) or (
+        value.code == Code.TRUNC and not value.dtype.is_continuous
+    )
+    return is_copy and value.operands[0].dtype is not value.dtype
 
 
 def _expression(value: Value, operands: list[str]) -> str:
@@ -63,10 +79,15 @@ def _expression(value: Value, operands: list[str]) -> str:
         return f" {(SIGNS | ON_BOOLS)[code]} ".join(operands)
     if code == Code.NEG:
         return f"-{operands[0]}"
-    if code == Step.COPY and source.dtype is not value.dtype:
+    if _is_cast(value):
         return f"{value.dtype.name}({operands[0]})"
     if code in (Step.PUT, Step.ADD_AT, Step.GATHER):
         operands[-1] = f"at={operands[-1]}"
+    elif code in (Step.WRITE, Step.ADD_TO):
+        whole = Value(INPUT, (), value.shape, value.dtype)
+        operands.append(f"at={_subscript(value.detail._replace(value=whole)) or '[:]'}")
+    elif code == Step.BY_BLOCK:
+        return f"{CALLS[value.detail]}_of_each_block({operands[0]})"
     elif value.detail and len(value.detail) < len(source.shape):
         dims = [dim + len(source.shape) for dim in value.detail]
         operands.append(f"dim={dims[0] if len(dims) == 1 else tuple(dims)}")
@@ -79,9 +100,15 @@ def _number(number: float, dtype: DType) -> str:
     return str(dtype.stored.type(number)).removesuffix(".0")
 
 
-def _operand(window: Window, names: dict[Value, str]) -> str:
-    """A reshape goes unsaid."""
+def _operand(window: Window, names: dict[Value, str], user: Value | None = None) -> str:
+    """A reshape goes unsaid where it has no bearing on the result."""
     value = window.value
+    has_dims = user is not None and (
+        user.code == Step.MATMUL or (Step.SUM <= user.code < Step.GATHER and user.shape)
+    )
+    if has_dims and window.is_whole and window.shape != value.shape and value.code != CONSTANT:
+        is_turned = len(value.shape) == 2 and 1 in value.shape and window.shape == value.shape[::-1]
+        return names[value] + (".T" if is_turned else f".view({', '.join(map(str, window.shape))})")
     if value.code != CONSTANT:
         return names[value] + _subscript(window)
     if value.size <= 1 or not window.size:

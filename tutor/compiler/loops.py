@@ -29,10 +29,11 @@ class Loop:
 
     def _add(self, value: Value) -> None:
         layout, first = self._layout, value.operands[0]
-        if value.code == Step.COPY and not first.is_contiguous:
+        if value.code == Step.COPY and (first.value.is_narrow or not first.is_contiguous):
             row = layout.load(self._result(value), first)
         else:
             x, y, z, *_ = *map(self._operand, value.operands), 0, 0
+            z = layout.noted(value.detail) if value.code == Step.BY_BLOCK else z
             row = value.code, self._result(value), x, y, z
         self.rows += [row, *layout.rounding(value, row[1])]
         # Only now, so that no result lies on its operand: LLVM does not vectorise such a loop.
@@ -52,9 +53,9 @@ class Loop:
         layout, source = self._layout, self._source(window)
         if source in self._blocks:
             return self._blocks[source]
-        if window.is_contiguous:
+        if window.is_contiguous and not window.value.is_narrow:
             return layout.at(window)
-        is_number = not any(window.strides)
+        is_number = not (any(window.strides) or window.value.is_narrow)
         if is_number and self._has_many_rounds:  # filled once, so no other value may ever use it
             place = layout.blocks.fresh(ROOM)
             del self._last_user[source]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import reduce
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -70,13 +71,11 @@ def _full(graph: Graph, x: Window, size: Shape, value: Number, dtype: DType) -> 
 
 
 def _place(graph: Graph, x: Window, size: Shape, dim: int, index: int | slice) -> Window:
-    positions = graph.positions(size).picked(dim, index)
-    return graph.scatter(Step.ADD_AT, _full(graph, x, size, 0, x.dtype), x, positions)
+    return graph.write(Step.ADD_TO, graph.zeros(size, x.dtype), x, lambda y: y.picked(dim, index))
 
 
 def _on_diagonal(graph: Graph, x: Window, offset: int, size: Shape) -> Window:
-    positions = graph.positions(size).diagonal(offset)
-    return graph.scatter(Step.PUT, _full(graph, x, size, 0, x.dtype), x, positions)
+    return graph.write(Step.WRITE, graph.zeros(size, x.dtype), x, lambda y: y.diagonal(offset))
 
 
 def _triangle(keep: Callable[..., Any]) -> Lowering:
@@ -92,12 +91,12 @@ def _cat(graph: Graph, *parts: Window, dim: int, spans: list[slice]) -> Window:
     model = filled[0][0] if filled else max(parts, key=lambda x: len(x.shape))
     size = [*model.shape]
     size[dim] = spans[-1].stop
-    whole = _full(graph, model, tuple(size), 0, widest(x.dtype for x in parts))
+    whole = graph.zeros(tuple(size), widest(x.dtype for x in parts))
     for part, span in filled:
-        positions = graph.positions(whole.shape).picked(dim, span)
-        if part.shape != positions.shape:
+        view = methodcaller("picked", dim, span)
+        if part.shape != view(whole).shape:
             raise ValueError("the parts do not fit together")
-        whole = graph.scatter(Step.PUT, whole, part, positions)
+        whole = graph.write(Step.WRITE, whole, part, view)
     return whole
 
 

@@ -1,8 +1,8 @@
 """The one graph node of a compiled call, and its compiled backward.
 
-The backward tape computes again whatever it needs of the forward pass, so the node keeps only the
-inputs. It is made on first use, for just the results that have a gradient: zeros for the others
-would turn an infinite slope into NaN.
+The backward tape computes again most of what it needs of the forward pass, so the node keeps little
+but the inputs. That tape is made on first use, for just the results that have a gradient: zeros for
+the others would turn an infinite slope into NaN.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from tutor import errors
 from tutor.compiler.history import History
+from tutor.compiler.schedule import needed
 from tutor.compiler.tape import Tape
 from tutor.compiler.tracer import Tracer
 from tutor.compiler.values import LARGE, CannotHold, Input
@@ -21,6 +22,7 @@ from tutor.core.nodes import Grads, Node, OpNode, keep
 from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array
+from tutor.ops.dtypes import float64
 from tutor.ops.op import Op
 
 NAME = "CompiledFunctionBackward"
@@ -43,14 +45,29 @@ def op_for(name: str) -> Op:
 class BackwardTape(NamedTuple):
     tape: Tape
     receivers: list[int]  # the input that each result is the share of
-    read: set[int]  # the inputs that it computes from
 
 
 class Backward:
     """What all the nodes of one traced function share."""
 
     def __init__(self, history: History, inputs: list[Input]) -> None:
-        self.history, self.inputs = history, inputs
+        self.history = history
+        # The program is free to edit an input that eager autograd would not have saved. A small
+        # one is copied. Of a large one, the forward tape hands over what it computed from it.
+        unsaved = (x.value for at, x in enumerate(inputs) if at not in history.saved_inputs)
+        large = {value for value in unsaved if value.size >= LARGE}
+        saved = [window.value for window in history.windows]
+        worth_keeping = {
+            value
+            for value in needed(saved)
+            if value.is_for_blas or any(x.value in large for x in value.operands)
+        }
+        read = needed(saved, worth_keeping)
+        kept = [value for value in read if value in worth_keeping]
+        self.handed_over = [value.window()._replace(dtype=float64) for value in kept]
+        self.inputs = [*inputs, *map(Input, kept)]
+        to_copy = {value for value in read if value.size < LARGE or value in large}
+        self.copied = [at for at, x in enumerate(inputs) if x.value in to_copy]
         self._tapes: dict[tuple[Any, ...], BackwardTape | None] = {}
 
     def tape(self, grads: Grads, due: tuple[bool, ...]) -> BackwardTape | None:
@@ -66,12 +83,16 @@ class Backward:
     def _traced(self, grads: Grads, due: tuple[bool, ...]) -> BackwardTape:
         windows = self.history.windows
         tracer = Tracer(self.inputs, can_resume=False)
-        seeds = [None if x is None else tracer.twin(Tensor._wrap(x._array), "grad") for x in grads]
+        seeds = [None if x is None else tracer.twin(Tensor._wrap(x._array)) for x in grads]
         with tracer:
             shares = self.history.pull_back(lambda at: tracer.placeholder(windows[at]), seeds, due)
             results = {at: tracer.window(x) for at, x in enumerate(shares) if x is not None}
         tape = Tape(tracer.inputs, list(results.values()), tracer.graph.checks)
-        return BackwardTape(tape, list(results), {at for at, _ in tape._inputs})
+        return BackwardTape(tape, list(results))
+
+    def rest(self) -> None:
+        for compiled in filter(None, list(self._tapes.values())):
+            compiled.tape._rest()
 
     @cached_property
     def saved_values(self) -> Tape:
@@ -79,22 +100,17 @@ class Backward:
 
 
 class CompiledNode(OpNode):
-    __slots__ = ("arrays", "backward", "call", "large")
+    __slots__ = ("arrays", "backward", "call")
 
     backward: Backward
     call: Callable[[Sequence[Tensor]], tuple[Tensor, ...]]
 
-    def keep_inputs(self, inputs: Sequence[Tensor]) -> None:
-        """A small one is copied. A large one must stay as it is, like any saved tensor."""
+    def keep_inputs(self, inputs: Sequence[Tensor], handed_over: list[Array]) -> None:
         self.saved = {str(at): keep(inputs[at]) for at in self.backward.history.saved_inputs}
-        self.arrays: list[Array] = []
-        self.large: dict[int, tuple[Tensor, int]] = {}
-        for at, tensor in enumerate(inputs):
-            if tensor._array.size < LARGE:
-                self.arrays.append(tensor._array.copy())
-            else:
-                self.arrays.append(tensor._array)
-                self.large[at] = tensor, tensor._memory.version
+        self.arrays = [tensor._array for tensor in inputs] + handed_over
+        for at in self.backward.copied:
+            part = self.backward.inputs[at].part
+            self.arrays[at] = (self.arrays[at][part] if part else self.arrays[at]).copy()
 
     def shares(self, grads: Grads, wanted: Container[Node]) -> Grads:
         if self.saved is None:
@@ -107,7 +123,6 @@ class CompiledNode(OpNode):
         if is_plain and all(grad._level is None for grad in given):
             compiled = self.backward.tape(grads, due)
             if compiled is not None:
-                self._check_unedited(compiled.read)
                 results = compiled.tape._run([*self.arrays, *(grad._array for grad in given)])
                 if results is not None:
                     shares: Grads = [None] * len(due)
@@ -118,22 +133,18 @@ class CompiledNode(OpNode):
 
     def _eager_shares(self, grads: Grads, due: tuple[bool, ...]) -> Grads:
         """Op by op, as a second derivative or a transform needs it."""
-        tape = self.backward.saved_values
-        self._check_unedited({at for at, _ in tape._inputs})
-        saved = tape._run(self.arrays)
-        assert saved is not None  # the forward tape has passed the same checks
         edges = self.edges if state.grad_enabled else None
-        return self.backward.history.pull_back(saved.__getitem__, grads, due, edges)
+        return self.backward.history.pull_back(self.saved_values(), grads, due, edges)
 
-    def _check_unedited(self, read: set[int]) -> None:
-        for at, (tensor, version) in self.large.items():
-            if at in read and tensor._memory.version != version:
-                raise self.edited(tensor, version)
+    def saved_values(self) -> Callable[[int], Array]:
+        saved = self.backward.saved_values._run(self.arrays)
+        assert saved is not None  # the forward tape has passed the same checks
+        return saved.__getitem__
 
     def finish(self, grads: Grads, retain_graph: bool) -> None:
         super().finish(grads, retain_graph)
         if not retain_graph and self.backward.history.saves:
-            self.saved, self.arrays, self.large = None, [], {}
+            self.saved, self.arrays = None, []
 
     def again(self, args: tuple[Any, ...]) -> tuple[Tensor, ...]:
         return self.call(args)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from tutor.compiler.values import Value, Window
 from tutor.kernels.instructions import Step
@@ -10,28 +10,29 @@ from tutor.kernels.instructions import Step
 Group = list[Value]  # the values of one loop, or a single value
 
 
-def needed(wanted: Iterable[Value]) -> list[Value]:
+def needed(wanted: Iterable[Value], given: Container[Value] = ()) -> list[Value]:
     """These values and all that they depend on, oldest first. The rest is dead work."""
     found = set(wanted)
     unvisited = list(found)
     while unvisited:
-        for operand in unvisited.pop().operands:
+        value = unvisited.pop()
+        for operand in () if value in given else value.operands:
             if operand.value not in found:
                 found.add(operand.value)
                 unvisited.append(operand.value)
-    return sorted(found, key=lambda value: value.number)
+    return sorted(found, key=lambda value: value.age)
 
 
 def extent(value: Value) -> float:
     """How many entries the value's loop runs over."""
-    if value.code == Step.BLOCK_SUM:
+    if value.code == Step.BY_BLOCK:
         return value.operands[0].size
     return value.size if value.is_elementwise else math.inf
 
 
 def in_order(values: list[Value], results: set[Value]) -> list[Group]:
     """Each stage runs its loops from the shortest up, and then what needs whole arrays."""
-    extents = {value: extent(value) for value in values if value.operands}
+    extents = {value: extent(value) for value in values}
 
     def can_share_stage(value: Value, operand: Window) -> bool:
         mine, its = extents[value], extents[operand.value]

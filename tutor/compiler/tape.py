@@ -11,12 +11,12 @@ from tutor.compiler.assembly import Assembly
 from tutor.compiler.layout import Layout
 from tutor.compiler.listing import listing
 from tutor.compiler.schedule import in_order, needed
-from tutor.compiler.values import CONSTANT, LARGE, Input, Value, Window, without_repeats
+from tutor.compiler.values import CONSTANT, LARGE, Input, Value, Window
 from tutor.compiler.workspace import Workspace
 from tutor.kernels import machine
 from tutor.kernels.instructions import REGION_BIT, Step
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import convert
+from tutor.ops.dtypes import convert, float32
 from tutor.ops.operand import Shape
 
 
@@ -26,21 +26,24 @@ class Tape:
     def __init__(
         self, inputs: Sequence[Input], results: Sequence[Window], checks: Iterable[Value]
     ) -> None:
-        self._results, self._outputs = results, _own_values(results)
+        """An input may be any value: its numbers are then given, and not computed."""
+        given = {each.value for each in inputs}
+        self._results, self._outputs = results, _own_values(results, given)
         wanted = {*self._outputs, *checks}
-        values = needed(wanted)
-        self._groups = in_order(values, wanted)
+        values = needed(wanted, given)
+        sources = [value for value in values if value in given or not value.operands]
+        self._groups = in_order([x for x in values if x.operands and x not in given], wanted)
 
-        used = set(values)
+        used = set(sources)
         self._inputs = [(at, x.value) for at, x in enumerate(inputs) if x.value in used]
-        self._repeated = [at for at, _ in self._inputs if inputs[at].is_expanded]
-        self._constants = [value for value in values if value.code == CONSTANT]
+        self._parts = {at: part for at, _ in self._inputs if (part := inputs[at].part)}
+        self._constants = [value for value in sources if value.code == CONSTANT]
         self._large_inputs = [at for at, value in self._inputs if _is_large(value)]
         self._large_outputs = [at for at, value in enumerate(self._outputs) if _is_large(value)]
         self._large = [inputs[at].value for at in self._large_inputs]
         self._large += [self._outputs[at] for at in self._large_outputs]
 
-        layout = Layout(values, self._groups, wanted, self._large)
+        layout = Layout(sources, self._groups, wanted, self._large)
         stretches = Assembly(layout, self._groups).stretches
         self._places, self._details = layout.places, np.array([*layout.details, 0], np.int64)
         self._arena_size, self._blocks_size = layout.arena.size, layout.blocks.size
@@ -78,16 +81,16 @@ class Tape:
             space = self._spare.pop()
         except IndexError:  # the first call, or one that overlaps with another thread's
             space = self._workspace()
-        if self._repeated:
-            arrays = [
-                without_repeats(x) if at in self._repeated else x for at, x in enumerate(arrays)
-            ]
+        if self._parts:
+            arrays = [x[self._parts[at]] if at in self._parts else x for at, x in enumerate(arrays)]
         for at, entries in space.inputs:
             entries[...] = arrays[at]
         memory = [space.arena]
         if self._large:
-            given = (np.require(arrays[at], float, ["C", "A"]) for at in self._large_inputs)
-            fresh = (space.lend(at, self._outputs[at].size) for at in self._large_outputs)
+            inputs = zip(self._large_inputs, self._large, strict=False)
+            given = (np.require(arrays[at], _held_as(x), ["C", "A"]) for at, x in inputs)
+            outputs = ((at, self._outputs[at]) for at in self._large_outputs)
+            fresh = (space.lend(at, x.size, _held_as(x)) for at, x in outputs)
             memory = space.attach([*given, *fresh])
 
         for rows, is_shared, product in self._stretches:
@@ -121,23 +124,36 @@ class Tape:
             region, offset = divmod(self._places[window.value], 1 << REGION_BIT)
             return window.over(memory[region].reshape(-1)[offset:])
 
-        x, y = map(entries, product.operands)
+        x, y, out = *map(entries, product.operands), entries(product.window())
         with np.errstate(all="ignore"):
-            np.matmul(x, y, out=entries(product.window()))
+            if product.dtype is float32:  # twice as fast as in float64
+                out[...] = x.astype(np.float32, copy=False) @ y.astype(np.float32, copy=False)
+            else:
+                np.matmul(x, y, out=out, dtype=float)
+
+    def _rest(self) -> None:
+        """Let go of the memory that is kept for the next run."""
+        self._spare.clear()
 
 
 def _is_large(value: Value) -> bool:
     return value.size >= LARGE
 
 
-def _own_values(results: Sequence[Window]) -> list[Value]:
+def _held_as(value: Value) -> type:
+    return np.float32 if value.is_narrow else np.float64
+
+
+def _own_values(results: Sequence[Window], given: set[Value]) -> list[Value]:
     """A value for each result, with just its entries. A large one serves only one."""
     values: list[Value] = []
-    taken: set[Value] = set()
+    taken = set(given)
     for result in results:
         value = result.value
         if not result.size:
             value = Value(CONSTANT, (), result.shape, result.dtype, np.empty(0))
+        elif result.dtype is float32 and result.size >= LARGE:
+            value = Value(Step.NARROW, (result,), result.shape, float32)
         elif not result.is_whole or (_is_large(value) and (value in taken or not value.operands)):
             value = Value(Step.COPY, (result,), result.shape, result.dtype)
         values.append(value)

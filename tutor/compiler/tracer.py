@@ -16,13 +16,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from tutor.compiler.graph import Graph, real
+from tutor.compiler.graph import Graph, refuse_complex
 from tutor.compiler.lowering import lower
 from tutor.compiler.slots import Slots
 from tutor.compiler.tape import Tape
 from tutor.compiler.values import LARGE, CannotHold, Input, Window
+from tutor.core.backward import count_uses
 from tutor.core.callsite import Site, user_site
-from tutor.core.nodes import AccumulateGrad, Node, OpNode, next_sequence
+from tutor.core.nodes import AccumulateGrad, Node, OpNode, edge_of, next_sequence
 from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array
@@ -41,6 +42,10 @@ READS = {
 OTHER_READS = "it hands the entries of a tensor to Python or NumPy"
 EDITS_INPUT = "it edits an input, or a tensor that it closes over, in place; return a new tensor"
 EDITS_VIEW = "it edits a view in place; build the tensor with torch.stack or torch.where"
+RELATED = (
+    "it takes a gradient for an input that has hooks, or that another input was computed from; "
+    "compute that one inside"
+)
 
 _numbers = itertools.count(1)
 
@@ -61,6 +66,8 @@ class Tracer:
         self.reason = ""  # for giving up, and the line that gave rise to it
         self.site: Site | None = None
         self._outside: dict[int, Array] = {}  # by the id of a twin or a closed-over tensor
+        self._positions: dict[int, int] = {}  # in `tensors`, by the id of such an array
+        self.differentiated: set[int] = set()  # the inputs that the function takes a gradient for
         self._number, self._can_resume = next(_numbers), can_resume
         self._first_sequence = next_sequence()
 
@@ -74,22 +81,23 @@ class Tracer:
 
     # Inputs
 
-    def twin(self, tensor: Tensor, name: str = "") -> Tensor:
+    def twin(self, tensor: Tensor) -> Tensor:
         twin, position = object.__new__(type(tensor)), len(self.tensors)
         vars(twin).update(vars(tensor), _hooks=None, _retains_grad=False)
         if tensor._requires_grad:
             node = OpNode(shapes.ALIAS, (tensor,), {}, (twin,))
             self.twin_nodes[node] = position
-        self._add_input(id(twin), tensor, name)
+        self._add_input(id(twin), tensor)
         # Once the twin is gone, another tensor may get its id.
         self.twins.append(weakref.ref(twin, partial(self._outside.pop, id(twin))))
         return twin
 
-    def _add_input(self, key: int, tensor: Tensor, name: str = "") -> Array:
+    def _add_input(self, key: int, tensor: Tensor) -> Array:
         array = self._outside[key] = tensor._array.view()
-        entry, window = self.graph.input(array, name)
+        entry, window = self.graph.input(array)
         self.slots.add(array, window, is_input=True)
         self.inputs.append(entry)
+        self._positions[id(array)] = len(self.tensors)
         self.tensors.append(tensor)
         return array
 
@@ -111,7 +119,7 @@ class Tracer:
 
     def window(self, tensor: Tensor) -> Window:
         window = self.slots.window(self._array(tensor))
-        real(window.dtype)
+        refuse_complex(window.dtype)
         return window
 
     def placeholder(self, window: Window) -> Array:
@@ -152,7 +160,7 @@ class Tracer:
         windows = [x if type(x) in NOT_TENSORS else self.slots.window(x) for x in operands]
         for each in windows:
             if type(each) is Window:
-                real(each.dtype)
+                refuse_complex(each.dtype)
         window = lower(self.graph, op, windows, params)
         if op.is_view or op is copies.DATA:
             array = op.run(operands, params)
@@ -182,6 +190,9 @@ class Tracer:
     def before_read(self, tensor: Tensor, action: str) -> None:
         if not self.knows(tensor):
             self.give_up(READS.get(action, OTHER_READS))
+        elif action == "numpy":  # NumPy now shares the memory, so an edit has to be a real one
+            slot = self.slots.of(tensor._array)
+            slot.is_input = (slot.root or slot).is_input = True
 
     def before_edit(self, tensor: Tensor, others: Iterable[Any]) -> None:
         inner = tensor._innermost()
@@ -194,12 +205,18 @@ class Tracer:
 
     def before_change(self, tensor: Tensor, what: str) -> None:
         if tensor._level is None and self.is_from_outside(tensor):
-            self.give_up(f"it {what} of an input, or of a tensor that it closes over")
+            fix = "; use x.clone().requires_grad_()" if "requires_grad" in what else ""
+            self.give_up(f"it {what} of an input, or of a tensor that it closes over{fix}")
+
+    def before_grad(self, targets: Iterable[Tensor]) -> None:
+        outside = (x for x in targets if x._level is None and self.is_from_outside(x))
+        self.differentiated |= {self._positions[id(self._array(x))] for x in outside}
+        if not are_unrelated(self.tensors, self.differentiated):
+            self.give_up(RELATED)
 
     def before_pass(self, nodes: Iterable[Node], idle: set[Node]) -> None:
         for node in nodes:
-            is_twin = node in self.twin_nodes
-            if has_hooks(node) or (is_twin and self.tensors[self.twin_nodes[node]]._hooks):
+            if has_hooks(node):
                 return self.give_up("it runs a backward pass that has hooks")
             if node not in idle and not self.is_new(node):
                 return self.give_up(
@@ -223,11 +240,14 @@ class Tracer:
         for twin, tensor in zip(self.twins, self.tensors, strict=False):
             if (alive := twin()) is not None:
                 alive.__dict__ = tensor.__dict__  # from here on, the two are one
+                tensor._lasting = tensor._lasting or weakref.ref(tensor)
         unfilled = self.slots.unfilled()
         if unfilled or self.graph.checks:
             tape = Tape(self.inputs, [window for _, window in unfilled], self.graph.checks)
             results = tape._run([tensor._array for tensor in self.tensors])
-            if results is None:
+            if results is None:  # the call will start again, and these must not pass for results
+                for array, _ in unfilled:
+                    array[...] = np.nan if array.dtype.kind == "f" else 0
                 raise AssumptionFailed
             for (array, _), result in zip(unfilled, results, strict=True):
                 array[...] = result
@@ -244,6 +264,17 @@ class Tracer:
             if is_any_alive():
                 gc.collect(generation)
         return is_any_alive()
+
+
+def are_unrelated(inputs: list[Tensor], targets: set[int]) -> bool:
+    """Whether all paths to each target lie inside the function, where a trace can see them."""
+    for at in targets:
+        target, others = inputs[at], inputs[:at] + inputs[at + 1 :]
+        behind = count_uses(other._grad_fn for other in others if other._grad_fn is not None)
+        edge = edge_of(target)
+        if target._hooks or (edge and edge[0] in behind) or any(x is target for x in others):
+            return False
+    return True
 
 
 def has_hooks(node: Node) -> bool:

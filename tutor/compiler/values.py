@@ -14,10 +14,11 @@ import numpy as np
 
 from tutor.kernels.instructions import Step
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import DType
+from tutor.ops.dtypes import DType, float32
 from tutor.ops.operand import Shape
 
 INPUT, CONSTANT = -1, -2  # the codes of values that no instruction computes
+BLAS_FROM = 2_000_000  # multiplications: from here on NumPy's matrix product is the faster one
 LARGE = 4096  # entries: from here on an array is used where it lies, and not copied
 
 _clock = itertools.count()
@@ -28,7 +29,7 @@ class CannotHold(Exception):
 
 
 class Value:
-    __slots__ = ("code", "detail", "dtype", "number", "operands", "shape", "size")
+    __slots__ = ("age", "code", "detail", "dtype", "operands", "shape", "size")
 
     def __init__(
         self,
@@ -36,15 +37,24 @@ class Value:
         operands: tuple[Window, ...],
         shape: Shape,
         dtype: DType,
-        detail: Any = None,  # an input's name, a constant's entries, or the dims of a reduction
+        detail: Any = None,  # an input's name, a constant's entries, dims, or a view to write to
     ) -> None:
         self.code, self.operands, self.detail = code, operands, detail
         self.shape, self.size, self.dtype = shape, math.prod(shape), dtype
-        self.number = next(_clock)  # higher than that of any operand
+        self.age = next(_clock)  # higher than that of any operand
 
     @property
     def is_elementwise(self) -> bool:
         return 0 <= self.code < Step.SUM
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it is a caller's float32 array, which is too large to be worth converting."""
+        return self.code in (INPUT, Step.NARROW) and self.dtype is float32 and self.size >= LARGE
+
+    @property
+    def is_for_blas(self) -> bool:
+        return self.code == Step.MATMUL and suits_blas(*self.operands)
 
     def window(self) -> Window:
         return Window(self, self.shape, row_major(self.shape), 0, self.dtype)
@@ -156,11 +166,15 @@ class Window(NamedTuple):
         return self.with_dims(dims[::-1])
 
 
+def suits_blas(x: Window, y: Window) -> bool:
+    return math.prod(x.shape[-2:]) * y.shape[-1] >= BLAS_FROM
+
+
 class Input(NamedTuple):
     value: Value
-    is_expanded: bool  # the value then lacks the repeats
+    part: tuple[Any, ...] | None = None  # of an expanded array: the index that drops its repeats
 
 
-def without_repeats(array: Array) -> Array:
-    """What an array was before `expand`."""
-    return array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+def without_repeats(array: Array) -> tuple[Any, ...]:
+    """The index that gives what an array was before `expand`."""
+    return *(slice(None if stride else 1) for stride in array.strides), ...

@@ -32,20 +32,20 @@ class Workspace:
             regions[FIRST_ARRAY:] = addresses
         return memory
 
-    def lend(self, result: int, size: int) -> Array:
+    def lend(self, result: int, size: int, dtype: type) -> Array:
         """Room for a large result: that of an earlier one, if nothing looks at that any more.
 
         Fresh memory can take the system longer to hand over than the tape takes to fill it.
         """
         loans = self._lent.setdefault(result, [])
         returned = next((at for at, (_, user) in enumerate(loans) if user() is None), None)
-        memory = _aligned(size) if returned is None else loans.pop(returned)[0]
-        array = np.frombuffer(memory.data)  # every view of it will keep this array alive
+        memory = _aligned(size, dtype) if returned is None else loans.pop(returned)[0]
+        array: Array = np.frombuffer(memory.data, dtype)  # every view of it keeps this array alive
         loans[:] = [*loans, (memory, weakref.ref(array))][-SPARES:]
         return array
 
 
-def _aligned(size: int) -> Array:
+def _aligned(size: int, dtype: type = np.float64) -> Array:
     """Starts where a register loads fastest."""
-    spacious = np.empty(size + WIDTH)
-    return spacious[-spacious.ctypes.data % (8 * WIDTH) // 8 :][:size]
+    spacious: Array = np.empty(size + 2 * WIDTH, dtype)
+    return spacious[-spacious.ctypes.data % (8 * WIDTH) // spacious.itemsize :][:size]

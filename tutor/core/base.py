@@ -44,6 +44,7 @@ class TensorBase(Readout):
     _hooks: Registry | None = None
     _hooks_once_stored: Registry | None = None
     _retains_grad = False
+    _lasting: weakref.ref[Tensor] | None = None  # itself, for a short-lived twin that compile made
 
     _tangent: Tensor | None = None  # inside jvp
 
@@ -97,6 +98,7 @@ class TensorBase(Readout):
     @property
     def grad_fn(self) -> OpNode | None:
         """The node of the op that made this tensor, if that op was recorded."""
+        self._will_change("looks at the history")
         if self._view is not None:
             self._view.refresh(self, in_any_mode=True)  # type: ignore[arg-type]
         return self._grad_fn and self._grad_fn.shown()

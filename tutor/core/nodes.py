@@ -189,7 +189,7 @@ class OpNode(Node):
     ) -> None:
         self.op, self.params, self.hooks = op, params, None
         self.sequence = next_sequence()
-        self.site = user_site(4)
+        self.site = user_site(4)  # past its own frame, this one, add_node and apply
         edges = self.edges = []
         saved = self.saved = {}
         # Backward never reads these. They are the operands that cannot be computed again, which
@@ -199,7 +199,7 @@ class OpNode(Node):
 
         origin: Kept | None
         for to_save in op.saves(len(args)):
-            arg = args[len(origins)]
+            arg = args[len(origins)]  # as zip would give, in less time
             if type(arg) in NOT_TENSORS:
                 edge, origin = None, (arg, None)
             else:
@@ -258,9 +258,9 @@ class OpNode(Node):
     def shares(self, grads: Grads, wanted: Container[Node]) -> Grads:
         known, grad = self.known(), self.incoming(grads)
         shares: Grads = []
-        for edge in self.edges:
+        for position, edge in enumerate(self.edges):
             is_due = edge is not None and grad is not None and edge[0] in wanted
-            shares.append(self.share(len(shares), grad, known) if is_due else None)
+            shares.append(self.share(position, grad, known) if is_due else None)
         return shares
 
     def share(self, position: int, grad: Any, known: dict[str, Any]) -> Tensor | None:

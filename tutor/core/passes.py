@@ -13,7 +13,7 @@ from tutor.core.base import TensorBase
 from tutor.core.callsite import warn
 from tutor.core.levels import refuse_inside_transform
 from tutor.core.nodes import Edge, edge_of
-from tutor.core.state import switched
+from tutor.core.state import state, switched
 from tutor.ops.joins import STACK
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ def backward(
             raise RuntimeError("`grad_tensors` and `grad_variables` are one argument: pass one.")
         grad_tensors = grad_variables
     targets = None if inputs is None else _inputs(inputs, "backward")
+    for target in targets or ():
+        target._will_change("sets the .grad")
     seeds = _seeds(_tensors(tensors, "tensors"), grad_tensors)
     if create_graph:
         warn(
@@ -76,6 +78,8 @@ def grad(
             "only_inputs argument is deprecated and is ignored now: use backward().", FutureWarning
         )
     results, targets = _tensors(outputs, "outputs"), _inputs(inputs, "grad")
+    if state.tracer is not None:
+        state.tracer.before_grad(targets)
     retain_graph = create_graph if retain_graph is None else retain_graph
 
     def pull_back(weights: Weights, retain: bool) -> list[Tensor | None]:

@@ -38,6 +38,9 @@ class Tracer(Protocol):
     def before_change(self, tensor: Any, what: str) -> None:
         """The program is about to use the tensor's `.grad`, or to change its place in the graph."""
 
+    def before_grad(self, targets: Iterable[Any]) -> None:
+        """`autograd.grad` is about to look for the paths to these tensors."""
+
     def before_pass(self, nodes: Iterable[Node], idle: set[Node]) -> None:
         """A backward pass is about to start."""
 

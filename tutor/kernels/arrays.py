@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tutor.kernels.blocks import entry, fill
+from tutor.kernels.blocks import entry, fill, row_start
 from tutor.kernels.instructions import Step
 from tutor.kernels.jit import Array, helper, inlined
-from tutor.kernels.lanes import WIDTH, doubles, load, multiply_add, splat, store
+from tutor.kernels.lanes import WIDTH, doubles, load, multiply_add, singles, splat, store
 
 
 def _total(x: Array) -> float:
@@ -15,7 +15,28 @@ def _total(x: Array) -> float:
     return result
 
 
-total = helper(_total, fastmath={"reassoc"})  # in any order, so eight at a time
+def _largest(x: Array, sign: float) -> float:
+    best: float = sign * x[0]
+    for i in range(x.size):
+        best = max(best, sign * x[i])
+    return best
+
+
+# LLVM takes eight entries at a time only if it may pick the order, and need not look out for NaN.
+total = helper(_total, fastmath={"reassoc"})
+largest = helper(_largest, fastmath={"nnan", "nsz"})
+
+
+@helper
+def reduce_row(code: int, x: Array) -> float:
+    if code == Step.SUM:
+        return total(x)
+    if code not in (Step.MAX, Step.MIN) or x.size < 4 * WIDTH:
+        return _fold(code, x, 0, x.size, 1)
+    undefined, sign = 0, 1.0 if code == Step.MAX else -1.0
+    for i in range(x.size):
+        undefined += np.isnan(x[i])
+    return np.nan if undefined else sign * largest(x, sign)
 
 
 @helper
@@ -39,8 +60,8 @@ def reduce_middle(code: int, out: int, x: int, sizes: Array) -> None:
     for sheet in range(outer):
         start = x + 8 * sheet * count * inner
         entries = doubles(start, count * inner)
-        if code == Step.SUM and inner == 1:
-            results[sheet] = total(entries)
+        if inner == 1 and code != Step.CUMSUM:
+            results[sheet] = reduce_row(code, entries)
         elif code == Step.SUM:
             add_rows(out + 8 * sheet * inner, start, count, inner)
         elif code == Step.CUMSUM:
@@ -69,17 +90,30 @@ def _fold(code: int, x: Array, first: int, count: int, stride: int) -> float:
 
 
 @helper
-def move(code: int, spread: Array, packed: Array, positions: Array) -> bool:
+def move(code: int, spread: int, packed: Array, positions: Array, details: Array) -> bool:
     """Between `packed` and the entries of `spread` at the positions. False if one is outside."""
+    size, itemsize = details[1], details[2]
     for i in range(positions.size):
-        if not 0 <= positions[i] < spread.size:
+        if not 0 <= positions[i] < size:
             return False
-        at = int(positions[i])
+        address = spread + itemsize * int(positions[i])
         if code == Step.GATHER:
-            packed[i] = spread[at]
+            packed[i] = entry(address) if itemsize == 8 else singles(address, 1)[0]
         else:
-            spread[at] = packed[i] if code == Step.PUT else spread[at] + packed[i]
+            doubles(address, 1)[0] = packed[i] if code == Step.PUT else entry(address) + packed[i]
     return True
+
+
+@helper
+def write(code: int, out: int, x: Array, view: Array) -> None:
+    width, stride = view[2], view[3]
+    for row in range(x.size // width):
+        first, entries = out + 8 * row_start(row, view), x[row * width :]
+        for i in range(width):
+            address = first + 8 * i * stride
+            doubles(address, 1)[0] = (
+                entries[i] if code == Step.WRITE else entry(address) + entries[i]
+            )
 
 
 @helper

@@ -11,7 +11,7 @@ from tutor.kernels import elementwise, polynomials
 from tutor.kernels.elementwise import Code
 from tutor.kernels.instructions import Step
 from tutor.kernels.jit import Array, helper, inlined
-from tutor.kernels.lanes import WIDTH, doubles, load, splat, store
+from tutor.kernels.lanes import WIDTH, doubles, load, singles, splat, store
 
 
 # fmt: off
@@ -135,30 +135,51 @@ def fill(address: int, size: int, number: float) -> None:
 
 
 @inlined
-def _load_row(target: int, source: int, size: int, stride: int) -> None:
-    if stride == 0:
+def _load_row(target: int, source: int, size: int, stride: int, itemsize: int) -> None:
+    out = doubles(target, size)
+    if itemsize == 4 and stride == 1:
+        for i in range(size):
+            out[i] = singles(source, size)[i]
+    elif itemsize == 4:
+        for i in range(size):
+            out[i] = singles(source + 4 * i * stride, 1)[0]
+    elif stride == 0:
         fill(target, size, entry(source))
-        return
-    whole = size - size % WIDTH if stride == 1 else 0
-    for i in range(0, whole, WIDTH):
-        store(target + 8 * i, load(source + 8 * i))
-    for i in range(whole, size):
-        doubles(target, size)[i] = entry(source + 8 * i * stride)
+    else:
+        whole = size - size % WIDTH if stride == 1 else 0
+        for i in range(0, whole, WIDTH):
+            store(target + 8 * i, load(source + 8 * i))
+        for i in range(whole, size):
+            out[i] = entry(source + 8 * i * stride)
+
+
+@inlined
+def row_start(row: int, view: Array) -> int:
+    """The position in memory of a view's row. The rows are numbered through all its other dims."""
+    position: int = view[1]
+    for dim in range(1, view[0]):
+        row, index = divmod(row, view[2 + 2 * dim])
+        position += index * view[3 + 2 * dim]
+    return position
 
 
 @helper
-def load_strided(target: int, source: int, start: int, size: int, layout: Array) -> None:
-    """Entries `start` to `start + size` of a view. `layout` lists its dims from the last."""
-    width, stride, height, row_stride = layout[1], layout[2], layout[3], layout[4]
+def load_strided(target: int, source: int, start: int, size: int, details: Array) -> None:
+    """Entries `start` to `start + size` of a view."""
+    itemsize, view = details[0], details[1:]
+    width, stride, height, row_stride = view[2], view[3], view[4], view[5]
     row, column = divmod(start, width)
     while size > 0:
-        sheet, row_in_sheet = divmod(row, height)
-        address = source + 8 * row_in_sheet * row_stride
-        for dim in range(2, layout[0]):
-            sheet, position = divmod(sheet, layout[1 + 2 * dim])
-            address += 8 * position * layout[2 + 2 * dim]
-        while size > 0 and row_in_sheet < height:
+        position, rows_left = row_start(row, view), height - row % height
+        while size > 0 and rows_left > 0:  # these rows follow one another with no division
             count = min(size, width - column)
-            _load_row(target, address + 8 * column * stride, count, stride)
-            target, size, address = target + 8 * count, size - count, address + 8 * row_stride
-            row, row_in_sheet, column = row + 1, row_in_sheet + 1, 0
+            address = source + itemsize * (position + column * stride)
+            _load_row(target, address, count, stride, itemsize)
+            target, size, position = target + 8 * count, size - count, position + row_stride
+            row, rows_left, column = row + 1, rows_left - 1, 0
+
+
+@inlined
+def narrow(out: Array, x: Array) -> None:
+    for i in range(x.size):
+        out[i] = x[i]

@@ -1,8 +1,11 @@
 """The tape machine's instructions, and where their operands lie.
 
 An instruction is a row of five integers: an opcode, then the places of the result and of up to
-three operands. Every number in memory is a float64. The opcodes are those of elementwise.py and
-the ones below. One that needs sizes or strides has their index in `details` as its last column.
+three operands. The opcodes are those of elementwise.py and the ones below. One that needs sizes or
+strides has their index in `details` as its last column.
+
+Every number is a float64, except that LOAD, GATHER and NARROW reach a caller's float32 array.
+A `view` in the details is its rank, its offset, and a size and a stride per dim, from the last.
 """
 
 from enum import IntEnum, auto
@@ -27,8 +30,9 @@ class Step(IntEnum):
     TO_INTEGER = auto()  # stop if out of range; details: lowest, highest
     REQUIRE = auto()  # stop unless every entry is true
     FILL = auto()  # a block with one number, before the loop's first round
-    LOAD = auto()  # a block from strided memory; details: rank, then a size and a stride per dim
-    BLOCK_SUM = auto()
+    LOAD = auto()  # a block from strided memory; details: bytes per entry, view
+    NARROW = auto()  # a block into a float32 array
+    BY_BLOCK = auto()  # one number for each block; details: the reduction's opcode
 
     # Along the middle of three dims; details: their sizes
     SUM = auto()
@@ -39,9 +43,13 @@ class Step(IntEnum):
     ARGMIN = auto()
     CUMSUM = auto()
 
-    # With positions in a flat array; details: how many, and the array's size
+    # With positions in a flat array; details: how many, the array's size, its bytes per entry
     GATHER = auto()
     PUT = auto()
     ADD_AT = auto()
+
+    # Into a view of the result; details: how many, view
+    WRITE = auto()
+    ADD_TO = auto()
 
     MATMUL = auto()  # details: batch, rows, inner, columns; then three strides of x and two of y

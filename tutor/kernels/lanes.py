@@ -22,7 +22,6 @@ from tutor.kernels.jit import IS_COMPILED, Array, Function
 
 WIDTH = 8  # LLVM splits this up for a processor whose registers hold fewer
 VECTOR, INDEX = ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(32)
-DOUBLES = types.float64[::1]
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -39,18 +38,24 @@ def _emitted_as(signature: Any, emit: Callable[..., Any]) -> Callable[[Function]
     return lambda plain: intrinsic(by_count[len(signature.args) - 1]) if IS_COMPILED else plain
 
 
-def _emit_doubles(context: Any, builder: Any, address: Any, size: Any) -> Any:
-    array, itemsize = context.make_array(DOUBLES)(context, builder), size.type(8)
-    data = builder.inttoptr(address, array.data.type)
-    context.populate_array(
-        array, data=data, shape=[size], strides=[itemsize], itemsize=itemsize, meminfo=None
-    )
-    return array._getvalue()
+def _array_at(entry: Any) -> Callable[[Function], Function]:
+    def emit(context: Any, builder: Any, address: Any, size: Any) -> Any:
+        array = context.make_array(entry[::1])(context, builder)
+        data, step = builder.inttoptr(address, array.data.type), size.type(entry.bitwidth // 8)
+        fields = {"shape": [size], "strides": [step], "itemsize": step, "meminfo": None}
+        return context.populate_array(array, data=data, **fields)._getvalue()
+
+    return _emitted_as(entry[::1](types.int64, types.int64), emit)
 
 
-@_emitted_as(DOUBLES(types.int64, types.int64), _emit_doubles)
+@_array_at(types.float64)
 def doubles(address: int, size: int) -> Array:
-    return np.frombuffer(memoryview((ctypes.c_double * size).from_address(int(address))))
+    return np.ctypeslib.as_array((ctypes.c_double * size).from_address(int(address)))
+
+
+@_array_at(types.float32)
+def singles(address: int, size: int) -> Array:
+    return np.ctypeslib.as_array((ctypes.c_float * size).from_address(int(address)))
 
 
 def _emit_splat(context: Any, builder: Any, x: Any) -> Any:

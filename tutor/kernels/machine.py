@@ -8,7 +8,7 @@ from tutor.kernels.blocks import entry
 from tutor.kernels.elementwise import Code
 from tutor.kernels.instructions import ARENA, BLOCK, BLOCKS, REGION_BIT, Step
 from tutor.kernels.jit import Array, helper, inlined, threaded
-from tutor.kernels.lanes import doubles
+from tutor.kernels.lanes import doubles, singles
 
 OFFSET = (1 << REGION_BIT) - 1
 
@@ -67,9 +67,12 @@ def _loop(rows: Array, details: Array, regions: Array, first: int, end: int) -> 
             elif code == Step.LOAD:
                 source = _address(rows[at, 2], regions, 0)
                 blocks.load_strided(out, source, start, size, details[rows[at, 4] :])
-            elif code == Step.BLOCK_SUM:
-                sums = doubles(_address(rows[at, 1], regions, start // BLOCK), 1)
-                sums[0] = arrays.total(doubles(x, size))
+            elif code == Step.NARROW:
+                target = _address(rows[at, 1], regions, 0) + 4 * start
+                blocks.narrow(singles(target, size), doubles(x, size))
+            elif code == Step.BY_BLOCK:
+                result = doubles(_address(rows[at, 1], regions, start // BLOCK), 1)
+                result[0] = arrays.reduce_row(details[rows[at, 4]], doubles(x, size))
             elif code == Step.REQUIRE:
                 if arrays.total(doubles(x, size)) < size:
                     return False
@@ -87,10 +90,9 @@ def _on_arrays(row: Array, details: Array, regions: Array) -> bool:
         arrays.matmul(out, x, y, sizes)
     elif code < Step.GATHER:
         arrays.reduce_middle(code, out, x, sizes)
-    else:
+    elif code < Step.WRITE:
         spread, packed = (x, out) if code == Step.GATHER else (out, x)
-        count = sizes[0]
-        return arrays.move(
-            code, doubles(spread, sizes[1]), doubles(packed, count), doubles(y, count)
-        )
+        return arrays.move(code, spread, doubles(packed, sizes[0]), doubles(y, sizes[0]), sizes)
+    else:
+        arrays.write(code, out, doubles(x, sizes[0]), sizes[1:])
     return True

@@ -116,9 +116,11 @@ class Op:
     def share(self, position: int, grad: Any, known: Mapping[str, Any]) -> Any:
         rule = position if self.operands else 0  # one rule serves all the parts of a cat
         names = self.needs[rule]
-        if len(names) > 1:
-            return self.rules[rule](grad, *map(known.__getitem__, names))
-        return self.rules[rule](grad, known[names[0]]) if names else self.rules[rule](grad)
+        if not names:
+            return self.rules[rule](grad)
+        if len(names) == 1:  # spelt out, as unpacking is slow
+            return self.rules[rule](grad, known[names[0]])
+        return self.rules[rule](grad, *[known[name] for name in names])
 
     def _run(self, operands: list[Any], params: dict[str, Any]) -> Array:
         assert self.kernel is not None

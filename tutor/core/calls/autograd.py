@@ -56,7 +56,7 @@ def retain_grad(input: Tensor) -> None:
         )
     input._will_change("retains the .grad")
     if (node := input.grad_fn) is not None:
-        node.hooked().retained[input._output_nr] = weakref.ref(input)
+        node.hooked().retained[input._output_nr] = input._lasting or weakref.ref(input)
         input._retains_grad = True
 
 
