@@ -580,6 +580,18 @@ def test_side_effects_are_kept():
         assert len(caught) == 1
 
 
+def test_a_first_call_may_set_things_up():
+    box = Bare(None)
+
+    def function(x):
+        box.w = tutor.ones(2) if box.w is None else box.w
+        return x * box.w
+
+    f = tutor.compile(function)
+    assert [f(tutor.tensor(2.0)).tolist() for _ in range(2)] == [[2, 2]] * 2
+    assert f.tape is not None
+
+
 def test_a_captured_tensor_is_on_the_path_of_the_gradient():
     model, captured = network(), []
     model[1].register_forward_hook(lambda module, args, y: captured.append(y))

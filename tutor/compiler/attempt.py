@@ -23,6 +23,7 @@ LEAKS = (
     "it stores one of its tensors outside itself, or returns it inside an object; "
     "return tensors in tuples, lists or dicts"
 )
+REBINDS = "it rebinds or changes"
 DRAWS = "it draws random numbers from Python or NumPy; draw them outside, and pass them in"
 
 
@@ -71,7 +72,7 @@ def attempt(
             if copies.have_changed():
                 reason = "it changes a list or dict among its arguments; return a new one"
             elif not guards.hold():
-                reason, roots = f"it rebinds or changes {guards.first_changed()}", []
+                reason, roots = f"{REBINDS} {guards.first_changed()}", []
             elif draws != _random_state(guards):
                 reason = DRAWS
             elif grad_mode != state.grad_enabled:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tutor import errors
 from tutor.compiler.arguments import Call
-from tutor.compiler.attempt import attempt
+from tutor.compiler.attempt import REBINDS, attempt
 from tutor.compiler.guards import Guards, Wrapper
 from tutor.compiler.program import Program
 from tutor.compiler.tape import Tape
@@ -43,7 +43,7 @@ class CompiledFunction(Wrapper):
         self._name = getattr(function, "__name__", type(function).__name__)
         self._entries: list[Entry] = []  # the latest first; replaced whole, for threads' sake
         self._reasons: set[str] = set()
-        self._traces_in_a_row = 0
+        self._traces_in_a_row, self._has_set_up = 0, False
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -106,6 +106,9 @@ class CompiledFunction(Wrapper):
                 f"{self._name} cannot be compiled, because {reason}. Without fullgraph=True it "
                 f"would run eagerly.{where}"
             )
+        if reason.startswith(REBINDS) and not self._has_set_up:  # as a first call may well do
+            self._has_set_up = True
+            return None, output
         self._remember(Entry(call.key, call.others, guards, program))
         if reason and reason not in self._reasons:
             self._reasons.add(reason)

@@ -9,7 +9,7 @@ import itertools
 import operator
 import random
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, MappingView
 from functools import partial
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -109,7 +109,9 @@ class Guards:
             self._visit_container(name, thing)
         elif isinstance(thing, GENERATORS):
             self.generators.append(thing)
-        elif isinstance(thing, Iterator) and not isinstance(thing, itertools.count | io.IOBase):
+        elif isinstance(thing, Iterator | MappingView) and not isinstance(
+            thing, itertools.count | io.IOBase
+        ):
             self.iterators.append(name)
         elif isinstance(thing, type):
             for kind in filter(is_users_class, thing.__mro__):

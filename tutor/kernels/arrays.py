@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tutor.kernels.blocks import entry, fill, row_start
+from tutor.kernels.blocks import copy, entry, fill, row_start
 from tutor.kernels.instructions import Step
 from tutor.kernels.jit import Array, helper, inlined
 from tutor.kernels.lanes import WIDTH, doubles, load, multiply_add, singles, splat, store
@@ -18,7 +18,7 @@ def _total(x: Array) -> float:
 def _largest(x: Array, sign: float) -> float:
     best: float = sign * x[0]
     for i in range(x.size):
-        best = max(best, sign * x[i])
+        best = sign * x[i] if sign * x[i] > best else best
     return best
 
 
@@ -109,10 +109,13 @@ def write(code: int, out: int, x: Array, view: Array) -> None:
     width, stride = view[2], view[3]
     for row in range(x.size // width):
         first, entries = out + 8 * row_start(row, view), x[row * width :]
+        if stride == 1 and code == Step.WRITE:
+            copy(doubles(first, width), entries)
+            continue
         for i in range(width):
             address = first + 8 * i * stride
             doubles(address, 1)[0] = (
-                entries[i] if code == Step.WRITE else entry(address) + entries[i]
+                entries[i] + entry(address) if code == Step.ADD_TO else entries[i]
             )
 
 

@@ -138,8 +138,7 @@ def fill(address: int, size: int, number: float) -> None:
 def _load_row(target: int, source: int, size: int, stride: int, itemsize: int) -> None:
     out = doubles(target, size)
     if itemsize == 4 and stride == 1:
-        for i in range(size):
-            out[i] = singles(source, size)[i]
+        copy(out, singles(source, size))
     elif itemsize == 4:
         for i in range(size):
             out[i] = singles(source + 4 * i * stride, 1)[0]
@@ -180,6 +179,6 @@ def load_strided(target: int, source: int, start: int, size: int, details: Array
 
 
 @inlined
-def narrow(out: Array, x: Array) -> None:
-    for i in range(x.size):
+def copy(out: Array, x: Array) -> None:
+    for i in range(out.size):
         out[i] = x[i]

@@ -69,7 +69,7 @@ def _loop(rows: Array, details: Array, regions: Array, first: int, end: int) -> 
                 blocks.load_strided(out, source, start, size, details[rows[at, 4] :])
             elif code == Step.NARROW:
                 target = _address(rows[at, 1], regions, 0) + 4 * start
-                blocks.narrow(singles(target, size), doubles(x, size))
+                blocks.copy(singles(target, size), doubles(x, size))
             elif code == Step.BY_BLOCK:
                 result = doubles(_address(rows[at, 1], regions, start // BLOCK), 1)
                 result[0] = arrays.reduce_row(details[rows[at, 4]], doubles(x, size))
