@@ -34,12 +34,6 @@ def workloads(engine: Any) -> dict[str, Work]:
     x, matrix, large = leaf(engine, 3), leaf(engine, 16, 16), leaf(engine, 1_000_000)
     batch, w1, w2 = leaf(engine, 200, 2).detach(), leaf(engine, 2, 16), leaf(engine, 16, 1)
 
-    def ten_rounds() -> Any:
-        y = x
-        for _ in range(10):
-            y = y.sin() * x + 1
-        return y.sum()
-
     def network() -> Any:
         return ((((batch @ w1).tanh() @ matrix / 16).tanh() @ w2) ** 2).mean()
 
@@ -48,7 +42,6 @@ def workloads(engine: Any) -> dict[str, Work]:
         "sin(x), 3 entries": lambda: x.sin(),
         "x.sum(), 3 entries": lambda: x.sum(),
         "16×16 matmul": lambda: matrix @ matrix,
-        "ten rounds of y = sin(y)*x + 1, and backward": gradient(ten_rounds, x),
         "2-16-16-1 tanh network, batch 200, and backward": gradient(network, w1, matrix, w2),
         "x * x, 10⁶ entries": lambda: large * large,
         "sin(x), 10⁶ entries": lambda: large.sin(),

@@ -120,13 +120,13 @@ def at_many_points(formula: problems.Formula) -> Callable[[Any], Work]:
 
 
 ROWS: dict[str, Iterator[Result]] = {
+    "Eager, ten rounds": race(problems.ten_rounds, torch=1 / 2),
     "Scalar network": race(problems.scalar_network, micrograd=100),
     "Smooth formula, 10⁶ points": race(at_many_points(problems.smooth), torch=3, jax=3),
     "Rational formula, 10⁶ points": race(at_many_points(problems.rational), torch=3, jax=None),
     "New formula, 10⁴ points": new_formula(),
     "Tensor network": race(problems.tensor_network, torch=2, jax=1),
     "Tensor network, with backward()": race(training_step, torch=None),
-    "Eager, ten rounds": race(problems.ten_rounds, torch=1 / 2),
     "Start-up, warm cache": start_up(2, empty_cache=False),
     "Start-up, empty cache": start_up(1 / 3, empty_cache=True),
     "Peak memory, smooth formula": memory("smooth"),

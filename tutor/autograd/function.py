@@ -109,7 +109,7 @@ class Function:
             return level.run_function(cls, args)
 
         ctx = FunctionCtx(args)
-        plain = state.scope._replace(levels=())
+        plain = state.scope.but(levels=())
         with switched(grad_enabled=False, observer=None, scope=plain):
             output = cls.forward(*args) if has_setup else cls.forward(ctx, *args)
             if has_setup:

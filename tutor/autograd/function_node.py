@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,24 +13,15 @@ from tutor.core.inplace import stand_in
 from tutor.core.nodes import Grads, Node, OpNode, fitted
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
-from tutor.ops.op import Op
+from tutor.ops.op import Op, opaque
 from tutor.ops.operand import Shape
 
 NO_TENSOR = (-1,)  # the shape on record for an output that is not a tensor
 
 
-@cache
 def op_for(name: str) -> Op:
-    return Op(
-        name=name,
-        operands=(),
-        rest="inputs",
-        node=f"{name}Backward",
-        rules=(lambda grad: grad,),  # gives each input an edge; the node never runs it
-        template="{name}({inputs})",
-        symbol="{name}",
-        sentence="this is a custom Function, and autograd passes on whatever its backward returns",
-    )
+    sentence = "this is a custom Function, and autograd passes on whatever its backward returns"
+    return opaque(name, f"{name}Backward", sentence)
 
 
 class FunctionNode(OpNode):
@@ -39,6 +29,7 @@ class FunctionNode(OpNode):
 
     __slots__ = ("arguments", "ctx", "edits_input", "function", "kept", "places")
 
+    library_frames = 4
     function: Any
     ctx: FunctionCtx
     edits_input: bool

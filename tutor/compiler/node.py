@@ -8,7 +8,7 @@ the others would turn an infinite slope into NaN.
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tutor import errors
@@ -23,23 +23,14 @@ from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import float64
-from tutor.ops.op import Op
+from tutor.ops.op import Op, opaque
 
 NAME = "CompiledFunctionBackward"
 
 
-@cache
 def op_for(name: str) -> Op:
-    return Op(
-        name=name,
-        operands=(),
-        rest="inputs",
-        node=NAME,
-        rules=(lambda grad: grad,),  # gives each input an edge; the node never runs it
-        template="{name}({inputs})",
-        symbol="{name}",
-        sentence="a compiled function is one node, which runs the rules of all its ops at once",
-    )
+    sentence = "a compiled function is one node, which runs the rules of all its ops at once"
+    return opaque(name, NAME, sentence)
 
 
 class BackwardTape(NamedTuple):
@@ -106,7 +97,7 @@ class CompiledNode(OpNode):
     call: Callable[[Sequence[Tensor]], tuple[Tensor, ...]]
 
     def keep_inputs(self, inputs: Sequence[Tensor], handed_over: list[Array]) -> None:
-        self.saved = {str(at): keep(inputs[at]) for at in self.backward.history.saved_inputs}
+        self.saved = {f"inputs{at}": keep(inputs[at]) for at in self.backward.history.saved_inputs}
         self.arrays = [tensor._array for tensor in inputs] + handed_over
         for at in self.backward.copied:
             part = self.backward.inputs[at].part

@@ -73,7 +73,7 @@ class Tracer:
 
     def __enter__(self) -> Self:
         self._scope = state.scope
-        state.scope, state.tracer = self._scope._replace(trace=self._number), self
+        state.scope, state.tracer = self._scope.but(trace=self._number), self
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -28,27 +28,29 @@ def apply(op: Op, /, *args: Any, **params: Any) -> Tensor:
         if type(arg) in NOT_TENSORS:
             operands.append(arg)
             continue
-        tensor: Tensor = arg
-        if tensor._view is not None and op.rules:
-            tensor._view.refresh(tensor)  # in case its entries were edited through another tensor
-            tracked = tracked or tensor.requires_grad
-        operands.append(tensor._array)
-        tracked = tracked or tensor._requires_grad
-        transformed = transformed or tensor._level is not None
+        if arg._view is not None and op.rules:
+            arg._view.refresh(arg)  # in case its entries were edited through another tensor
+            tracked = tracked or arg.requires_grad
+        if arg._level is not None:
+            transformed = True
+        elif arg._requires_grad:
+            tracked = True
+        operands.append(arg._array)
 
     if transformed:  # inside func.grad, jvp or vmap
         return newest_level(args).apply(op, args, params)
 
+    scope = state.scope
     if op.kernel is None:
         array = _composed(op, args, params)
-    elif state.tracer is None:
-        array = op.run(operands, params)
-    else:  # inside compile
+    elif scope.trace and state.tracer is not None:  # inside compile
         array = state.tracer.run(op, args, params)
-    result = new_tensor(array)
+    else:
+        array = op.run(operands, params)
+    result = new_tensor(array, scope)
     if op.is_view:
-        make_view(result, tensor, op, params)
-    if tracked and state.grad_enabled:
+        make_view(result, args[0], op, params)
+    if tracked and state.grad_enabled and not scope.inference:
         add_node(op, args, params, result)
     if state.observer is not None:
         state.observer.op_ran(op, args, params, (result,))
@@ -58,7 +60,7 @@ def apply(op: Op, /, *args: Any, **params: Any) -> Tensor:
 def add_node(op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> None:
     # Only a float or a complex number can change by a small amount, so any other result ends the
     # graph.
-    if op.rules and result._array.dtype.kind in "fc" and not state.scope.inference:
+    if op.rules and result._array.dtype.kind in "fc":
         OpNode(op, args, params, (result,))
 
 

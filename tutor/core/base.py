@@ -51,14 +51,14 @@ class TensorBase(Readout):
     _plain: ClassVar[type[Tensor]]  # ops return a Tensor even when given a Parameter
 
     @staticmethod
-    def _wrap(array: Array) -> Tensor:
+    def _wrap(array: Array, scope: Scope | None = None) -> Tensor:
         tensor = _allocate(TensorBase._plain)
         tensor._array = array
         # Every op reads these, and Python finds them much sooner here than on the class.
         tensor._view = tensor._level = tensor._grad_fn = None
         tensor._requires_grad = False
         memory = tensor._memory = Memory()
-        memory.version, memory.born = 0, state.scope
+        memory.version, memory.born = 0, scope or state.scope
         return tensor
 
     def _alias(self) -> Tensor:

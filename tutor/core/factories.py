@@ -72,7 +72,7 @@ def from_numpy(array: Array) -> Tensor:
         warn("The given NumPy array is not writable, so the tensor gets a copy of its entries.")
         array = array.copy()
     shared = Tensor._wrap(check_array(np.asarray(array).view()))
-    shared._memory.born = state.scope._replace(trace=0)  # to compile, the memory is not new
+    shared._memory.born = state.scope.but(trace=0)  # to compile, the memory is not new
     return shared
 
 

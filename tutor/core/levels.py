@@ -29,7 +29,7 @@ class Level:
     def __enter__(self) -> Self:
         self.number, self.is_open, self._outside = next(_numbers), True, state.scope
         self.depth = len(self._outside.levels) + 1
-        state.scope = self._outside._replace(levels=(*self._outside.levels, self))
+        state.scope = self._outside.but(levels=(*self._outside.levels, self))
         return self
 
     def __exit__(self, *exception: object) -> None:

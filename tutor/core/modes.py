@@ -109,4 +109,4 @@ class inference_mode(_Mode):
         self.mode = mode
 
     def _switch(self) -> switched:
-        return switched(grad_enabled=not self.mode, scope=state.scope._replace(inference=self.mode))
+        return switched(grad_enabled=not self.mode, scope=state.scope.but(inference=self.mode))

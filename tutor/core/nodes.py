@@ -181,6 +181,7 @@ class OpNode(Node):
 
     __slots__ = ("holds_data", "op", "origins", "params", "saved")
 
+    library_frames = 5  # known not to be the user's: user_site, __init__, add_node, apply, a method
     saved: dict[str, Kept] | None
     origins: list[Kept | None]
 
@@ -189,7 +190,7 @@ class OpNode(Node):
     ) -> None:
         self.op, self.params, self.hooks = op, params, None
         self.sequence = next_sequence()
-        self.site = user_site(4)  # past its own frame, this one, add_node and apply
+        self.site = user_site(self.library_frames)
         edges = self.edges = []
         saved = self.saved = {}
         # Backward never reads these. They are the operands that cannot be computed again, which
@@ -197,22 +198,20 @@ class OpNode(Node):
         origins = self.origins = []
         self.holds_data = False
 
-        origin: Kept | None
-        for to_save in op.saves(len(args)):
-            arg = args[len(origins)]  # as zip would give, in less time
-            if type(arg) in NOT_TENSORS:
-                edge, origin = None, (arg, None)
-            else:
-                edge = None if to_save is None else edge_of(arg)
-                origin = None if edge and arg._grad_fn else (arg, arg._memory.version)
-                if edge is None and arg._array.size > SMALL:
-                    self.holds_data = True
-            origins.append(origin)
-            if to_save is not None:
+        for position, to_save in op.saves(len(args)):
+            arg = args[position]
+            is_number = type(arg) in NOT_TENSORS
+            edge = None if is_number or to_save is None else edge_of(arg)
+            if to_save is not None:  # it has a rule
                 edges.append(edge)
-                if to_save and edge:
-                    for name, position in to_save:
-                        saved[name] = keep(args[position])
+            if edge is None:
+                origins.append((arg, None if is_number else arg._memory.version))
+                if not is_number and arg._array.size > SMALL:
+                    self.holds_data = True
+                continue
+            origins.append(None if arg._grad_fn else (arg, arg._memory.version))
+            for name, at in to_save:  # type: ignore[union-attr]
+                saved[name] = keep(args[at])
 
         if op.needs_result:
             # The result will point at this node, so saving it as it is would make a cycle.
@@ -229,7 +228,7 @@ class OpNode(Node):
         value, version = self.saved[name]
         if version is not None and value._memory.version != version:
             raise self.edited(value, version)
-        if state.grad_enabled and name.startswith("result"):
+        if "result" in name and state.grad_enabled:
             # For a second derivative, the result needs its history back.
             value = value._alias()
             value._grad_fn, value._requires_grad = self, True
@@ -256,22 +255,21 @@ class OpNode(Node):
         return grads[0]
 
     def shares(self, grads: Grads, wanted: Container[Node]) -> Grads:
-        known, grad = self.known(), self.incoming(grads)
-        shares: Grads = []
-        for position, edge in enumerate(self.edges):
-            is_due = edge is not None and grad is not None and edge[0] in wanted
-            shares.append(self.share(position, grad, known) if is_due else None)
-        return shares
+        return self.chain_rule(self.incoming(grads), self.known(), wanted)
 
-    def share(self, position: int, grad: Any, known: dict[str, Any]) -> Tensor | None:
-        """The chain rule for one operand."""
-        node, output = self.edges[position]  # type: ignore[misc]
-        shape, dtype = node.outputs[output]
-        known["shape"], known["position"] = shape, position
-        share: Tensor | None = self.op.share(position, grad, known)
-        if share is None or (share._array.dtype is dtype.stored and share._array.shape == shape):
-            return share
-        return fitted(share, shape, dtype)
+    def chain_rule(self, grad: Any, known: dict[str, Any], wanted: Container[Node]) -> Grads:
+        shares: Grads = []
+        for edge in self.edges:
+            share = None
+            if edge is not None and grad is not None and edge[0] in wanted:
+                shape, dtype = edge[0].outputs[edge[1]]
+                known["shape"] = shape
+                known["position"] = position = len(shares)
+                share = self.op.share(position, grad, known)
+                if share is not None:
+                    share = fitted(share, shape, dtype)
+            shares.append(share)
+        return shares
 
     def finish(self, grads: Grads, retain_graph: bool) -> None:
         # A node that saved nothing has nothing to lose, and can run again; except that PyTorch

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class PiecesNode(OpNode):
     __slots__ = ()
+    library_frames = 4
 
     def incoming(self, grads: Grads) -> Any:
         """A gradient for every piece, with zeros for those that got none."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Container
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tutor.core.backward import Seed, Step
@@ -44,10 +45,14 @@ class Observer:
         """Every node has run. `returned` is what `autograd.grad` hands back."""
 
 
-class Scope(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Scope:
     levels: tuple[Level, ...] = ()  # the transforms that are running, outermost first
     inference: bool = False
     trace: int = 0  # which of the traces of `compile` is under way, if any
+
+    def but(self, **changes: Any) -> Scope:
+        return replace(self, **changes)
 
 
 class ThreadState(threading.local):

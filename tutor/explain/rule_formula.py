@@ -98,8 +98,10 @@ def rule_formulas(
             if zeros not in incoming_tensors:  # a piece that got no gradient
                 terms[zeros] = Term(f"zeros({shape_text(zeros.shape)})" if zeros.shape else "0")
         terms.update({known[name]: term for name, term in saved.items()})
+        wanted = {edge[0] for at, edge in enumerate(node.edges) if edge and at in positions}
+        shares = node.chain_rule(grad, known, wanted)
         for position in positions:
-            share, handed = node.share(position, grad, known), step.shares[position]
+            share, handed = shares[position], step.shares[position]
             assert share is not None and handed is not None
             formulas[position] = terms[share].text
             if node.hooks and not np.array_equal(share._array, handed._array, equal_nan=True):

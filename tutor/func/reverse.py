@@ -35,7 +35,7 @@ class Reverse(Level):
     def run(self, op: Op, args: tuple[Any, ...], params: dict[str, Any]) -> Tensor:
         with self.below():
             result = self.wrap(apply(op, *map(self.unwrap, args), **params))
-        if state.grad_enabled and any(self.owns(arg) and arg.requires_grad for arg in args):
+        if is_recording() and any(self.owns(arg) and arg.requires_grad for arg in args):
             add_node(op, tuple(map(self.lifted, args)), params, result)
         return result
 

@@ -135,27 +135,34 @@ def binary(code: Code) -> Callable[[Array, Array], Array]:
 
 
 def with_short_cut(opcode: int, general: Run) -> Run:
-    """Most ops need no promotion, broadcasting or layout, which would double a small one's time."""
+    """Floats of one shape need no promotion or layout, which would double a small op's time."""
 
-    def run(operands: list[Any], params: dict[str, Any]) -> Array:
-        x, y = operands[0], operands[-1]
+    def of_one(operands: list[Any], params: dict[str, Any]) -> Array:
+        (x,) = operands
+        dtype, is_flat = x.dtype, x.ndim == 1
+        if (dtype is not DOUBLE and dtype is not SINGLE) or not (is_flat or x.flags.c_contiguous):
+            return general(operands, params)
+        out = empty(x.shape, dtype)
+        elementwise.unary(opcode, x.ravel(), out if is_flat else out.ravel())
+        return out
+
+    def of_two(operands: list[Any], params: dict[str, Any]) -> Array:
+        x, y = operands
         if type(x) is not ndarray or ((dtype := x.dtype) is not DOUBLE and dtype is not SINGLE):
             return general(operands, params)
         shape = x.shape
         if type(y) is float or type(y) is int:
-            y = convert(y, dtype)
-        elif y is not x and (type(y) is not ndarray or y.dtype is not dtype or y.shape != shape):
+            y = convert(y, dtype).ravel()
+        elif type(y) is not ndarray or y.dtype is not dtype or y.shape != shape:
             return general(operands, params)
-        out = entries = empty(shape, dtype)
-        if len(shape) != 1:
-            if not (x.flags.c_contiguous and y.flags.c_contiguous):
-                return general(operands, params)
-            entries = out.ravel()
-        if is_unary:
-            elementwise.unary(opcode, x.ravel(), entries)
+        out = empty(shape, dtype)
+        if len(shape) == 1:  # an array that is no view has no gaps
+            x, y = x if x.base is None else x.ravel(), y if y.base is None else y.ravel()
+            elementwise.binary(opcode, x, y, out)
+        elif x.flags.c_contiguous:
+            elementwise.binary(opcode, x.ravel(), y.ravel(), out.ravel())
         else:
-            elementwise.binary(opcode, x.ravel(), y.ravel(), entries)
+            return general(operands, params)
         return out
 
-    is_unary = opcode < Code.ADD
-    return run
+    return of_one if opcode < Code.ADD else of_two

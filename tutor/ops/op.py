@@ -103,15 +103,16 @@ class Op:
         return dict(zip(self.operands, args, strict=False), **rest)
 
     @lru_cache(1024)  # noqa: B019  (ops last as long as the process)
-    def saves(self, count: int) -> tuple[ToSave | None, ...]:
-        """For each of `count` operands: those that its rule needs, or None if it has no rule."""
+    def saves(self, count: int) -> tuple[tuple[int, ToSave | None], ...]:
+        """For each operand: its position, and those that its rule needs or None for no rule."""
         further = [(f"{self.rest}{i}", at) for i, at in enumerate(range(len(self.operands), count))]
         by_name = {name: [(name, at)] for at, name in enumerate(self.operands)}
         by_name[self.rest] = further
         by_rule = [
             tuple(x for name in names for x in by_name.get(name, ())) for names in self.needs
         ]
-        return (*(by_rule if self.operands else by_rule * count), *[None] * count)[:count]
+        padded = *(by_rule if self.operands else by_rule * count), *[None] * count
+        return tuple(enumerate(padded[:count]))
 
     def share(self, position: int, grad: Any, known: Mapping[str, Any]) -> Any:
         rule = position if self.operands else 0  # one rule serves all the parts of a cat
@@ -150,3 +151,18 @@ def _as_input(operand: Any, dtype: DType) -> Array | None:
 def renamed(op: Op, node: str) -> Op:
     """PyTorch numbers a node by how it was asked for: `squeeze()` is 0 and `squeeze(dim)` is 1."""
     return replace(op, node=node)
+
+
+@cache
+def opaque(name: str, node: str, sentence: str) -> Op:
+    """The record for a function of any tensors whose node works out the shares by itself."""
+    return Op(
+        name=name,
+        operands=(),
+        rest="inputs",
+        node=node,
+        rules=(lambda grad: grad,),  # gives each input an edge; the node never runs it
+        template="{name}({inputs})",
+        symbol="{name}",
+        sentence=sentence,
+    )

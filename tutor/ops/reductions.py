@@ -30,7 +30,7 @@ def kept(shape: Shape, dims: Shape) -> Shape:
 def lined_up(reduced: Operand, shape: Shape, dims: Shape) -> Operand:
     """A reduction's result, or its gradient, ready to broadcast against the input."""
     # Broadcasting restores missing leading dims by itself; any others need their 1 put back.
-    if dims == tuple(range(-len(shape), len(dims) - len(shape))):
+    if len(dims) == len(shape) or dims == tuple(range(-len(shape), len(dims) - len(shape))):
         return reduced
     return reshaped(reduced, kept(shape, dims))
 

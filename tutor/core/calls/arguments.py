@@ -50,7 +50,7 @@ def as_tensor_argument(value: object, function: str, which: str = "argument") ->
 
 
 def as_flag(value: object, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         hint = " Give several dims as (0, 1)." if isinstance(value, int) else ""
         raise TypeError(f"argument '{name}' must be bool, not {type(value).__name__}.{hint}")
     return bool(value)
@@ -61,7 +61,7 @@ def numpy_names(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        for theirs, ours in OTHER_NAMES.items():
+        for theirs, ours in OTHER_NAMES.items() if kwargs else ():
             if theirs in kwargs and ours not in kwargs:
                 kwargs[ours] = kwargs.pop(theirs)
         return function(*args, **kwargs)
