@@ -142,3 +142,11 @@ def test_a_recording_shows_its_ops_or_its_node():
     assert [step.node for step in trace.steps] == ["CompiledFunctionBackward", "AccumulateGrad"]
     assert [each.tolist() for each in trace.grads.values()] == [[2, 4]]
     assert "lambda" in diagram(trace, step=1).digraph.source
+
+
+def test_a_gradient_of_the_wrong_size_is_refused():
+    y = tutor.compile(tutor.sin)(tutor.ones(5000, requires_grad=True))
+    with tutor.no_grad():
+        assert_close(y.grad_fn(tutor.ones(5000))[:1], [np.cos(1)])
+        with pytest.raises(RuntimeError, match=r"made for a tensor of shape \[5000\]"):
+            y.grad_fn(tutor.ones(4500))

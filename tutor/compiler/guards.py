@@ -86,16 +86,14 @@ class Guards:
         if isinstance(thing, Tensor):
             return self._used is None or id(thing) in self._used
         if not isinstance(thing, CONTAINERS):
-            return isinstance(thing, (Module, Iterator, *CODE, *GENERATORS)) or is_users_class(
-                type(thing)
-            )
+            is_active = isinstance(thing, (Module, Iterator, *CODE, *GENERATORS))
+            return is_active or is_users_class(type(thing))
+        if len(thing) > LONGEST or (type(thing) is list and _starts_with_numbers(thing)):
+            return False
         if id(thing) not in self._verdicts:
             self._verdicts[id(thing)] = False  # it may contain itself
             items = [*thing, *thing.values()] if isinstance(thing, dict) else thing
-            is_data = len(thing) > LONGEST or (
-                type(next(iter(items), None)) in (int, float) and len(thing) > 20
-            )
-            self._verdicts[id(thing)] = not is_data and any(map(self._matters, items))
+            self._verdicts[id(thing)] = any(map(self._matters, items))
         return self._verdicts[id(thing)]
 
     def _visit(self, name: str, thing: Any) -> None:
@@ -175,6 +173,11 @@ class Guards:
             is_flag = (value is None or isinstance(value, bool)) and not key.startswith("__")
             if is_flag or (self._matters(value) and not key.startswith("__dataclass")):
                 self._follow(f"{name}.{key}", getter or attributes.get, key)
+
+
+def _starts_with_numbers(items: list[Any]) -> bool:
+    """Such a list is taken for data too."""
+    return len(items) > 20 and all(type(item) in (int, float) for item in items[:3])
 
 
 def _parts(name: str, code: Any) -> list[tuple[str, Any]]:

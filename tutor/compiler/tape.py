@@ -88,7 +88,7 @@ class Tape:
         memory = [space.arena]
         if self._large:
             inputs = zip(self._large_inputs, self._large, strict=False)
-            given = (np.require(arrays[at], _held_as(x), ["C", "A"]) for at, x in inputs)
+            given = (_readable(arrays[at], value) for at, value in inputs)
             outputs = ((at, self._outputs[at]) for at in self._large_outputs)
             fresh = (space.lend(at, x.size, _held_as(x)) for at, x in outputs)
             memory = space.attach([*given, *fresh])
@@ -105,10 +105,8 @@ class Tape:
 
         results = [entries.astype(dtype) for entries, dtype in space.outputs]
         for at in self._large_outputs:
-            entries, result = (
-                memory[self._places[self._outputs[at]] >> REGION_BIT],
-                self._results[at],
-            )
+            entries = memory[self._places[self._outputs[at]] >> REGION_BIT]
+            result = self._results[at]
             results.insert(at, convert(entries.reshape(result.shape), result.dtype.stored))
         self._spare.append(space)
         return results
@@ -142,6 +140,16 @@ def _is_large(value: Value) -> bool:
 
 def _held_as(value: Value) -> type:
     return np.float32 if value.is_narrow else np.float64
+
+
+def _readable(array: Array, value: Value) -> Array:
+    """The machine gets only an address, and would read past the end of too small an array."""
+    if array.size != value.size:
+        raise RuntimeError(
+            f"This tape was made for a tensor of shape {list(value.shape)}, and got one of shape "
+            f"{list(array.shape)}. Call the compiled function again."
+        )
+    return np.require(array, _held_as(value), ["C", "A"])
 
 
 def _own_values(results: Sequence[Window], given: set[Value]) -> list[Value]:

@@ -256,9 +256,8 @@ class Tracer:
         """Whether the function has stored one of its tensors somewhere that outlasts the call."""
 
         def is_any_alive() -> bool:
-            return len(self.slots.alive) > len(self._outside) or any(
-                x() is not None for x in self.twins
-            )
+            has_array = len(self.slots.alive) > len(self._outside)
+            return has_array or any(twin() is not None for twin in self.twins)
 
         for generation in (0, 2):  # they may only be waiting in a cycle
             if is_any_alive():
