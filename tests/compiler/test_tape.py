@@ -75,3 +75,13 @@ def test_a_long_tape_reuses_its_memory_and_prints_briefly():
     f = tutor.compile(grad_and_value(lambda x: (x.sin() * x).exp().sum()))
     f(tutor.ones(100_000))
     assert f.tape._arena_size < 1000
+
+
+def test_inputs_of_one_name_are_told_apart():
+    def adder(w):
+        return lambda x: x + w
+
+    first, second = adder(tutor.ones(())), adder(tutor.ones(()))
+    f = tutor.compile(lambda w: first(second(w)))
+    f(tutor.ones(()))
+    assert str(f.tape).splitlines()[1:4] == ["w: float32", "w': float32", "w'': float32"]

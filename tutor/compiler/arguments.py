@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tutor.core.tensor import Tensor
-from tutor.func.trees import Tree
+from tutor.func.trees import Tree, with_children
 
 DICTS = (dict, OrderedDict, defaultdict)  # a subclass of the user's is an object like any other
 BY_VALUE = frozenset({int, bool, str, bytes, type(None), range, frozenset})
@@ -78,14 +78,6 @@ def leaves(tree: Tree, path: str = "") -> Iterator[tuple[str, Any]]:
         yield from leaves(child, f"{path}[{key!r}]")
 
 
-def _like(tree: Tree, children: list[Tree]) -> Tree:
-    if isinstance(tree, dict):
-        twin = tree.copy()
-        twin.update(zip(tree, children, strict=True))
-        return twin
-    return type(tree)(*children) if hasattr(tree, "_fields") else type(tree)(children)
-
-
 def tensor_names(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[int, str]:
     """By id, as the function itself would write them."""
     try:
@@ -110,7 +102,7 @@ class Copies:
         items = _items(tree)
         if items is None:
             return self._twins.get(id(tree), tree)
-        copy = _like(tree, [self._copied(child) for _, child in items])
+        copy = with_children(tree, [self._copied(child) for _, child in items])
         if not isinstance(tree, tuple):
             self._originals[id(copy)] = tree
             self._as_given.append((copy, _held(copy)))
@@ -151,7 +143,7 @@ def builder(tree: Tree, places: dict[int, int]) -> Callable[[list[Tensor]], Tree
     if items is None:
         return operator.itemgetter(places[id(tree)]) if id(tree) in places else _always(tree)
     parts = [builder(child, places) for _, child in items]
-    return _assembler(_like(tree, [0] * len(parts)), parts)
+    return _assembler(with_children(tree, [0] * len(parts)), parts)
 
 
 def _always(leaf: Any) -> Callable[[list[Tensor]], Any]:
@@ -162,4 +154,4 @@ def _assembler(model: Tree, parts: list[Any]) -> Callable[[list[Tensor]], Tree]:
     kind = type(model)
     if kind in (list, tuple):
         return lambda tensors: kind([part(tensors) for part in parts])
-    return lambda tensors: _like(model, [part(tensors) for part in parts])
+    return lambda tensors: with_children(model, [part(tensors) for part in parts])

@@ -61,8 +61,8 @@ class Graph:
     def number(self, number: float, dtype: DType = float64) -> Window:
         key = float(number).hex(), dtype
         if key not in self._known:
-            if not dtype.is_continuous and abs(number) > LARGEST_INTEGER:
-                raise CannotHold("it uses an integer beyond 2⁵³")
+            if not dtype.is_continuous:
+                _refuse_huge(number)
             entries = np.array([number], float)
             self._known[key] = Value(CONSTANT, (), (), refuse_complex(dtype), entries).window()
         return self._known[key]
@@ -73,7 +73,7 @@ class Graph:
         if not entries.size or bits.min() == bits.max():
             return self.number(entries.item(0) if entries.size else 0, dtype).expanded(array.shape)
         if not dtype.is_continuous:
-            self.number(max(-int(entries.min()), int(entries.max())), dtype)
+            _refuse_huge(max(-int(entries.min()), int(entries.max())))
         key = entries.tobytes(), entries.shape, dtype
         if key not in self._known:
             flat = entries.astype(float).ravel()
@@ -236,6 +236,11 @@ class Graph:
 
 def _may_be_huge(dtype: DType, x: Window) -> bool:
     return not dtype.is_continuous and x.value.dtype.itemsize > 2
+
+
+def _refuse_huge(integer: float) -> None:
+    if abs(integer) > LARGEST_INTEGER:
+        raise CannotHold("it uses an integer beyond 2⁵³")
 
 
 def refuse_complex(dtype: DType) -> DType:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -21,9 +22,12 @@ CALLS = {int(code): code.name.lower() for code in (*Code, *Step)} | {int(Step.NA
 
 
 def listing(inputs: list[Value], groups: list[Group], results: Sequence[Window]) -> str:
-    names = {value: value.detail or f"input{at}" for at, value in enumerate(inputs, 1)}
-    for at, (value, name) in enumerate(names.items()):
-        names[value] = name + "'" * list(names.values())[:at].count(name)
+    names: dict[Value, str] = {}
+    uses: Counter[str] = Counter()
+    for at, value in enumerate(inputs, 1):
+        name = value.detail or f"input{at}"
+        names[value] = name + "'" * uses[name]
+        uses[name] += 1
     prefix = "t" + "_" * any(re.fullmatch(r"t\d+", name) for name in names.values())
     computed = [value for group in groups for value in group]
     names |= {value: f"{prefix}{at}" for at, value in enumerate(computed, 1)}

@@ -227,17 +227,14 @@ class OpNode(Node):
             raise errors.graph_freed(self.name())
         value, version = self.saved[name]
         if version is not None and value._memory.version != version:
-            raise self.edited(value, version)
+            described = f"[{value.type()} {list(value.shape)}]"
+            raise errors.saved_tensor_edited(self.name(), described, value._memory.version, version)
         if "result" in name and state.grad_enabled:
             # For a second derivative, the result needs its history back.
             value = value._alias()
             value._grad_fn, value._requires_grad = self, True
             value._output_nr = int(name.removeprefix("result") or 0)
         return value
-
-    def edited(self, tensor: Tensor, version: int) -> RuntimeError:
-        described = f"[{tensor.type()} {list(tensor.shape)}]"
-        return errors.saved_tensor_edited(self.name(), described, tensor._memory.version, version)
 
     def known(self) -> dict[str, Any]:
         """Everything that the rules may ask for by name."""
@@ -301,11 +298,11 @@ class OpNode(Node):
         return self
 
     # What was saved, under PyTorch's names.
-    _saved_self = property(lambda node: node._shown("_saved_self"))
-    _saved_other = property(lambda node: node._shown("_saved_other"))
-    _saved_mat2 = property(lambda node: node._shown("_saved_mat2"))
-    _saved_exponent = property(lambda node: node._shown("_saved_exponent"))
-    _saved_result = property(lambda node: node._shown("_saved_result"))
+    _saved_self = property(lambda node: node._saved_as("_saved_self"))
+    _saved_other = property(lambda node: node._saved_as("_saved_other"))
+    _saved_mat2 = property(lambda node: node._saved_as("_saved_mat2"))
+    _saved_exponent = property(lambda node: node._saved_as("_saved_exponent"))
+    _saved_result = property(lambda node: node._saved_as("_saved_result"))
 
     def _names_of_saved(self) -> dict[str, str]:
         second = (
@@ -314,7 +311,7 @@ class OpNode(Node):
         names = {"x": "self", "y": second, "number": second, "result": "result"}
         return {f"_saved_{names[x]}": x for needs in self.op.needs for x in needs if x in names}
 
-    def _shown(self, attribute: str) -> Any:
+    def _saved_as(self, attribute: str) -> Any:
         name = self._names_of_saved().get(attribute)
         if name is None:
             raise AttributeError(f"{self.name()} has no {attribute}. dir() lists what it saves.")

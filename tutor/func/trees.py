@@ -24,12 +24,16 @@ def mapped(function: Callable[[Any], Any], tree: Tree) -> Tree:
     children = _children(tree)
     if children is None:
         return function(tree)
-    new = [mapped(function, child) for child in children]
+    return with_children(tree, [mapped(function, child) for child in children])
+
+
+def with_children(tree: Tree, children: list[Tree]) -> Tree:
+    """A list, tuple or dict like this one, with other contents."""
     if isinstance(tree, dict):
         twin = tree.copy()
-        twin.update(zip(tree, new, strict=True))
+        twin.update(zip(tree, children, strict=True))
         return twin
-    return type(tree)(*new) if hasattr(tree, "_fields") else type(tree)(new)
+    return type(tree)(*children) if hasattr(tree, "_fields") else type(tree)(children)
 
 
 def rebuilt(tree: Tree, new_leaves: Iterable[Any]) -> Tree:

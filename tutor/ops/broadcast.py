@@ -105,10 +105,9 @@ def unary(code: Code) -> Callable[[Array], Array]:
     opcode = int(code)  # numba is slow to recognise an enum argument
 
     def run(x: Array) -> Array:
-        dtype = x.dtype
-        if dtype.kind == "c":
+        if x.dtype.kind == "c":
             return on_complex(code, x)
-        out = empty(x.shape, dtype)
+        out = empty(x.shape, x.dtype)
         elementwise.unary(opcode, x.ravel(), out.ravel())
         return out
 
@@ -120,13 +119,13 @@ def binary(code: Code) -> Callable[[Array, Array], Array]:
     opcode = int(code)
 
     def run(x: Array, y: Array) -> Array:
-        shape, dtype = x.shape, x.dtype
-        if dtype.kind == "c":
+        if x.dtype.kind == "c":
             return on_complex(code, x, y)
-        if y.shape != shape and y.ndim:
+        shape = x.shape
+        if y.ndim and y.shape != shape:
             shape = broadcast_shape(shape, y.shape)
             x, y = flat(x, shape), flat(y, shape)
-        out = empty(shape, dtype)
+        out = empty(shape, x.dtype)
         elementwise.binary(opcode, x.ravel(), y.ravel(), out.ravel())
         return out
 
