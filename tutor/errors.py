@@ -4,13 +4,19 @@ An engine error has PyTorch's class and opens with PyTorch's phrase, so that a w
 works. The lines after that say what happened and how to fix it.
 """
 
-LESSONS = {
-    "no-graph": "01_computation_graph.ipynb",
-    "non-leaf": "01_computation_graph.ipynb",
-    "non-scalar-output": "02_backward_pass.ipynb",
-    "graph-freed": "02_backward_pass.ipynb",
-    "integer-dtype": "03_why_integers_cannot_require_grad.ipynb",
+LESSON_FOLDER = "autograd-lessons"  # where the learner's copies go, unless they say otherwise
+_CAUSES = {
+    "01_computation_graph.ipynb": (
+        "no-graph non-leaf detached no-grad-mode unused-input constant-gradient no-gradient-yet "
+        "in-place-leaf"
+    ),
+    "02_backward_pass.ipynb": (
+        "non-scalar-output graph-freed accumulated broadcast in-place-saved nan-gradient "
+        "wrong-custom-backward function-convention not-twice-differentiable complex-convention"
+    ),
+    "03_why_integers_cannot_require_grad.ipynb": "integer-dtype discrete-op kink float-precision",
 }
+LESSONS = {cause: lesson for lesson, causes in _CAUSES.items() for cause in causes.split()}
 
 
 VOLATILE = "volatile was removed and now has no effect. Use `with torch.no_grad():` instead."

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-import tutor
 from tutor.errors import FormulaError, InputError
-from tutor.explain import Trace, record
+from tutor.explain import Trace, engines, record
 from tutor.explain.capture import Recordable, bind, holds_numbers, private_copy
 from tutor.explain.formula import Formula, parse_numbers
 
@@ -40,7 +39,7 @@ class Form:
         given = bind(source, args, inputs) if callable(source) else inputs
         # Copies, so that a field still tells the truth after the user's tensor has been updated.
         self._given = {
-            name: private_copy(value) if isinstance(value, tutor.Tensor) else value
+            name: private_copy(value) if engines.is_tensor(value) else value
             for name, value in given.items()
         }
         self._original = {name: _typed(v) for name, v in given.items() if _is_editable(v)}
@@ -91,24 +90,25 @@ class Form:
         return Field(name, self._texts.get(name, ""))
 
     def _parsed(self, field: Field) -> Any:
-        given = self._given.get(field.name)
+        given: Any = self._given.get(field.name)
         if field.text == self._original.get(field.name):
             return given
         numbers = parse_numbers(field.text)
-        if not isinstance(given, tutor.Tensor):
+        if not engines.is_tensor(given):
             return numbers
-        edited = tutor.tensor(numbers, dtype=given.dtype, requires_grad=given.requires_grad)
+        edited = given.new_tensor(numbers, requires_grad=given.requires_grad)
         if not given.is_floating_point() and edited.tolist() != numbers:
-            raise InputError(f"{field.name} is {given.dtype.name}, which cannot hold {field.text}.")
+            dtype = engines.numbers(given).dtype.name
+            raise InputError(f"{field.name} is {dtype}, which cannot hold {field.text}.")
         return edited
 
 
 def _entries(value: Any) -> Any:
-    return value._array if isinstance(value, tutor.Tensor) else np.asarray(value)
+    return engines.numbers(value) if engines.is_tensor(value) else np.asarray(value)
 
 
 def _is_editable(value: Any) -> bool:
-    is_numeric = isinstance(value, tutor.Tensor) or holds_numbers(value)
+    is_numeric = engines.is_tensor(value) or holds_numbers(value)
     return is_numeric and _entries(value).size <= MOST_EDITABLE
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import traitlets
 
+from tutor.course import lessons
 from tutor.draw import assets, diagrams
 from tutor.draw.playbook import Json, overview_playbook, stepper_playbook
-from tutor.draw.story import Story
+from tutor.draw.story import Story, page_of
 from tutor.errors import InputError
 from tutor.explain import Trace, record
 from tutor.explain.capture import Recordable
@@ -17,8 +18,13 @@ from widgets.form import Form
 class _GraphWidget(TutorWidget):
     _esm = assets.script(STATIC / "graph.js")
     _playbook = traitlets.Dict().tag(sync=True)
+    _lessons = traitlets.Unicode().tag(sync=True)  # their folder, seen from the notebook's
 
     pass_index = traitlets.Int(0, help="Which backward() call of the trace is shown.").tag(
+        sync=True
+    )
+
+    finding = traitlets.Int(None, allow_none=True, help="Which finding is highlighted.").tag(
         sync=True
     )
 
@@ -33,7 +39,7 @@ class _GraphWidget(TutorWidget):
             trace, form = record(source, *args, **inputs), Form(source, args, inputs)
         story = Story(trace)
         super().__init__(diagrams.FORMATS)
-        self._form = form
+        self._form, self._lessons = form, lessons.nearby()
         self._fields = [field.plain() for field in form.fields] if form else []
         self._show(story)
 
@@ -54,12 +60,29 @@ class _GraphWidget(TutorWidget):
         self._show(Story(self.trace, proposal.value))
         return int(proposal.value)
 
+    @traitlets.validate("finding")
+    def _choose_finding(self, proposal: Any) -> int | None:
+        index, findings = proposal.value, self.trace.findings
+        if index is None:
+            return None
+        if not 0 <= index < len(findings):
+            raise InputError(f"There is no finding {index}: the trace has {len(findings)}.")
+        with self.hold_sync():
+            if (page := page_of(self.trace, findings[index])) != self.pass_index:
+                self.pass_index = page
+            self._go_to(findings[index].step)
+        return int(index)
+
+    def _go_to(self, step: int | None) -> None:
+        """Show a step of the backward pass, or else its end."""
+
     def _edit(self, texts: dict[str, str]) -> None:
         if self._form is None:
             return
         with self.hold_sync():
             if trace := self._form.edit(texts):
                 try:
+                    self.finding = None
                     self._show(Story(trace, self.pass_index))
                 except InputError as error:
                     self._form.blame(error)
@@ -86,8 +109,9 @@ class GraphView(_GraphWidget):
         return overview_playbook(story)
 
     def _file(self, format: str) -> tuple[str, bytes]:
-        picture = diagrams.diagram(self.trace, view=self.view, pass_index=self.pass_index)
-        return f"graph.{format}", diagrams.encode(picture, format)
+        view = "values" if format == "html" else self.view
+        content = diagrams.file_content(self.trace, format, None, view, self.pass_index)
+        return f"graph.{format}", content
 
 
 class BackwardStepper(_GraphWidget):
@@ -112,6 +136,9 @@ class BackwardStepper(_GraphWidget):
     def _write_playbook(self, story: Story) -> Json:
         return stepper_playbook(story)
 
+    def _go_to(self, step: int | None) -> None:
+        self.step = self._story.last if step is None else step
+
     def _show(self, story: Story) -> None:
         # Someone who was at either end is still at that end after an edit.
         old = getattr(self, "_story", story)
@@ -120,5 +147,5 @@ class BackwardStepper(_GraphWidget):
         self.step = step
 
     def _file(self, format: str) -> tuple[str, bytes]:
-        picture = diagrams.diagram(self.trace, step=self.step, pass_index=self.pass_index)
-        return f"step_{self.step}.{format}", diagrams.encode(picture, format)
+        content = diagrams.file_content(self.trace, format, self.step, "values", self.pass_index)
+        return f"step_{self.step}.{format}", content

@@ -270,7 +270,7 @@ def test_a_finished_tensor_fails_where_its_own_backward_would():
     y = leaf(1.0).exp()
     y += 1
     trace = record(y)
-    assert [step.node for step in trace.steps] == ["AddBackward0"]
+    assert [step.node for step in trace.steps] == ["AddBackward0", "ExpBackward0"]
     assert "modified by an inplace operation" in trace.error.message
 
 

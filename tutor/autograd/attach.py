@@ -38,11 +38,14 @@ def attach_node(function: Any, ctx: FunctionCtx, args: tuple[Any, ...], output: 
         for number, (made, result) in enumerate(zip(raw, outputs, strict=True)):
             _adopt(node, number, result, is_constant=_among(made, ctx._constant))
         _save(node, ctx, inputs, outputs)
+    edited = ctx._dirty
     ctx._to_save = ctx._for_forward = ctx._dirty = ctx._constant = ()
 
     results = tuple(each for each in outputs if isinstance(each, Tensor))
     if state.observer is not None and inputs and results and inputs[0]._level is None:
         state.observer.op_ran(op, befores, params, results)
+        for dirty in edited:
+            state.observer.edited(dirty)
     return outputs if isinstance(output, tuple) else outputs[0]
 
 

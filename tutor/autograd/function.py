@@ -108,6 +108,8 @@ class Function:
                 )
             return level.run_function(cls, args)
 
+        if state.observer is not None:
+            state.observer.function_began(cls, args)
         ctx = FunctionCtx(args)
         plain = state.scope.but(levels=())
         with switched(grad_enabled=False, observer=None, scope=plain):

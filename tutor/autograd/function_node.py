@@ -17,11 +17,11 @@ from tutor.ops.op import Op, opaque
 from tutor.ops.operand import Shape
 
 NO_TENSOR = (-1,)  # the shape on record for an output that is not a tensor
+CUSTOM = "this is a custom Function, and autograd passes on whatever its backward returns"
 
 
 def op_for(name: str) -> Op:
-    sentence = "this is a custom Function, and autograd passes on whatever its backward returns"
-    return opaque(name, f"{name}Backward", sentence)
+    return opaque(name, f"{name}Backward", CUSTOM)
 
 
 class FunctionNode(OpNode):

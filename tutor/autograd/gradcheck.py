@@ -11,7 +11,7 @@ from tutor.autograd.function import Function
 from tutor.core.callsite import warn
 from tutor.core.missing import module_getattr
 from tutor.core.passes import grad
-from tutor.core.state import switched
+from tutor.core.state import state, switched
 from tutor.core.tensor import Tensor
 from tutor.errors import explained, outside_engine
 from tutor.kernels.jit import Array
@@ -100,19 +100,22 @@ def gradcheck(
     def run() -> tuple[Tensor, ...]:
         return _outputs(func(*args))
 
+    outputs, passed = run(), False
     try:
         with switched(observer=None):  # these many calls are no part of the user's program
-            outputs = run()
             for heading, part in _real_parts(run, any(y.is_complex() for y in outputs)):
                 _compare_jacobians(part, variables, heading, eps, atol, rtol, nondet_tol)
             _check_zero_gives_zero(_tracked(outputs), variables)
             if check_undefined_grad:
                 _check_undefined_grads(run, variables)
+        passed = True
     except GradcheckError:
         if raise_exception:
             raise
-        return False
-    return True
+    finally:
+        if state.observer is not None:
+            state.observer.gradcheck_ended(variables, passed)
+    return passed
 
 
 def gradgradcheck(

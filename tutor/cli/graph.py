@@ -12,7 +12,7 @@ from tutor.explain import record
 from tutor.explain.formula import parse_numbers
 
 SUMMARY = "draw the graph of a formula"
-OPTION = re.compile(r"-[oh]|-o.*\.[A-Za-z]{3}|--[a-z]+(=.*)?|-\d+")
+OPTION = re.compile(r"-[oh]|-o.*\.[A-Za-z]{3,4}|--[a-z]+(=.*)?|-\d+")
 
 
 def run(words: list[str]) -> int:
@@ -23,7 +23,7 @@ def run(words: list[str]) -> int:
         "-o",
         "--output",
         default="graph.svg",
-        help=".svg, .png, .pdf or .dot (default: %(default)s)",
+        help=".svg, .png, .pdf, .dot or .html (default: %(default)s)",
     )
     parser.add_argument(
         "--step", type=int, metavar="N", help="draw backward step N; the forward pass is negative"

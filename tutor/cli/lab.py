@@ -6,13 +6,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tutor.course import lessons
+from tutor.errors import LESSON_FOLDER
 from tutor.files import expanded
 
 SUMMARY = "open the lessons in JupyterLab"
-DEFAULT_FOLDER = "autograd-lessons"
 HELP = f"""usage: autograd-tutor lab [DIR] [JUPYTER FLAGS]
 
-Copy the lessons into DIR (default: {DEFAULT_FOLDER}) and open them in JupyterLab.
+Copy the lessons into DIR (default: {LESSON_FOLDER}) and open them in JupyterLab.
 Files that are already there are kept. Flags such as --port 8890 or --no-browser go to
 Jupyter; `jupyter lab --help` lists them."""
 
@@ -48,7 +48,7 @@ def split_folder(words: list[str], switches: set[str]) -> tuple[Path, list[str]]
         is_value = before.startswith("-") and "=" not in before and before not in switches
         if not word.startswith("-") and not is_value:
             return expanded(word).resolve(), words[:position] + words[position + 1 :]
-    return Path(DEFAULT_FOLDER).resolve(), words
+    return Path(LESSON_FOLDER).resolve(), words
 
 
 def jupyter_arguments(folder: Path, flags: list[str]) -> list[str]:

@@ -123,6 +123,19 @@ def _upstream(targets: Iterable[Node], nodes: Iterable[Node]) -> set[Node]:
     return found
 
 
+def taking_part(
+    seeds: list[Seed], only: Collection[Edge] | None, store: bool
+) -> tuple[dict[Node, int], set[Node]]:
+    """The `owed` and `idle` of a pass."""
+    owed = count_uses(seed.edge[0] for seed in seeds)
+    if only is None:
+        return owed, set()
+    targets = {node for node, _ in only}
+    on_the_way = _upstream(targets, owed)
+    owed = {node: uses for node, uses in owed.items() if node in targets or node in on_the_way}
+    return owed, set() if store else targets - on_the_way
+
+
 def run_backward(
     seeds: list[Seed],
     *,
@@ -136,14 +149,8 @@ def run_backward(
     With `only`, just the nodes on the way to those edges run. Their gradients are returned in
     place of being stored, unless `store`.
     """
-    owed = count_uses(seed.edge[0] for seed in seeds)
-    idle: set[Node] = set()
-    if only is not None:
-        targets = {node for node, _ in only}
-        on_the_way = _upstream(targets, owed)
-        owed = {node: uses for node, uses in owed.items() if node in targets or node in on_the_way}
-        idle = set() if store else targets - on_the_way
-
+    owed, idle = taking_part(seeds, only, store)
+    targets = () if only is None else {node for node, _ in only}
     if state.tracer is not None:
         state.tracer.before_pass(owed, idle)
     returned: dict[Edge, Tensor] = {}
@@ -152,8 +159,7 @@ def run_backward(
     # The rules are tensor ops too. Recording them is all that a second derivative takes.
     with switched(grad_enabled=create_graph, observer=None):
         if observer is not None:
-            call = "backward" if only is None else "backward_to_inputs" if store else "grad"
-            observer.pass_began(seeds, owed, call)
+            observer.pass_began(seeds, owed)
         for step in backward_steps(seeds, owed, idle):
             node = step.node
             if not store and node in targets:

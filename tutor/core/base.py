@@ -190,7 +190,7 @@ class TensorBase(Readout):
         """The sum of the gradients that `backward()` calls have left in this leaf."""
         self._will_change("uses the .grad")
         if state.observer is not None:
-            state.observer.grad_touched(self)
+            state.observer.grad_touched(self, is_read=True)
         if self._grad is None and self._grad_fn is not None and not self._retains_grad:
             warn(errors.non_leaf_grad_warning())
         return self._grad
@@ -212,7 +212,7 @@ class TensorBase(Readout):
                 f"tensor with {mine}. A gradient has its tensor's shape and dtype."
             )
         if state.observer is not None:
-            state.observer.grad_touched(self)
+            state.observer.grad_touched(self, is_read=False)
         self._grad = grad
 
     @grad.deleter
@@ -240,3 +240,5 @@ class TensorBase(Readout):
         if self._view is not None and source._array is not self._array:
             self._view.base_array = None  # it no longer shows its base
         self._array = source._array
+        if state.observer is not None:
+            state.observer.edited(self)

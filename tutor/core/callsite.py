@@ -7,6 +7,8 @@ import warnings
 from pathlib import Path
 from types import CodeType
 
+from tutor.core.state import state
+
 LIBRARY = f"{Path(__file__).parent.parent}{os.sep}"
 
 Site = tuple[CodeType, int]  # code, and the offset of an instruction in it
@@ -22,6 +24,8 @@ def user_site(skip: int = 1) -> Site:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """A warning that points at the user's line, however deep in the library it arises."""
+    if not state.warns:
+        return
     frame, depth = sys._getframe(), 1
     while frame.f_code.co_filename.startswith(LIBRARY) and frame.f_back:
         frame, depth = frame.f_back, depth + 1

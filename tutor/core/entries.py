@@ -1,12 +1,22 @@
 """From Python's numbers and lists, and NumPy's arrays, to the array of a new tensor."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tutor.core.base import TensorBase
+from tutor.core.state import state
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DEFAULTS, DTYPES, DType, check_fits, convert, dtype_of, widest
+
+T = TypeVar("T", bound=TensorBase)
+
+
+def announced(tensor: T, data: object) -> T:
+    """A new leaf, once the observer has heard what it was made from."""
+    if state.observer is not None:
+        state.observer.tensor_made(tensor, data)
+    return tensor
 
 
 def check_dtype(dtype: object) -> DType:

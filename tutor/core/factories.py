@@ -15,7 +15,7 @@ from tutor.core import draws
 from tutor.core.calls.arguments import Sizes, as_number, as_tensor_argument, new_shape
 from tutor.core.calls.casts import leaf
 from tutor.core.callsite import warn
-from tutor.core.entries import array_from, check_array, check_dtype
+from tutor.core.entries import announced, array_from, check_array, check_dtype
 from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array
@@ -29,6 +29,8 @@ def _dtype(options: dict[str, Any], default: DType | None = None) -> DType:
 
 def _made(
     entries: Array | Tensor,
+    data: object = None,
+    /,
     *,
     dtype: DType | None = None,
     device: Any = None,
@@ -43,7 +45,7 @@ def _made(
     if isinstance(entries, Tensor):
         return leaf(entries, device, requires_grad)
     array = entries if dtype is None else convert(entries, check_dtype(dtype).stored)
-    return leaf(Tensor._wrap(array), device, requires_grad)
+    return leaf(Tensor._wrap(array), device, requires_grad, data)
 
 
 def tensor(data: Any, **options: Any) -> Tensor:
@@ -55,8 +57,8 @@ def tensor(data: Any, **options: Any) -> Tensor:
         )
         if data._level is not None or state.tracer is not None:
             return _made(data.detach().to(_dtype(options, data.dtype), copy=True), **options)
-        data = data._array
-    return _made(array_from(data, options.get("dtype")), **options)
+    entries = data._array if isinstance(data, Tensor) else data
+    return _made(array_from(entries, options.get("dtype")), data, **options)
 
 
 def from_numpy(array: Array) -> Tensor:
@@ -73,7 +75,7 @@ def from_numpy(array: Array) -> Tensor:
         array = array.copy()
     shared = Tensor._wrap(check_array(np.asarray(array).view()))
     shared._memory.born = state.scope.but(trace=0)  # to compile, the memory is not new
-    return shared
+    return announced(shared, array)
 
 
 def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tensor:

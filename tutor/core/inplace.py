@@ -17,11 +17,10 @@ from tutor.core.apply import apply, computed, is_recording
 from tutor.core.base import TensorBase
 from tutor.core.levels import newest_level
 from tutor.core.nodes import OpNode, keep
-from tutor.core.state import Observer, state, switched
+from tutor.core.state import Listener, state, switched
 from tutor.kernels.jit import Array
 from tutor.ops.copies import CONTIGUOUS
 from tutor.ops.edits import COPY, OVERWRITE, PART, Route, repeats_entries, through_view
-from tutor.ops.op import Op
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor
@@ -60,6 +59,7 @@ def edit(tensor: Tensor, change: Change, *others: Any) -> Tensor:
         whole._take_history(result)
     if state.observer is not None:
         state.observer.stands_for(whole, result)
+        state.observer.edited(whole)
     return tensor
 
 
@@ -76,17 +76,9 @@ def as_before(before: Tensor, tensor: Tensor) -> Tensor:
     return before
 
 
-class _Listener(Observer):
-    def __init__(self) -> None:
-        self.heard: list[tuple[Op, tuple[Any, ...], dict[str, Any]]] = []
-
-    def op_ran(self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: Any) -> None:
-        self.heard.append((op, args, params))
-
-
 def _change_part(base: Tensor, view: Tensor, change: Change, route: Route) -> tuple[Tensor, Tensor]:
     """The changed base, and the view's new entries."""
-    listener = _Listener()
+    listener = Listener()
     with switched(grad_enabled=False, observer=listener):
         entries = _fitting(change(view), view)
     op, args, params = listener.heard[-1]

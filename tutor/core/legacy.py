@@ -8,7 +8,7 @@ import numpy as np
 
 from tutor.core.base import TensorBase
 from tutor.core.devices import check_device
-from tutor.core.entries import array_from
+from tutor.core.entries import announced, array_from
 from tutor.core.readout import Size
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DTYPES, DType, get_default_dtype
@@ -54,7 +54,7 @@ class TensorType:
         self.dtype = dtype
 
     def __call__(self, *args: Any, **options: Any) -> Tensor:
-        return legacy_tensor(args, options, self.dtype)
+        return announced(legacy_tensor(args, options, self.dtype), args)
 
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, TensorBase) and value.dtype is self.dtype

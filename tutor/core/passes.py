@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from tutor.core.base import TensorBase
 from tutor.core.callsite import warn
 from tutor.core.levels import refuse_inside_transform
 from tutor.core.nodes import Edge, edge_of
-from tutor.core.state import state, switched
+from tutor.core.state import Observer, Request, state, switched
 from tutor.ops.joins import STACK
 
 if TYPE_CHECKING:
@@ -43,17 +44,19 @@ def backward(
     targets = None if inputs is None else _inputs(inputs, "backward")
     for target in targets or ():
         target._will_change("sets the .grad")
-    seeds = _seeds(_tensors(tensors, "tensors"), grad_tensors)
-    if create_graph:
-        warn(
-            "Using backward() with create_graph=True will create a reference cycle between a leaf "
-            "and its gradient, which delays freeing them. torch.autograd.grad avoids that."
-        )
-    only = None if targets is None else [edge for edge in map(_input_edge, targets) if edge]
-    for target in targets or ():
-        target.retain_grad()
+    results = _tensors(tensors, "tensors")
     retain_graph = create_graph if retain_graph is None else retain_graph
-    run_backward(seeds, retain_graph=retain_graph, create_graph=create_graph, only=only)
+    with _watched(results, targets or (), True, retain_graph, create_graph):
+        seeds = _seeds(results, grad_tensors)
+        if create_graph:
+            warn(
+                "Using backward() with create_graph=True will create a reference cycle between a "
+                "leaf and its gradient, which delays freeing them. torch.autograd.grad avoids that."
+            )
+        only = None if targets is None else [edge for edge in map(_input_edge, targets) if edge]
+        for target in targets or ():
+            target.retain_grad()
+        run_backward(seeds, retain_graph=retain_graph, create_graph=create_graph, only=only)
 
 
 def grad(
@@ -90,20 +93,42 @@ def grad(
         )
         return [found.get(edge) if edge else None for edge in edges]
 
-    if is_grads_batched:
-        rows = list(zip(*_batched(results, grad_outputs), strict=True))
-        each = [pull_back(row, retain_graph or n < len(rows)) for n, row in enumerate(rows, 1)]
-        grads = [_stacked(column, create_graph) for column in zip(*each, strict=True)]
-    else:
-        grads = pull_back(grad_outputs, retain_graph)
+    with _watched(results, targets, False, retain_graph, create_graph):
+        if is_grads_batched:
+            rows = list(zip(*_batched(results, grad_outputs), strict=True))
+            each = [pull_back(row, retain_graph or n < len(rows)) for n, row in enumerate(rows, 1)]
+            grads = [_stacked(column, create_graph) for column in zip(*each, strict=True)]
+        else:
+            grads = pull_back(grad_outputs, retain_graph)
 
-    for position, target in enumerate(targets):
-        if grads[position] is None and materialize_grads:
-            zeros = grads[position] = target.new_zeros(target.shape)
-            zeros._requires_grad = create_graph
-        elif grads[position] is None and not allow_unused:
-            raise errors.unused_input(position)
+        for position, target in enumerate(targets):
+            if grads[position] is None and materialize_grads:
+                with switched(observer=None):
+                    zeros = grads[position] = target.new_zeros(target.shape)
+                zeros._requires_grad = create_graph
+            elif grads[position] is None and not allow_unused:
+                raise errors.unused_input(position)
     return dict(zip(inputs, grads, strict=True)) if isinstance(inputs, Mapping) else tuple(grads)
+
+
+_UNWATCHED = nullcontext()
+
+
+def _watched(outputs: list[Tensor], *rest: Any) -> AbstractContextManager[None]:
+    observer = state.observer
+    if observer is None or not outputs or any(each._level is not None for each in outputs):
+        return _UNWATCHED
+    return _reported(observer, Request(outputs, *rest))
+
+
+@contextmanager
+def _reported(observer: Observer, request: Request) -> Iterator[None]:
+    observer.pass_asked(request)
+    try:
+        yield
+    except Exception as error:
+        observer.pass_failed(error)
+        raise
 
 
 def _tensors(given: Any, name: str, *, or_none: bool = False) -> list[Any]:

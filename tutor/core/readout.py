@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from tutor.ops.dtypes import DTYPES, DType, Number
 if TYPE_CHECKING:
     from tutor.core.levels import Level
     from tutor.core.tensor import Tensor
+
+T = TypeVar("T")
 
 
 class Size(tuple[int, ...]):
@@ -96,6 +98,11 @@ class Readout:
             state.tracer.before_read(tensor, action)
         return tensor._array
 
+    def _let_out(self, numbers: T) -> T:
+        if state.observer is not None:
+            state.observer.numbers_read(self, numbers)
+        return numbers
+
     def _innermost(self) -> Tensor:
         return cast("Tensor", self) if self._inner is None else self._inner._innermost()
 
@@ -117,10 +124,10 @@ class Readout:
                 "Use .tolist(), or pick one entry first."
             )
         number: Number = self._entries("item").item()
-        return number
+        return self._let_out(number)
 
     def tolist(self) -> Any:
-        return self._entries("tolist").tolist()
+        return self._let_out(self._entries("tolist").tolist())
 
     def numpy(self, *, force: bool = False) -> Array:
         """The entries as an array that shares this tensor's memory."""
@@ -134,7 +141,7 @@ class Readout:
                 "Can't call numpy() on Tensor that requires grad. Autograd cannot follow what "
                 "NumPy does; to leave the graph on purpose, use tensor.detach().numpy()."
             )
-        return self._entries("numpy").view()
+        return self._let_out(self._entries("numpy").view())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.numpy(), dtype=dtype, copy=copy)
@@ -177,7 +184,7 @@ class Readout:
         return int(self)
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if self.ndim == 0 else super().__format__(spec)
+        return super().__format__(spec) if self.ndim else format(self._entries("item").item(), spec)
 
 
 def _real(number: Number) -> float:

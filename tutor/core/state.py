@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from tutor.core.backward import Seed, Step
@@ -14,6 +14,16 @@ if TYPE_CHECKING:
     from tutor.core.taping import Tracer
     from tutor.core.tensor import Tensor
     from tutor.ops.op import Op
+
+
+class Request(NamedTuple):
+    """A call of `backward` or `grad`, before its arguments have been checked."""
+
+    outputs: Sequence[Tensor]
+    inputs: Sequence[Tensor]  # empty if the gradient is wanted for every leaf
+    stores: bool  # in .grad, as `backward` does
+    retain_graph: bool
+    create_graph: bool
 
 
 class Observer:
@@ -32,17 +42,51 @@ class Observer:
     def stands_for(self, tensor: Tensor, source: Tensor) -> None:
         """An in-place edit made `tensor` hold what `source` holds."""
 
-    def grad_touched(self, tensor: Any) -> None:
+    def edited(self, tensor: Any) -> None:
+        """The tensor's entries have been overwritten."""
+
+    def tensor_made(self, tensor: Any, data: object) -> None:
+        """A new leaf, with the numbers, list or array that it was made from, if any."""
+
+    def numbers_read(self, tensor: Any, numbers: object) -> None:
+        """The tensor's entries have left for Python or NumPy."""
+
+    def function_began(self, function: Any, args: tuple[Any, ...]) -> None:
+        """A custom Function's forward is about to run."""
+
+    def grad_touched(self, tensor: Any, is_read: bool) -> None:
         """The program is about to read or set `tensor.grad`."""
 
-    def pass_began(self, seeds: list[Seed], nodes: Container[Node], call: Any) -> None:
-        """A pass over `nodes` starts. `call` is "backward", "backward_to_inputs" or "grad"."""
+    def update_began(self, parameters: Sequence[Tensor]) -> None:
+        """An optimizer is about to take a step."""
+
+    def gradcheck_ended(self, inputs: Sequence[Tensor], passed: bool) -> None:
+        """Of all that gradcheck ran, only the first call of the function was reported."""
+
+    def pass_asked(self, request: Request) -> None:
+        """Next comes `pass_began`, or `pass_failed` if the request is refused."""
+
+    def pass_began(self, seeds: list[Seed], nodes: Container[Node]) -> None:
+        """A pass over `nodes` starts."""
 
     def node_ran(self, step: Step) -> None:
         """Called before the step's gradient is stored or its saved values are freed."""
 
     def pass_ended(self, returned: dict[Edge, Tensor]) -> None:
         """Every node has run. `returned` is what `autograd.grad` hands back."""
+
+    def pass_failed(self, error: Exception) -> None:
+        """The request raised: before its pass, during it or after it."""
+
+
+class Listener(Observer):
+    """Notes which ops a call comes down to."""
+
+    def __init__(self) -> None:
+        self.heard: list[tuple[Op, tuple[Any, ...], dict[str, Any]]] = []
+
+    def op_ran(self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: Any) -> None:
+        self.heard.append((op, args, params))
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +103,7 @@ class ThreadState(threading.local):
     def __init__(self) -> None:
         self.grad_enabled = True
         self.observer: Observer | None = None
+        self.warns = True
         self.scope = Scope()
         self.tracer: Tracer | None = None
 

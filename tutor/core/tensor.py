@@ -23,6 +23,7 @@ from tutor.core.calls.edits import in_place, reshaping
 from tutor.core.calls.elementwise import binary, of_tensors, unary
 from tutor.core.calls.operators import infix, reflected
 from tutor.core.devices import CPU
+from tutor.core.entries import announced
 from tutor.core.legacy import legacy_tensor
 from tutor.core.missing import mark_missing_methods
 from tutor.core.printing import tensor_repr
@@ -44,7 +45,7 @@ class Tensor(TensorBase):
         """The old constructor: `Tensor([1, 2])` holds floats, and `Tensor(2, 3)` is a shape."""
         tensor = super().__new__(cls)
         vars(tensor).update(vars(legacy_tensor(args, options, None)))
-        return tensor
+        return announced(tensor, args) if cls is Tensor else tensor
 
     def __init_subclass__(cls) -> None:
         if "__torch_function__" in vars(cls):

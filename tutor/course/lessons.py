@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tutor.errors import InputError
+from tutor.errors import LESSON_FOLDER, InputError
 from tutor.files import write_whole
 
 _INSTALL = Path(__file__).parents[2]
@@ -12,6 +12,15 @@ def originals() -> list[Path]:
     """The lessons in order. A wheel has them beside the package, and a clone in notebooks/."""
     installed = _INSTALL / "autograd_tutor_lessons"
     return sorted((installed if installed.is_dir() else _INSTALL / "notebooks").glob("*.ipynb"))
+
+
+def nearby() -> str:
+    """The start of a relative link to a lesson, from the working folder."""
+    first = originals()[0].name
+    folders = (
+        f"{up}{name}" for up in ("", "../") for name in ("", f"{LESSON_FOLDER}/", "notebooks/")
+    )
+    return next((each for each in folders if Path(each, first).is_file()), f"{LESSON_FOLDER}/")
 
 
 def copy_to(folder: Path) -> list[Path]:

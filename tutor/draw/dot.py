@@ -28,6 +28,7 @@ STROKES = {
     "ready": (LIGHT.orange, 2.4),
     "backward": (LIGHT.orange, 2.8),
     "done": (LIGHT.orange_soft, 1.8),
+    "failed": (LIGHT.red, 2.8),
 }
 
 
@@ -87,7 +88,7 @@ def _arrow(arrow: Arrow, look: Look) -> dict[str, str]:
     attributes = {
         "color": colour,
         "penwidth": str(stroke),
-        "style": "dashed" if arrow.dashed else "solid",
+        "style": "dashed" if arrow.dashed or look.state == "failed" else "solid",
         "dir": "back" if look.state in ("backward", "done") else "forward",
     }
     width, height = arrow.room()

@@ -17,8 +17,9 @@ from tutor.draw.richtext import (
 )
 from tutor.draw.story import Story
 from tutor.explain.numerals import has_two_parts, numeral
+from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import SLOT, Operation
+from tutor.explain.trace import Operation
 
 SIDE = 6  # the most rows or columns that an equation writes out
 MOST_NUMBERS = 24  # that are filled into one formula
@@ -65,7 +66,7 @@ def weighted_name(story: Story) -> str:
 
 
 def operand(snapshot: Snapshot, style: Style) -> Text | Grid:
-    if fits(snapshot, SIDE) or snapshot.size == 0:
+    if fits(snapshot, SIDE) or snapshot.size == 0 or not snapshot.shape:
         return numbers(snapshot, style, SIDE)
     return Text(f"⟨{'×'.join(map(str, snapshot.shape))}⟩", style)
 

@@ -7,7 +7,6 @@ from tutor.draw.equations import derivative, formula_of, in_symbols
 from tutor.draw.remarks import saved_text, why_untracked
 from tutor.draw.richtext import Piece, Row, Style, Text, grid, heat, kind_of, numbers, value_range
 from tutor.draw.story import Story
-from tutor.draw.zeros import which_zero
 from tutor.explain.snapshot import THUMBNAIL_SIDE, Snapshot
 from tutor.explain.trace import Place
 
@@ -51,7 +50,7 @@ def details(story: Story, index: int) -> Details:
     exhibits = [_exhibit(computed, "value", value.numbers, "value")]
     gradient, number = story.gradients.get(index), story.runs_at.get(index, story.last)
     if gradient:
-        why = "changed by a hook" if gradient.hooked else which_zero(story, index)
+        why = "changed by a hook" if gradient.hooked else story.which_zero(index)
         label = derivative(story, index) + (f" ({why})" if why else "")
         since = number if gradient.hooked else story.ready_at(index)
         exhibits.append(_exhibit(since, label, gradient.numbers, "grad"))
@@ -67,6 +66,8 @@ def details(story: Story, index: int) -> Details:
 
 
 def _exhibit(since: int, label: str, snapshot: Snapshot, style: Style) -> Exhibit:
+    if not snapshot.is_known:
+        return Exhibit(since, label, Text("?", style), "PyTorch's graph did not keep these numbers")
     if not snapshot.shape or not snapshot.size:
         return Exhibit(since, label, numbers(snapshot, style, 1), "")
     rows, columns = math.prod(snapshot.shape[:-1]), snapshot.shape[-1]

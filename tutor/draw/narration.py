@@ -14,12 +14,12 @@ from tutor.draw.equations import (
     worked_out,
 )
 from tutor.draw.remarks import (
+    check_notes,
     composite_notes,
     ending,
     failure,
     fan_out,
     incoming_notes,
-    listed,
     queue,
     saved_text,
     share_notes,
@@ -27,6 +27,8 @@ from tutor.draw.remarks import (
 )
 from tutor.draw.richtext import Text, filled, numbers, short
 from tutor.draw.story import Story
+from tutor.explain.findings.words import listed
+from tutor.explain.foreign import UNKNOWN_RULE
 from tutor.explain.numerals import shape_text
 from tutor.explain.trace import Place, Step
 
@@ -51,11 +53,20 @@ def caption(story: Story, number: int) -> Caption:
     if number == 0:
         return _turn(story)
     step = story.steps[number - 1]
+    op = None if step.op is None else story.trace.ops[step.op]
+    if step.failed:
+        position = f"Backward, step {number} of {story.last}"
+        title = f"{step.node} raises an error, which ends the pass"
+        return Caption(position, title, notes=tuple(failure(story)), place=op and op.place)
     title, equations, notes = (
         _leaf(story, step) if step.op is None else _backward(story, number, step)
     )
-    op = None if step.op is None else story.trace.ops[step.op]
-    facts = [f"Saved in the forward pass: {saved_text(story, op) or 'nothing'}"] if op else []
+    is_known = op is not None and (op.saved or op.sentence != UNKNOWN_RULE)
+    facts = (
+        [f"Saved in the forward pass: {saved_text(story, op) or 'nothing'}"]
+        if op and is_known
+        else []
+    )
     return Caption(
         f"Backward, step {number} of {story.last}",
         title,
@@ -92,8 +103,10 @@ def _forward(story: Story, number: int) -> Caption:
     else:
         saved = saved_text(story, op)
         nothing = "saves nothing with save_for_backward" if op.custom else "needs to save nothing"
+        is_foreign = op.sentence == UNKNOWN_RULE
         keeps = f"saves {saved} for the backward pass" if saved else nothing
-        notes = [f"Autograd records the node {op.node}, which {keeps}."]
+        which = f", which {keeps}" if saved or not is_foreign else ""
+        notes = [f"Autograd records the node {op.node}{which}."]
     for value in (story.trace.values[each] for each in op.inputs):
         if op.elementwise and value.numbers.size < made.numbers.size:
             notes.append(
@@ -127,7 +140,22 @@ def _forward(story: Story, number: int) -> Caption:
 
 def _turn(story: Story) -> Caption:
     if story.backward is None:
-        notes = failure(story) or ["The recorded code did not call backward()."]
+        if story.problem:
+            return Caption("No picture", "This graph is too large to draw", notes=(story.problem,))
+        if story.error:
+            title = (
+                "The backward pass cannot start"
+                if story.is_refused
+                else "The program raises an error"
+            )
+            return Caption(
+                "No backward pass", title, notes=tuple(failure(story)), place=story.error.place
+            )
+        notes = [
+            "No backward() call follows."
+            if story.trace.passes
+            else "The recorded code did not call backward()."
+        ]
         if any(op.untracked == "transform" for op in story.trace.ops):
             notes.append("A torch.func transform is not stepped through. autograd.grad is.")
         return Caption("No backward pass", "There is no backward pass", notes=tuple(notes))
@@ -163,6 +191,7 @@ def _turn(story: Story) -> Caption:
         )[:MOST_EQUATIONS],
         (*notes, *(() if story.steps else ending(story))),
         queue(story, 0),
+        story.backward.place,
     )
 
 
@@ -187,7 +216,7 @@ def _backward(story: Story, number: int, step: Step) -> Told:
     if step.passed_none and step.incoming:
         names = listed(map(story.name, step.passed_none))
         notes.append(f"This node passes None to {names}: no gradient at all, which is not a 0.")
-    notes += composite_notes(story, step.op)
+    notes += check_notes(story, step) + composite_notes(story, step.op)
     title = f"{step.node}: {op.sentence}"
     return title, equations, list(dict.fromkeys(notes))
 

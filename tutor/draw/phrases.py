@@ -16,6 +16,10 @@ UNTRACKED = {
     "way.",
     "transform": "This ran inside a torch.func transform, which keeps its derivatives to itself. "
     "The picture shows only the plain ops that it comes down to.",
+    "read out": "The numbers leave for Python or NumPy, where autograd cannot follow. No gradient "
+    "will come back this way.",
+    "copied": "{out} is a new tensor. It has these numbers and none of their history, so no "
+    "gradient will come back this way.",
     "constant": "No input of this op requires grad, so no node is recorded.",
 }
 

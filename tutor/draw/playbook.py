@@ -7,11 +7,14 @@ from typing import Any
 from tutor.draw import dot
 from tutor.draw.inspector import details
 from tutor.draw.narration import caption
+from tutor.draw.remarks import failure
 from tutor.draw.render import render
 from tutor.draw.scene import Scene
-from tutor.draw.story import Story
+from tutor.draw.story import Story, page_count, page_of
 from tutor.draw.torch_scene import torch_scene
 from tutor.draw.value_scene import overview_scene, stepped_scene
+from tutor.explain import report
+from tutor.explain.trace import Finding, Trace
 
 Json = dict[str, Any]
 
@@ -30,7 +33,7 @@ def overview_playbook(story: Story) -> Json:
     return {
         **_shared(story),
         "scenes": {view: _laid_out(scene) for view, scene in scenes.items()},
-        "problem": story.trace.error.message if story.trace.error else "",
+        "problem": story.problem or "\n".join(failure(story)),
     }
 
 
@@ -38,9 +41,31 @@ def _shared(story: Story) -> Json:
     return {
         "first": story.first,
         "last": story.last,
-        "passes": len(story.trace.passes),
+        "passes": _pages(story.trace),
+        "pass_index": story.pass_index,
+        "findings": [_finding(story.recorded, each) for each in story.trace.findings],
+        "caveats": story.trace.caveats,
         "details": {str(value): asdict(details(story, value)) for value in story.values},
         "sources": [[asdict(line) for line in source] for source in story.trace.sources],
+    }
+
+
+def _pages(trace: Trace) -> list[str]:
+    lines = [f", line {each.place.line}" if each.place else "" for each in trace.passes]
+    labels = [
+        f"Pass {each.number + 1:,}{line}" for each, line in zip(trace.passes, lines, strict=True)
+    ]
+    return [*labels, "After the last pass"][: page_count(trace)]
+
+
+def _finding(trace: Trace, finding: Finding) -> Json:
+    return {
+        **{key: getattr(finding, key) for key in ("severity", "cause", "message", "fix", "lesson")},
+        "where": report.where(trace, finding),
+        "place": finding.place and asdict(finding.place),
+        "pass_index": page_of(trace, finding),
+        "step": finding.step,
+        "boxes": [*(f"value{x}" for x in finding.values), *(f"op{x}" for x in finding.ops)],
     }
 
 
@@ -56,6 +81,7 @@ def _laid_out(scene: Scene) -> Json:
     boxes = [
         {
             **asdict(scene.boxes[node["name"]]),
+            "key": node["name"],
             "centre": point(node["pos"]),
             "size": [float(node[side]) * dot.POINTS_PER_INCH for side in ("width", "height")],
         }

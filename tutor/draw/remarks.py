@@ -1,7 +1,5 @@
 """The plain sentences that go with a step when there is something to point out."""
 
-from collections.abc import Iterable
-
 from tutor.draw.equations import (
     SIDE,
     added_up,
@@ -11,24 +9,19 @@ from tutor.draw.equations import (
 from tutor.draw.phrases import COMPOSITES, GLOSSARY, NOTHING_ARRIVED, UNTRACKED
 from tutor.draw.richtext import fits, numbers, plain, short
 from tutor.draw.story import Arrival, Story
-from tutor.draw.zeros import why_zero
+from tutor.explain.findings.words import corner_sentence, listed
 from tutor.explain.numerals import shape_text
-from tutor.explain.trace import SLOT, Corner, Operation, Share, Step
+from tutor.explain.references import SLOT
+from tutor.explain.trace import Operation, Share, Step
+from tutor.explain.zeros import why_zero
 
-LISTED = 4  # the most things that a sentence lists
+MOST_ERROR_LINES = 8
 
 
 def why_untracked(story: Story, op: Operation) -> str:
     made = story.trace.values[op.outputs[0]]
     reason = "edit" if op.untracked == "no_grad" and made.replaces is not None else op.untracked
     return UNTRACKED[str(reason)].format(out=made.name, dtype=made.numbers.dtype)
-
-
-def listed(items: Iterable[str], joint: str = " and ", comma: str = ", ") -> str:
-    items = list(items)
-    if len(items) > LISTED:
-        items[LISTED - 1 :] = [f"{len(items) - LISTED + 1} more"]
-    return joint.join(filter(None, [comma.join(items[:-1]), *items[-1:]]))
 
 
 def saved_text(story: Story, op: Operation) -> str:
@@ -54,23 +47,6 @@ def incoming_notes(story: Story, step: Step) -> list[str]:
     return notes
 
 
-def _corner_note(story: Story, op: Operation, corner: Corner) -> str:
-    if corner.situation:
-        return f"{corner.situation}. Autograd {corner.convention}."
-    name = story.name(op.inputs[0])
-    if corner.kind != "tie":
-        situation = f"{name} sits exactly on a {corner.kind}"
-    elif op.elementwise:
-        situation = f"{listed(map(story.name, op.inputs))} are tied"
-    else:
-        situation = f"{name} is in a tie"
-    entries = "1 entry" if corner.entries == 1 else f"{corner.entries} entries"
-    return (
-        f"{f'In {entries}, ' * bool(corner.entries)}{situation}, where there is no derivative. "
-        f"Autograd {corner.convention}, by convention."
-    )
-
-
 def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[str]:
     name, notes = story.name(share.value), []
     made = story.trace.values[op.outputs[0]].numbers
@@ -79,11 +55,11 @@ def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[s
             f"{name} was broadcast to shape {shape_text(made.shape)}, so the gradients of "
             "its copies are summed."
         )
-    zero = why_zero(story, step, share)
+    zero = why_zero(story.trace, step, share)
     if zero == "only 0 arrived":
         notes.append("The incoming gradient is 0, so there is nothing to pass on.")
     elif step.corner:
-        notes.append(_corner_note(story, op, step.corner))
+        notes.append(corner_sentence(step.corner, list(map(story.name, op.inputs)), op.elementwise))
     elif zero == "rounded to 0":
         notes.append(f"The true slope is not 0, but it is too small to survive in {made.dtype}.")
     elif zero == "flat":
@@ -106,6 +82,23 @@ def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[s
             f"The share of {name} is not finite, though the incoming gradient is. NaN and ∞ "
             "spread from here towards the leaves."
         )
+    return notes
+
+
+def check_notes(story: Story, step: Step) -> list[str]:
+    """What nudging the inputs of a custom Function says of its backward."""
+    notes, number = [], story.backward.number if story.backward else None
+    for check in story.trace.checks:
+        if (check.op, check.pass_number) != (step.op, number):
+            continue
+        name = story.name(story.trace.ops[check.op].inputs[check.position])
+        if check.verdict == "unchecked":
+            notes.append(f"This backward is unchecked: {check.remark}.")
+        elif check.verdict == "agrees":
+            notes.append(f"Nudging {name} confirms its share.")
+        elif check.measured and check.verdict != "wrong curvature":
+            measured = plain((numbers(check.measured, "plain", SIDE),))
+            notes.append(f"Nudging {name} shows that its true share is {measured}.")
     return notes
 
 
@@ -139,8 +132,8 @@ def _route(story: Story, arrival: Arrival) -> str:
 
 
 def ending(story: Story) -> list[str]:
-    if story.backward and not story.backward.finished:
-        return failure(story) or ["The next node raised an error, which ended this pass."]
+    if story.backward and (story.backward.error or not story.backward.finished):
+        return failure(story) or ["This pass was interrupted."]
     if story.backward and story.backward.call == "backward_to_inputs":
         return ["The pass is finished. Only the nodes on the way to its `inputs` have run."]
     if story.backward and story.backward.call == "grad":
@@ -157,8 +150,8 @@ def ending(story: Story) -> list[str]:
 
 
 def failure(story: Story) -> list[str]:
-    error = story.trace.error
-    return f"{error.kind}: {error.message}".splitlines() if error else []
+    error = story.error
+    return f"{error.kind}: {error.message}".splitlines()[:MOST_ERROR_LINES] if error else []
 
 
 def queue(story: Story, number: int) -> tuple[str, ...]:

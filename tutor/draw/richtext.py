@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from tutor.explain.numerals import has_two_parts, numeral, shape_text
+from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot, thumbnail
-from tutor.explain.trace import SLOT
 
 Style = Literal["plain", "name", "value", "grad", "result", "aside"]
 
@@ -45,6 +45,8 @@ Row = tuple[Piece, ...]
 
 def fits(snapshot: Snapshot, side: int) -> bool:
     """Whether every entry can be written out, within `side` rows and columns."""
+    if not snapshot.is_known:
+        return False
     side = min(side, 3) if snapshot.is_complex else side  # each entry is twice as wide
     return len(snapshot.shape) <= 2 and snapshot.size > 0 and max(snapshot.shape, default=1) <= side
 
@@ -53,6 +55,8 @@ def numbers(snapshot: Snapshot, style: Style, side: int) -> Text | Grid:
     """The entries if they fit, and otherwise their range."""
     if snapshot.size == 0:
         return Text("[]", style)
+    if not snapshot.is_known:
+        return Text("?", style)
     if not fits(snapshot, side):
         return Text(f"⟨{value_range(snapshot)}⟩", style)
     if not snapshot.shape:

@@ -13,6 +13,7 @@ State = Literal[
     "ready",  # a backward node that could run now
     "backward",  # gradient is flowing here
     "done",  # gradient has passed
+    "failed",  # the node raised, or handed on None
 ]
 
 

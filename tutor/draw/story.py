@@ -9,10 +9,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tutor.errors import InputError
-from tutor.explain.builder import numbered, stem_of
-from tutor.explain.trace import Share, Step, Trace
+from tutor.explain.names import numbered, stem_of
+from tutor.explain.trace import Finding, Share, Step, Trace
+from tutor.explain.zeros import which_zero
 
 MAX_OPS = 400  # the picture is long past readable at this size
+SMALL = 40  # ops
 
 
 class Arrival(NamedTuple):
@@ -21,26 +23,45 @@ class Arrival(NamedTuple):
     share: Share
 
 
+def page_count(trace: Trace) -> int:
+    """There is a picture for each pass, and one more if something went wrong after the last."""
+    has_failed = trace.error and not (trace.passes and trace.passes[-1].error == trace.error)
+    has_ending = has_failed or any(each.pass_index is None for each in trace.findings)
+    return len(trace.passes) + bool(has_ending or not trace.passes)
+
+
+def page_of(trace: Trace, finding: Finding) -> int:
+    return len(trace.passes) if finding.pass_index is None else finding.pass_index
+
+
 class Story:
     def __init__(self, trace: Trace, pass_index: int = 0) -> None:
         if not (trace.values or trace.error):
             raise InputError(
                 "The trace is empty. Draw it after the `with recording()` block has ended, and "
-                "compute with tutor tensors inside the block."
+                "compute with tensors inside the block. Import PyTorch before it, not in it."
             )
-        if not 0 <= pass_index < max(1, len(trace.passes)):
+        if not 0 <= pass_index < page_count(trace):
             raise InputError(
                 f"There is no pass {pass_index}: the trace has {len(trace.passes)}, counted from 0."
             )
         self.trace = self.recorded = trace
-        self.backward = trace.passes[pass_index] if trace.passes else None
+        self.pass_index, self.problem = pass_index, ""
+        self._asked = asked = trace.passes[pass_index] if pass_index < len(trace.passes) else None
+        self.backward = asked if asked and asked.seeds else None
+        self.is_refused = asked is not self.backward
+        self.error = asked.error if asked else trace.error
         self.steps = self.backward.steps if self.backward else ()
-        self.ops = self._ops(pass_index)
+        self._findings = [x for x in trace.findings if page_of(trace, x) == pass_index]
+        self.ops = self._ops()
         if len(self.ops) > MAX_OPS:
-            raise InputError(
+            self.problem = (
                 f"This graph has {len(self.ops):,} ops, and a picture can show {MAX_OPS}. Record a "
                 "smaller part, or use tensors in place of many single numbers."
             )
+            if not (trace.findings or trace.error):  # which are worth showing by themselves
+                raise InputError(self.problem)
+            self.ops, self.backward, self.steps = [], None, ()
         self.first, self.last = -len(self.ops) - 1, len(self.steps)
 
         self.computed_at = {op: n for n, op in enumerate(self.ops, self.first + 1)}
@@ -59,7 +80,7 @@ class Story:
         for number, step in enumerate(self.steps, 1):
             for value in (*(share.value for share in step.shares), *step.passed_none):
                 self.debts[value].append(number)
-        self.values = self._values(pass_index)
+        self.values = self._values()
         if pass_index:
             self.trace = self._renumbered()
         # The leaves and intermediates that gradient could have reached, and did not.
@@ -76,37 +97,73 @@ class Story:
         """The values whose gradients a step's node takes."""
         return (step.value,) if step.op is None else self.trace.ops[step.op].outputs
 
-    def _ops(self, pass_index: int) -> list[int]:
-        """The first pass shows all that ran. A later one leaves out the updates between passes."""
-        trace = self.trace
-        if self.backward is None:
-            return list(range(len(trace.ops)))
-        wanted = {*(seed.value for seed in self.backward.seeds), *(s.value for s in self.steps)}
-        ops = []
-        for index in reversed(range(self.backward.ops_before)):
-            op = trace.ops[index]
+    def which_zero(self, value: int) -> str | None:
+        return which_zero(self.trace, self.arrivals.get(value, ()))
+
+    def _subjects(self) -> set[int]:
+        """The values that the picture is about."""
+        found = {step.value for step in self.steps}
+        found |= {*self._asked.outputs, *self._asked.inputs} if self._asked else set()
+        found |= set(self.error.values if self.error else ())
+        for finding in self._findings:
+            found |= {*finding.values, *(self.trace.ops[op].outputs[0] for op in finding.ops)}
+        return found
+
+    def _ops(self) -> list[int]:
+        """A small first picture has all that ran. Otherwise, only what leads to its subjects."""
+        trace, index = self.trace, self.pass_index
+        start = trace.passes[index - 1].ops_before if index else 0
+        end = self._asked.ops_before if self._asked else len(trace.ops)
+        is_small = end - start <= SMALL
+        subjects = self._subjects()
+        shows_all = not index and (is_small or not subjects)
+        wanted, tracked, ops = set(subjects), set(subjects), []
+        singled_out = {op for finding in self._findings for op in finding.ops}
+        from_data = set() if is_small else self._from_data_alone()
+        for at in reversed(range(max([end, *(op + 1 for op in singled_out)]))):
+            op = trace.ops[at]
             made = trace.values[op.outputs[0]]
-            is_parameter = made.is_leaf and made.requires_grad
+            is_update = made.is_leaf and made.requires_grad and index > 0
             is_wanted = not wanted.isdisjoint(op.outputs)
-            if pass_index == 0:
+            is_tracked = bool(op.node) and not tracked.isdisjoint(op.outputs)
+            if at in singled_out or is_tracked:
+                is_shown = True
+            elif shows_all:
                 # An edited view gets a new history whether or not anything goes on to use it.
-                is_shown = is_wanted or op.name != "part"
+                is_shown = at < end and (is_wanted or op.name != "part")
             else:
-                is_shown = is_wanted and not is_parameter
+                is_shown = is_wanted and start <= at and not is_update and at not in from_data
             if is_shown:
-                ops.append(index)
+                ops.append(at)
                 wanted.update(op.inputs)
+                tracked.update(op.inputs if is_tracked else ())
         return ops[::-1]
 
-    def _values(self, pass_index: int) -> list[int]:
+    def _from_data_alone(self) -> set[int]:
+        """The ops that nothing which requires grad leads to."""
+        carriers = {i for i, value in enumerate(self.trace.values) if value.requires_grad}
+        found = set()
+        for index, op in enumerate(self.trace.ops):
+            if carriers.isdisjoint(op.inputs):
+                found.add(index)
+            else:
+                carriers.update(op.outputs)
+        return found
+
+    def _values(self) -> list[int]:
         def touched(ops: list[int] | range) -> set[int]:
             return {
                 v for op in ops for v in (*self.trace.ops[op].inputs, *self.trace.ops[op].outputs)
             }
 
-        shown = touched(self.ops) | set(self.runs_at) | set(self.arrivals) | set(self.seeds)
-        if pass_index == 0:  # an input that nothing uses is worth seeing
-            inputs = {i for i, value in enumerate(self.trace.values) if value.replaces is None}
+        if self.problem:
+            return []
+        shown = touched(self.ops) | set(self.runs_at) | set(self.arrivals) | self._subjects()
+        if self.pass_index == 0:  # an input that nothing uses is worth seeing
+            values = enumerate(self.trace.values)
+            inputs = {i for i, value in values if value.replaces is None and not value.origin}
+            if self._asked and self.trace.events:
+                inputs = {each for each in inputs if each < max(self._asked.outputs)}
             shown |= inputs - touched(range(len(self.trace.ops)))
         return sorted(shown)
 

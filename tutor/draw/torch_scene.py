@@ -1,9 +1,10 @@
 """The graph as PyTorch holds it: `grad_fn` nodes, linked from the result back to the leaves."""
 
-from tutor.draw.remarks import listed, saved_text
+from tutor.draw.remarks import saved_text
 from tutor.draw.richtext import Row, Text, kind_of, short
 from tutor.draw.scene import Arrow, Box, Kind, Look, Scene
 from tutor.draw.story import Story
+from tutor.explain.findings.words import listed
 
 
 def torch_scene(story: Story) -> Scene:

@@ -4,7 +4,6 @@ from tutor.draw.equations import added_up, derivative, in_symbols
 from tutor.draw.richtext import Grid, Row, Style, Text, fits, kind_of, numbers, plain, short
 from tutor.draw.scene import Arrow, Box, Element, Kind, Look, Scene
 from tutor.draw.story import Story
-from tutor.draw.zeros import which_zero
 from tutor.explain.numerals import shape_text
 from tutor.explain.snapshot import Snapshot
 
@@ -16,6 +15,8 @@ CUT_BY = {
     "no_grad": "made under no_grad",
     "marked": "marked constant",
     "transform": "inside torch.func",
+    "read out": "outside the graph",
+    "copied": "a new tensor",
 }
 
 
@@ -27,9 +28,14 @@ def overview_scene(story: Story) -> Scene:
     """Every value and gradient at once, at step 0, with the arrows running forward."""
     scene = _scene(story, with_dtypes=True)
     for box in scene.boxes.values():
-        box.looks = [Look(0, "plain", box.at(story.last).rows)]
+        final = box.at(story.last)
+        box.looks = [Look(0, "failed" if final.state == "failed" else "plain", final.rows)]
     for arrow in scene.arrows:
-        arrow.looks = [Look(0, "plain", arrow.at(0).rows)]
+        final = arrow.at(story.last)
+        rows = arrow.at(0).rows
+        arrow.looks = [
+            Look(0, "failed", final.rows) if final.state == "failed" else Look(0, "plain", rows)
+        ]
     return scene
 
 
@@ -74,8 +80,11 @@ def _card(story: Story, index: int, with_dtypes: bool) -> Box:
 def _asides(story: Story, index: int, with_dtypes: bool) -> list[str]:
     value = story.trace.values[index]
     if value.requires_grad:
-        shape = [f"shape {shape_text(value.numbers.shape)}"] * (not _written_out(value.numbers))
+        is_plain = _written_out(value.numbers) or not value.numbers.shape
+        shape = [f"shape {shape_text(value.numbers.shape)}"] * (not is_plain)
         return [kind_of(value.numbers)] if with_dtypes else shape
+    if not value.numbers.is_known:
+        return ["not kept by PyTorch"]
     op = story.trace.ops[story.producer[index]] if index in story.producer else None
     reason = CUT_BY.get(op.untracked or "", "no grad") if op else "no grad"
     if with_dtypes or value.numbers.shape:
@@ -86,7 +95,7 @@ def _asides(story: Story, index: int, with_dtypes: bool) -> list[str]:
 def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) -> None:
     assert story.backward is not None
     label = derivative(story, index)
-    zero = which_zero(story, index)
+    zero = story.which_zero(index)
 
     def with_gradient(label: str, gradient: Text | Grid, complete: bool = True) -> tuple[Row, ...]:
         heading = Text(f"{label} = ", "grad")
@@ -166,6 +175,12 @@ def _add_op(scene: Scene, story: Story, index: int) -> None:
     if number is None or step is None or step.op != index:
         return
     box.show(max(map(story.ready_at, op.outputs)), "ready")
+    if step.failed:
+        box.show(number, "failed")
+        return
+    for position, value in enumerate(op.inputs):
+        if value in step.passed_none and step.incoming:
+            arrows_in[position].show(number, "failed", ((Text("None", "name"),),))
     flows: list[tuple[Element, tuple[Row, ...]]] = [(box, (label,))]
     flows += [(arrows_out[gradient.value], ()) for gradient in step.incoming]
     for share in step.shares:

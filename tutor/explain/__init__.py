@@ -1,7 +1,18 @@
-"""Recording a computation as a Trace, which every picture and widget is drawn from."""
+"""Recording a computation as a Trace, which every picture and finding is drawn from."""
 
 from tutor.errors import FormulaError, InputError
 from tutor.explain.capture import record, recording
-from tutor.explain.trace import Trace
+from tutor.explain.question import why
+from tutor.explain.script import record_script
+from tutor.explain.trace import Finding, Trace
 
-__all__ = ["FormulaError", "InputError", "Trace", "record", "recording"]
+__all__ = [
+    "Finding",
+    "FormulaError",
+    "InputError",
+    "Trace",
+    "record",
+    "record_script",
+    "recording",
+    "why",
+]

@@ -1,16 +1,24 @@
-"""Collecting values, ops and steps into a Trace. This file knows no engine."""
+"""Collecting values, ops and steps into a Trace. This file knows no engine.
 
-from collections import Counter
+A round is a backward pass with all that ran since the one before. Of a long loop, the builder keeps
+the first rounds, the last, and those in which something happened for the first time.
+"""
+
+from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from pathlib import PurePath
 from typing import Any
 
 from tutor.errors import InputError
+from tutor.explain import names
+from tutor.explain.references import references, renumbered
 from tutor.explain.trace import (
-    Call,
+    Check,
+    Event,
+    EventKind,
     Failure,
-    Gradient,
     Line,
     Operation,
     Pass,
@@ -18,17 +26,14 @@ from tutor.explain.trace import (
     Step,
     Trace,
     Value,
-    originals,
 )
 
-MAX_OPS = 20_000
+MAX_OPS = 20_000  # in one round
+FIRST_ROUNDS = LAST_ROUNDS = 5
+NOVEL_ROUNDS = 10
+# Thinning out takes time, so it waits until this many rounds, or entries of gradients, are spare.
+SPARE_ROUNDS, SPARE_ENTRIES = 64, 10_000_000
 BRIDGED_GAP = 4  # lines between two used ones that are shown, so that the code reads on
-SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-
-# Of the names that a value is given, the one with the lowest rank is shown.
-Rank = tuple[float, bool]  # how deep in the call stack, and whether inside a container
-GIVEN: Rank = (-1, False)
-LAST_RESORT: Rank = (float("inf"), False)
 
 
 @dataclass
@@ -38,118 +43,199 @@ class _Source:
     used: set[int] = field(default_factory=set)
 
 
+@dataclass
+class _Round:
+    values: list[int] = field(default_factory=list)
+    ops: list[int] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    backward: Pass | None = None
+    steps: list[Step] = field(default_factory=list)
+    is_novel: bool = False
+
+
 class TraceBuilder:
-    def __init__(self) -> None:
+    def __init__(self, *, refuses_overflow: bool = True) -> None:
+        """Past `MAX_OPS`, it either raises or forgets the oldest ops."""
         self.trace = Trace()  # empty until `finish`, so that `recording()` can hand it out early
-        self.values: list[Value] = []
-        self.ops: list[Operation] = []
+        self.values: dict[int, Value] = {}
+        self.ops: dict[int, Operation] = {}
+        self.values_made = self.ops_run = self.passes_run = 0
+        self.times_thinned = 0
+        self.calls: set[str] = set()  # which of `backward` and `grad` have been called
+        self.checks: list[Check] = []
         self.error: Failure | None = None
-        self._passes: list[tuple[Pass, list[Step]]] = []
-        self._names: list[dict[Rank, str]] = []
-        self._sources: dict[Hashable, _Source] = {}
+        self.caveats: list[str] = []
+        self._refuses_overflow = refuses_overflow
+        self._rounds = [_Round()]
+        self._seen: set[Hashable] = set()
+        self._entries = 0
+        self._names: dict[int, names.Offers] = {}
+        self._sources: dict[str, _Source] = {}
 
     def add_value(self, value: Value) -> int:
         """Its name is filled in at the end."""
-        self.values.append(value)
-        self._names.append({})
-        return len(self.values) - 1
+        index, self.values_made = self.values_made, self.values_made + 1
+        self.values[index], self._names[index] = value, {}
+        self._rounds[-1].values.append(index)
+        return index
 
     def amend(self, value: int, **changes: Any) -> None:
         self.values[value] = replace(self.values[value], **changes)
 
-    def offer_name(self, value: int, name: str, rank: Rank) -> None:
+    def offer_name(self, value: int, name: str, rank: names.Rank) -> None:
         self._names[value].setdefault(rank, name)
 
     def add_op(self, op: Operation) -> int:
-        if len(self.ops) == MAX_OPS:
+        current = self._rounds[-1]
+        if len(current.ops) >= MAX_OPS and self._refuses_overflow:
             raise InputError(
                 f"The recording has reached its limit of {MAX_OPS:,} ops. Record one round of the "
                 "loop, or use tensors in place of many single numbers."
             )
-        self.ops.append(op)
-        return len(self.ops) - 1
+        index, self.ops_run = self.ops_run, self.ops_run + 1
+        self.ops[index] = op
+        current.ops.append(index)
+        self._note((op.place, op.name, op.untracked), current)
+        return index
 
-    def place(
-        self, source: Hashable, lines: Sequence[str], line: int, start: int, end: int
-    ) -> Place:
+    def add_event(self, kind: EventKind, values: Sequence[int], place: Place | None) -> None:
+        current = self._rounds[-1]
+        current.events.append(Event(kind, tuple(values), place, self.ops_run, self.passes_run))
+        self._note((place, kind), current)
+
+    def place(self, file: str, lines: Sequence[str], line: int, start: int, end: int) -> Place:
         """A position in `lines`, where the first line is number 1."""
-        known = self._sources.setdefault(source, _Source(len(self._sources), lines))
+        known = self._sources.setdefault(file, _Source(len(self._sources), lines))
         known.used.add(line)
         return Place(known.index, line, start, end)
 
-    def show_lines(self, source: Hashable, numbers: range) -> None:
-        self._sources[source].used.update(numbers)
+    def show_lines(self, file: str, numbers: range) -> None:
+        self._sources[file].used.update(numbers)
 
-    def begin_pass(self, seeds: tuple[Gradient, ...], call: Call) -> None:
-        self._passes.append((Pass("reverse", call, seeds, len(self.ops)), []))
+    def mark(self) -> tuple[int, int]:
+        return self.values_made, self.ops_run
+
+    def take_back(self, mark: tuple[int, int]) -> None:
+        """Drop the ops since `mark`, with their results."""
+        current = self._rounds[-1]
+        while current.ops and current.ops[-1] >= mark[1]:
+            for value in self.ops.pop(current.ops.pop()).outputs:
+                current.values.remove(value)
+                del self.values[value], self._names[value]
+        for value in range(mark[0], self.values_made):
+            if value in self.values and self.values[value].replaces not in self.values:
+                self.amend(value, replaces=None)
+        self.times_thinned += 1
+
+    # Passes
+
+    def begin_pass(self, head: Pass) -> None:
+        self._rounds[-1].backward = replace(head, number=self.passes_run, ops_before=self.ops_run)
+        self._note((head.place, head.call), self._rounds[-1])
+        self._rounds.append(_Round())
+        self.passes_run += 1
+        self.calls.add(head.call)
 
     def add_step(self, step: Step) -> None:
-        self._passes[-1][1].append(step)
+        latest = self._rounds[-2]
+        latest.steps.append(step)
+        if step.grad_after:
+            self._entries += step.grad_after.size
+        if any(share.amount.not_finite for share in step.shares):
+            self._note("not finite", latest)
 
-    def end_pass(self, returned: tuple[Gradient, ...]) -> None:
-        head, steps = self._passes[-1]
-        self._passes[-1] = replace(head, returned=returned, finished=True), steps
+    def amend_pass(self, **changes: Any) -> None:
+        latest = self._rounds[-2]
+        assert latest.backward is not None
+        latest.backward = replace(latest.backward, **changes)
+        if error := latest.backward.error:
+            self._note((error.place, error.kind), latest)
 
-    @property
-    def calls(self) -> set[str]:
-        """Which of `backward` and `grad` have been called."""
-        return {head.call for head, _ in self._passes}
+    # Keeping it small
 
-    def fail(self, error: BaseException) -> None:
-        self.error = Failure(type(error).__name__, str(error) or type(error).__name__)
+    def _note(self, what: Hashable, during: _Round) -> None:
+        if what not in self._seen:
+            self._seen.add(what)
+            during.is_novel = True
+
+    def tidy(self) -> None:
+        """Thin out, if it is time. The caller must be holding no number of a value or an op."""
+        current = self._rounds[-1]
+        if not self._refuses_overflow and max(len(current.ops), len(current.events)) > MAX_OPS:
+            for parts in (current.values, current.ops, current.events):
+                del parts[: len(parts) // 2]
+            self.caveats.append(
+                f"More than {MAX_OPS:,} ops ran between two backward passes. The earliest are left "
+                "out, so a finding about them may be missing."
+            )
+            self._thin_out()
+        spare = len(self._rounds) - 1 - FIRST_ROUNDS - LAST_ROUNDS
+        if spare > SPARE_ROUNDS or (spare > 0 and self._entries > SPARE_ENTRIES):
+            self._thin_out()
+
+    def _thin_out(self) -> None:
+        first, rest = self._rounds[:FIRST_ROUNDS], self._rounds[FIRST_ROUNDS:]
+        middle, last = rest[: -LAST_ROUNDS - 1], rest[-LAST_ROUNDS - 1 :]
+        self._rounds = first + [each for each in middle if each.is_novel][:NOVEL_ROUNDS] + last
+
+        ops = {op for each in self._rounds for op in each.ops}
+        ops |= {step.op for each in self._rounds for step in each.steps if step.op is not None}
+        self.ops = {index: op for index, op in self.ops.items() if index in ops}
+        parts: list[object] = [*self.ops.values(), self.error]
+        for each in self._rounds:
+            parts += (each.backward, *each.steps, *each.events)
+        values = {value for each in self._rounds for value in each.values}
+        values |= {n for part in parts for kind, n in references(part) if kind == "value"}
+        values |= {origin.of for value in values if (origin := self.values[value].origin)}
+        self._keep_values(values)
+        self._entries = 0
+        self.times_thinned += 1
+
+    def _keep_values(self, kept: set[int]) -> None:
+        """A value whose earlier self is dropped replaces the one before that, and has its names."""
+        stand_ins: dict[int, int | None] = {}
+        for index, value in list(self.values.items()):
+            if value.replaces is not None and value.replaces not in kept:
+                self._names[index] |= self._names[value.replaces]
+                self.amend(index, replaces=stand_ins[value.replaces])
+            if value.origin and value.origin.of not in kept:
+                self.amend(index, origin=None)
+            stand_ins[index] = self.values[index].replaces
+        self.values = {index: value for index, value in self.values.items() if index in kept}
+        self._names = {index: self._names[index] for index in self.values}
+
+    def close(self) -> None:
+        """Nothing more will be recorded, though checks may still be added."""
+        if len(self._rounds) - 1 > FIRST_ROUNDS + LAST_ROUNDS:
+            self._thin_out()
+        if (kept := len(self._rounds) - 1) < self.passes_run:
+            self.caveats.append(
+                f"The program ran {self.passes_run:,} backward passes. {kept} are kept: the first, "
+                "the last, and those in which something new happened."
+            )
 
     def finish(self) -> Trace:
-        for head, _ in self._passes:
-            self.offer_name(head.seeds[0].value, "f", LAST_RESORT)
-        names = numbered(self._chosen_names())
-        vars(self.trace).update(
-            values=tuple(replace(v, name=name) for v, name in zip(self.values, names, strict=True)),
-            ops=tuple(self.ops),
-            passes=tuple(replace(head, steps=tuple(steps)) for head, steps in self._passes),
+        passes = [replace(x.backward, steps=tuple(x.steps)) for x in self._rounds if x.backward]
+        for each in passes:
+            self.offer_name(each.outputs[0], "f", names.LAST_RESORT)
+        trace = Trace(
+            values=tuple(self.values.values()),
+            ops=tuple(self.ops.values()),
+            passes=tuple(passes),
+            events=tuple(event for each in self._rounds for event in each.events),
+            checks=tuple(self.checks),
             sources=tuple(map(_excerpt, self._sources.values())),
+            files=tuple(PurePath(file).name for file in self._sources),
             error=self.error,
+            caveats=tuple(dict.fromkeys(self.caveats)),
         )
+        if self.times_thinned:
+            kept = {"value": list(self.values), "op": list(self.ops), "ops before": list(self.ops)}
+            trace = renumbered(trace, lambda x, n: bisect_left(kept[x], n) if x in kept else n)
+        chosen = names.numbered(names.chosen(trace.values, list(self._names.values())))
+        values = (replace(v, name=name) for v, name in zip(trace.values, chosen, strict=True))
+        vars(self.trace).update(vars(trace), values=tuple(values))
         return self.trace
-
-    def _chosen_names(self) -> list[str]:
-        """The best name on offer for each value, or "". A tensor keeps its name through edits."""
-        firsts = originals(self.values)
-        offers: dict[int, dict[Rank, str]] = {}
-        for first, names in zip(firsts, self._names, strict=True):
-            offers[first] = names | offers.get(first, {})
-        best = {index: each[min(each)] if each else "" for index, each in offers.items()}
-        uses, containers = Counter(best.values()), set(filter(None, map(_container, best.values())))
-        for index, each in offers.items():
-            path = next((each[rank] for rank in sorted(each) if rank[1]), "")
-            # After `for w in weights`, weights[2] says more than the w that still holds it.
-            is_vague = uses[best[index]] > 1 or _container(path) in containers
-            if path and is_vague and self.values[index].is_leaf and GIVEN not in each:
-                best[index] = path
-        return [best[first] for first in firsts]
-
-
-def numbered(wanted: list[str]) -> list[str]:
-    """A name that is used again gets a number, as in y, y₂, y₃. The nameless are v₁, v₂, …"""
-    names, taken, counts = [], set(wanted), Counter[str]()
-    for stem in wanted:
-        counts[stem] += 1
-        name = stem
-        if not stem or counts[stem] > 1:
-            while (name := (stem or "v") + str(counts[stem]).translate(SUBSCRIPTS)) in taken:
-                counts[stem] += 1
-            taken.add(name)
-        names.append(name)
-    return names
-
-
-def stem_of(name: str) -> str:
-    """What `numbered` started from. No Python name ends in a subscript."""
-    stem = name.rstrip("₀₁₂₃₄₅₆₇₈₉")
-    return "" if stem == "v" and name != "v" else stem
-
-
-def _container(path: str) -> str:
-    return path.rpartition("[")[0] if path.endswith("]") else ""
 
 
 def _excerpt(source: _Source) -> tuple[Line, ...]:

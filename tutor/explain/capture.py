@@ -1,25 +1,38 @@
 """`record` and `recording`: the ways to get a Trace."""
 
 import inspect
+import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, nullcontext
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tutor.core.factories import tensor
-from tutor.core.state import state, switched
+import tutor
+from tutor.autograd.function_node import FunctionNode
+from tutor.core.backward import count_uses
+from tutor.core.callsite import warn
+from tutor.core.modes import enable_grad
+from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
-from tutor.explain.builder import GIVEN, LAST_RESORT
+from tutor.explain import engines
 from tutor.explain.formula import Formula
+from tutor.explain.names import GIVEN, LAST_RESORT, Rank
 from tutor.explain.recorder import Recorder
 from tutor.explain.trace import Place, Trace
-from tutor.nn import Module
-from tutor.ops.dtypes import DType, float32, float64
 
-Recordable = str | Tensor | Callable[..., Any]
+if TYPE_CHECKING:
+    from tutor.explain.pytorch.watch import Watch
+
+Recordable = str | Tensor | Callable[..., Any] | Any  # the last is a tensor of PyTorch's
+
+RUNS_AGAIN = (
+    "Recording a finished tensor runs its hooks and custom backward functions once more. To run "
+    "them only once, put the code and its backward() call inside `with recording():`."
+)
 
 
 def record(source: Recordable, /, *args: Any, **inputs: Any) -> Trace:
@@ -29,32 +42,27 @@ def record(source: Recordable, /, *args: Any, **inputs: Any) -> Trace:
         record(f, x, w)                      a function and its inputs
         record(loss)                         a finished tensor
 
+    Tensors, functions and modules may be tutor's or real PyTorch's.
     Plain numbers and lists become float tensors that require grad; a tensor keeps its dtype and
     its flag. Every `.grad` and the graph are left as they were found. If the result cannot be
     differentiated, the trace holds the forward pass, and `trace.error` says why.
     """
     recorder = Recorder(leave_no_mark=True)
     try:
-        with switched(grad_enabled=True, observer=recorder):
-            if isinstance(source, str):
-                result = _run_formula(recorder, source, args, inputs)
-            elif isinstance(source, Tensor):
-                if args or inputs:
-                    raise InputError("A finished tensor takes no inputs: write record(loss).")
-                result = source if source.is_leaf else recorder.adopt_history(source)
-            elif callable(source):
-                result = _run_function(recorder, source, args, inputs)
-            else:
-                raise InputError(
-                    f"record takes a formula, a function or a tutor tensor, not {_kind(source)}."
-                )
-            calls = recorder.builder.calls
-            # What a function builds from its own autograd.grad may be differentiated in turn.
-            if not calls or (calls == {"grad"} and getattr(result, "requires_grad", False)):
-                _run_backward(recorder, result)
-    finally:
+        with _watching(recorder, needs_pytorch=not isinstance(source, str)) as watch:
+            _run(recorder, watch, source, args, inputs)
+    except InputError:
+        recorder.finish()
+        raise
+    except BaseException as error:
+        if isinstance(error, Exception):
+            recorder.fail(error)
+        is_from_backward = recorder.has_failed_pass(error)
         trace = recorder.finish()
-    return trace
+        if is_from_backward or any(each.severity == "error" for each in trace.findings[:1]):
+            return trace
+        raise
+    return recorder.finish()
 
 
 @contextmanager
@@ -62,13 +70,88 @@ def recording() -> Iterator[Trace]:
     """Watch a block and its own `backward()` calls. The trace fills in when the block ends."""
     recorder = Recorder(leave_no_mark=False)
     try:
-        with switched(grad_enabled=state.grad_enabled, observer=recorder):
+        with _watching(recorder, needs_pytorch=True):
             yield recorder.builder.trace
     except Exception as error:
-        recorder.builder.fail(error)
+        recorder.fail(error)
         raise
     finally:
         recorder.finish()
+
+
+@contextmanager
+def _watching(recorder: Recorder, needs_pytorch: bool) -> Iterator["Watch | None"]:
+    """Both engines are watched, so nobody has to say which the code will use."""
+    with switched(observer=recorder):
+        if needs_pytorch and engines.is_pytorch_loaded():
+            from tutor.explain.pytorch.patches import watching
+
+            with watching(recorder) as watch:
+                yield watch
+        else:
+            yield None
+
+
+def _run(
+    recorder: Recorder,
+    watch: "Watch | None",
+    source: Recordable,
+    args: tuple[Any, ...],
+    inputs: dict[str, Any],
+) -> None:
+    def name(tensor: Any, text: str, rank: Rank) -> None:
+        if watch and not isinstance(tensor, Tensor):
+            with watch.aside():
+                name(watch.mirror.twin_of(tensor), text, rank)
+        else:
+            recorder.builder.offer_name(recorder.values.of(tensor), text, rank)
+
+    with enable_grad(), sys.modules["torch"].enable_grad() if watch else nullcontext():
+        if isinstance(source, str):
+            result = _run_formula(recorder, source, args, inputs)
+        elif engines.is_tensor(source):
+            if args or inputs:
+                raise InputError("A finished tensor takes no inputs: write record(loss).")
+            result = source
+        elif callable(source):
+            result = _run_function(name, source, args, inputs)
+        else:
+            raise InputError(
+                f"record takes a formula, a function or a tensor, not {_kind(source)}."
+            )
+
+        calls = recorder.builder.calls
+        # What a function builds from its own autograd.grad may be differentiated in turn.
+        if calls and not (calls == {"grad"} and getattr(result, "requires_grad", False)):
+            return
+        if not engines.is_tensor(result):
+            if isinstance(result, dict | None) and recorder.builder.ops:
+                return  # a whole program, which had no backward pass
+            raise InputError(
+                f"The function returned {_kind(result)}, not a tensor. Return the result itself, "
+                "and compute it with tensor ops (torch.sin, not math.sin or .item())."
+            )
+        if isinstance(result, Tensor):
+            calls_back = result is source and _calls_back(result)
+            if result is source and not result.is_leaf:
+                result = recorder.forward.adopt_history(result)
+            name(result, "f", LAST_RESORT)
+            result.backward(retain_graph=True)
+        else:
+            assert watch is not None
+            name(result, "f", LAST_RESORT)
+            calls_back = watch.replay(result) and result is source
+        if calls_back:
+            recorder.builder.caveats.append(RUNS_AGAIN)
+            warn(RUNS_AGAIN)
+
+
+def _calls_back(tensor: Tensor) -> bool:
+    nodes = count_uses(filter(None, [tensor._grad_fn]))
+    hooks = (node.hooks for node in nodes if node.hooks)
+    return any(isinstance(node, FunctionNode) for node in nodes) or any(
+        each.before or each.after or any(x for _, x in each.on_tensors) for each in hooks
+    )
 
 
 def bind(
@@ -77,7 +160,7 @@ def bind(
     """Each argument of a call under its parameter's name, the positional ones first."""
     try:
         signature = inspect.signature(
-            function.forward if isinstance(function, Module) else function
+            function.forward if _is_module(function) else function  # type: ignore[attr-defined]
         )
     except ValueError:  # a built-in that does not say
         return {**{f"x{i}": arg for i, arg in enumerate(args, 1)}, **inputs}
@@ -110,13 +193,14 @@ def _run_formula(
         return recorder.builder.place("formula", lines, line + 1, start - margin, end)
 
     def name(target: str, value: Tensor) -> None:
-        recorder.builder.offer_name(recorder.value_of(value), target, GIVEN)
+        recorder.builder.offer_name(recorder.values.of(value), target, GIVEN)
 
-    recorder.formula_place = place
+    recorder.forward.formula_place = place
     # Python reads µ (micro) in a name as μ (mu), and so on. Match that for names from elsewhere.
-    inputs = {unicodedata.normalize("NFKC", key): value for key, value in inputs.items()}
-    dtype = _float_dtype(inputs, float64)
-    leaves = {key: _leaf(key, value, dtype, dtype) for key, value in inputs.items()}
+    inputs = {unicodedata.normalize("NFKC", key): _in_tutor(x) for key, x in inputs.items()}
+    dtype = _float_dtype(inputs, tutor.float64)
+    with switched(observer=None):
+        leaves = {key: _leaf(tutor, key, value, dtype, dtype) for key, value in inputs.items()}
     for key, leaf in leaves.items():
         if not isinstance(leaf, Tensor):
             raise InputError(f"{key} must be a number, a list or a tensor, not {_kind(leaf)}.")
@@ -128,57 +212,76 @@ def _run_formula(
 
 
 def _run_function(
-    recorder: Recorder, function: Callable[..., Any], args: tuple[Any, ...], inputs: dict[str, Any]
+    name: Callable[[Any, str, Rank], None],
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    inputs: dict[str, Any],
 ) -> Any:
     named = bind(function, args, inputs)
+    engine = engines.engine_for(function, named.values())
     # A Python number is a float64 that adapts to the tensors around it. A list does not adapt,
     # so it gets the dtype that torch.tensor would have given it.
-    dtypes = _float_dtype(named, float64), _float_dtype(named, float32)
-    leaves = {key: _leaf(key, value, *dtypes) for key, value in named.items()}
+    dtypes = _float_dtype(named, engine.float64), _float_dtype(named, engine.float32)
+    with switched(observer=None):
+        leaves = {key: _leaf(engine, key, value, *dtypes) for key, value in named.items()}
     for key, leaf in leaves.items():
-        if isinstance(leaf, Tensor):
-            recorder.builder.offer_name(recorder.value_of(leaf), key, GIVEN)
-    result = function(*list(leaves.values())[: len(args)], **{key: leaves[key] for key in inputs})
-    name = getattr(function, "__name__", "")
-    if isinstance(result, Tensor) and name.isidentifier() and not hasattr(Tensor, name):
-        recorder.builder.offer_name(recorder.value_of(result), name, LAST_RESORT)
+        if engines.is_tensor(leaf):
+            name(leaf, key, GIVEN)
+    with _buffers_kept(function):
+        result = function(*list(leaves.values())[: len(args)], **{k: leaves[k] for k in inputs})
+    title = getattr(function, "__name__", "")
+    if engines.is_tensor(result) and title.isidentifier() and not hasattr(Tensor, title):
+        name(result, title, LAST_RESORT)
     return result
 
 
-def _run_backward(recorder: Recorder, result: object) -> None:
-    if not isinstance(result, Tensor):
-        raise InputError(
-            f"The function returned {_kind(result)}, not a tutor tensor. Return the result itself, "
-            "and compute it with tensor ops (torch.sin, not math.sin or .item())."
-        )
-    recorder.builder.offer_name(recorder.value_of(result), "f", LAST_RESORT)
+def _is_module(function: object) -> bool:
+    return engines.engine_of(type(function)) is not None and hasattr(function, "named_buffers")
+
+
+@contextmanager
+def _buffers_kept(function: Any) -> Iterator[None]:
+    """A module works on copies of its buffers, so that a batch norm's statistics stay as they are."""
+    tables = [each._buffers for each in function.modules()] if _is_module(function) else []
+    originals = [dict(table) for table in tables]
+    with switched(observer=None):
+        for table in tables:
+            table.update({k: x.clone() for k, x in table.items() if x is not None and x.is_leaf})
     try:
-        result.backward(retain_graph=True)
-    except RuntimeError as error:
-        recorder.builder.fail(error)
+        yield
+    finally:
+        for table, original in zip(tables, originals, strict=True):
+            table.update(original)
 
 
-def _float_dtype(inputs: Mapping[str, Any], default: DType) -> DType:
-    tensors = (value for value in inputs.values() if isinstance(value, Tensor))
+def _float_dtype(inputs: Mapping[str, Any], default: Any) -> Any:
+    tensors = filter(engines.is_tensor, inputs.values())
     return next((each.dtype for each in tensors if each.is_floating_point()), default)
 
 
-def _leaf(name: str, value: Any, number_dtype: DType, list_dtype: DType) -> Any:
+def _leaf(engine: ModuleType, name: str, value: Any, number_dtype: Any, list_dtype: Any) -> Any:
     """A private leaf for an input that holds numbers. Anything else is passed on as it is."""
-    if isinstance(value, Tensor):
+    if engines.is_tensor(value):
         return private_copy(value)
     if not holds_numbers(value):
         return value
     try:
         dtype = list_dtype if np.ndim(value) else number_dtype
-        return tensor(np.array(value, float), dtype=dtype, requires_grad=True)
+        return engine.tensor(np.array(value, float), dtype=dtype, requires_grad=True)
     except (ValueError, OverflowError):
         raise InputError(f"{name} must have rows of equal length, and fit in a float.") from None
 
 
-def private_copy(original: Tensor) -> Tensor:
+def private_copy(original: Any) -> Any:
     """The same numbers and flag, with no shared memory and no history."""
-    return Tensor._wrap(original._array.copy()).requires_grad_(original.requires_grad)
+    return original.detach().clone().requires_grad_(original.requires_grad)
+
+
+def _in_tutor(value: Any) -> Any:
+    """A formula is worked out by tutor, whichever engine its inputs come from."""
+    if not engines.is_tensor(value) or isinstance(value, Tensor):
+        return value
+    return tutor.from_numpy(engines.numbers(value)).requires_grad_(value.requires_grad)
 
 
 def holds_numbers(value: object) -> bool:

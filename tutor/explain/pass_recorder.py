@@ -1,8 +1,7 @@
 """The part of the recorder that follows one backward pass."""
 
 import math
-from collections.abc import Callable, Container
-from typing import NamedTuple
+from collections.abc import Container, Iterator
 
 import numpy as np
 
@@ -10,33 +9,18 @@ from tutor.core import backward
 from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode
 from tutor.core.tensor import Tensor
 from tutor.explain import notation
+from tutor.explain.edit_log import EditLog
 from tutor.explain.rule_formula import rule_formulas
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Corner, Gradient, Operation, Share, Step
+from tutor.explain.trace import Gradient, Overwrite, Share, Step
+from tutor.explain.values import Recorded, Values
 from tutor.kernels.jit import Array
 
 
-class Recorded(NamedTuple):
-    """What the forward pass knew of a node."""
-
-    position: int  # in the trace
-    op: Operation
-    inputs: dict[int, int]  # the value of each tensor operand, by position
-    outputs: dict[int, int]  # the value of each result that carries a gradient, by its number
-    named: dict[str, int]  # both, under the names that a node saves them by
-    corner: Corner | None
-
-
 class PassRecorder:
-    def __init__(
-        self,
-        nodes: Container[Node],
-        recorded: dict[Node | None, Recorded],
-        value_of: Callable[[Tensor], int],
-        as_saved: Callable[[int, Tensor], int],
-    ) -> None:
-        self._nodes, self._recorded = nodes, recorded
-        self._value_of, self._as_saved = value_of, as_saved
+    def __init__(self, nodes: Container[Node], values: Values, edits: EditLog) -> None:
+        self._nodes, self._values, self._edits = nodes, values, edits
+        self._recorded = values.recorded
         self._receivers: dict[Edge, int] = {}  # the value whose gradient each edge leads to
         self._totals: dict[Edge, Array] = {}  # after each share, where the engine adds per node
 
@@ -48,7 +32,7 @@ class PassRecorder:
 
     def start(self, seeds: list[backward.Seed]) -> tuple[Gradient, ...]:
         for seed in seeds:
-            self._receivers[seed.edge] = self._value_of(seed.output)
+            self._receivers[seed.edge] = self._values.of(seed.output)
             self._add(seed.edge, seed.grad)
         return tuple(Gradient(self._receivers[e], Snapshot.of(x)) for e, x in self._totals.items())
 
@@ -66,6 +50,38 @@ class PassRecorder:
             type(node.shown()).__name__, None, min(values.values()), _incoming(step, values)
         )
 
+    def failed_step(self, node: Node) -> Step | None:
+        """The step of a node that raised."""
+        edges = [edge for n in range(len(node.outputs)) if (edge := (node, n)) in self._receivers]
+        incoming = tuple(
+            Gradient(self._receivers[edge], Snapshot.of(self._totals[edge]))
+            for edge in edges
+            if edge in self._totals
+        )
+        if not edges:
+            return None
+        name, value = type(node.shown()).__name__, self._receivers[edges[0]]
+        if not isinstance(node, OpNode) or (recorded := self._recorded.get(node)) is None:
+            return Step(name, None, value, incoming, failed=True)
+        overwritten = tuple(self._overwritten(node, recorded, has_failed=True))
+        return Step(name, recorded.position, value, incoming, overwritten=overwritten, failed=True)
+
+    def receiver(self, edge: Edge) -> int | None:
+        return self._receivers.get(edge)
+
+    def _overwritten(
+        self, node: OpNode, recorded: Recorded, has_failed: bool = False
+    ) -> Iterator[Overwrite]:
+        for name, (tensor, version) in (node.saved or {}).items():
+            if (value := recorded.named.get(name)) is None:
+                continue
+            is_same = self._values.still_holds(value, tensor)
+            if is_same and not has_failed:
+                continue
+            edit = self._edits.first_since(tensor._array, recorded.edits_before, recorded.op.place)
+            if edit or not is_same or version != tensor._version:
+                yield Overwrite(value, Snapshot.of(tensor._array), edit.place if edit else None)
+
     def end(self, returned: dict[Edge, Tensor]) -> tuple[Gradient, ...]:
         gradients = []
         for edge, grad in returned.items():
@@ -79,7 +95,7 @@ class PassRecorder:
 
     def _leaf_step(self, node: AccumulateGrad, step: backward.Step) -> Step:
         leaf, (grad,) = node.variable, step.grads
-        value = self._receivers[node, 0] if (node, 0) in self._receivers else self._value_of(leaf)
+        value = self._receivers[node, 0] if (node, 0) in self._receivers else self._values.of(leaf)
         incoming = _incoming(step, {0: value})
         before = None if leaf._grad is None else leaf._grad._array
         if grad is None or not leaf._requires_grad:
@@ -101,10 +117,11 @@ class PassRecorder:
     def _op_step(self, node: OpNode, step: backward.Step) -> Step:
         recorded = self._recorded[node]
         op = recorded.op
+        overwritten = tuple(self._overwritten(node, recorded))
         saved = {
-            name: notation.slot(self._as_saved(recorded.named[name], tensor))
+            name: notation.slot(self._values.as_saved(value, tensor) if overwritten else value)
             for name, (tensor, _) in (node.saved or {}).items()
-            if name in recorded.named and not op.custom
+            if (value := recorded.named.get(name)) is not None and not op.custom
         }
         grads = [notation.slot(f"g{recorded.outputs.get(n)}") for n in range(len(node.outputs))]
         formulas = rule_formulas(node, step, grads, saved)
@@ -137,6 +154,7 @@ class PassRecorder:
             shares=tuple(shares),
             passed_none=tuple(passed_none),
             corner=recorded.corner,
+            overwritten=overwritten,
         )
 
 

@@ -10,10 +10,8 @@ from tutor.core.nodes import OpNode
 from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.explain import notation
-from tutor.explain.trace import (
-    Corner,
-    Untracked,
-)
+from tutor.explain.snapshot import Unknown
+from tutor.explain.trace import Corner, Untracked
 from tutor.ops import copies
 from tutor.ops.edits import ThroughView
 from tutor.ops.op import Op
@@ -31,8 +29,12 @@ def saved_texts(names: list[str], terms: dict[str, notation.Term]) -> tuple[str,
 
 
 def corner(op: Op, args: tuple[Any, ...], params: dict[str, Any], result: Tensor) -> Corner | None:
+    if op.corner is None and not isinstance(op, ThroughView):
+        return None
     arrays = [getattr(arg, "_array", arg) for arg in args]
     known = {**params, **op.named(arrays), "result": result._array}
+    if any(isinstance(each, Unknown) for each in (*arrays, result._array)):
+        return None
     is_part = isinstance(op, ThroughView)
     if isinstance(op, ThroughView):
         known |= {name: params["route"].follow(known[name]) for name in ("x", "result")}

@@ -1,204 +1,235 @@
 """The observer that turns the engine's events into a Trace."""
 
-from collections.abc import Callable, Container
-from contextlib import suppress
+import traceback
+from collections.abc import Container, Sequence
 from typing import Any
 
-from tutor.autograd.function_node import FunctionNode
 from tutor.core import backward
-from tutor.core.callsite import user_site
 from tutor.core.nodes import Edge, Node
-from tutor.core.state import Observer
+from tutor.core.state import Observer, Request
 from tutor.core.tensor import Tensor
-from tutor.errors import InputError
-from tutor.explain import notation, readings
+from tutor.explain import readings
 from tutor.explain.builder import TraceBuilder
-from tutor.explain.pass_recorder import PassRecorder, Recorded
-from tutor.explain.replay import Replayer
-from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import (
-    Call,
-    Operation,
-    Place,
-    Trace,
-    Value,
-)
+from tutor.explain.findings import diagnose
+from tutor.explain.frames import Caller, caller, is_library, is_users
+from tutor.explain.op_recorder import OpRecorder
+from tutor.explain.pass_recorder import PassRecorder
+from tutor.explain.probes import Probes
+from tutor.explain.trace import Call, EventKind, Failure, Origin, Pass, Trace
 from tutor.explain.undo import Undo
-from tutor.explain.usercode import UserCode
-from tutor.ops.op import Kind, Op
+from tutor.explain.usercode import tensors_in
+from tutor.ops.edits import COPY
+from tutor.ops.op import Op
 
 
 class Recorder(Observer):
     def __init__(self, *, leave_no_mark: bool) -> None:
         """With `leave_no_mark`, `finish` puts back every `.grad` and everything that was freed."""
-        self.builder = TraceBuilder()
-        self._code = UserCode(self.builder, self._known_value)
-        self._replayer = Replayer()
+        self.builder = TraceBuilder(refuses_overflow=leave_no_mark)
+        self.forward = OpRecorder(self.builder)
+        self.values = self.forward.values
+        self.probes = Probes(self.builder)
+        self.leaves_no_mark = leave_no_mark
         self._undo = Undo() if leave_no_mark else None
-        # A typed formula is not Python code, and says for itself where it has got to.
-        self.formula_place: Callable[[], Place] | None = None
-        self._values: dict[Tensor, int] = {}
-        self._recorded: dict[Node | None, Recorded] = {}
+        self._request: Request | None = None
         self._pass: PassRecorder | None = None
+        self._failure: tuple[BaseException, Failure] | None = None
+        self._times_thinned = 0
 
     def finish(self) -> Trace:
         if self._undo:
             self._undo.restore()
-        if self.formula_place is None:
-            self._code.last_look()
-        # These point back at the recorder, which would keep the user's tensors and frames alive.
-        del self._code, self._pass, self.formula_place
-        return self.builder.finish()
+        if self.forward.formula_place is None:
+            self.forward.code.last_look()
+        self.builder.close()
+        self.probes.run()
+        # These point back at each other, which would keep the user's tensors and frames alive.
+        for part in (self.forward.code, self.values, self.forward):
+            vars(part).clear()
+        del self._pass, self._request, self._failure, self.probes
+        trace = self.builder.finish()
+        vars(trace).update(findings=diagnose(trace))
+        return trace
 
-    # Values
+    def catch_up(self) -> None:
+        """Let go of what the builder has dropped."""
+        if self._times_thinned != self.builder.times_thinned:
+            self._times_thinned = self.builder.times_thinned
+            self.values.forget_dropped()
+            self.forward.readouts.forget(self.builder.values)
+            self.probes.forget_dropped()
 
-    def value_of(self, tensor: Tensor) -> int:
-        """The tensor's value in the trace. One from before the recording brings its history."""
-        tensor = tensor._innermost()
-        if tensor._grad_fn is not None and self._known_value(tensor) is None:
-            # If the history is lost, the watched program must go on: the tensor is then an input.
-            with suppress(InputError):
-                self.adopt_history(tensor)
-        value = self._known_value(tensor)
-        # Compare numbers, not versions: an edit through .data or NumPy leaves no other sign.
-        if value is None or not self.builder.values[value].numbers.matches(tensor._array):
-            return self._new_value(tensor, replaces=value)
-        if tensor._requires_grad:  # which may have been asked for after it was made
-            self.builder.amend(value, requires_grad=True)
-        self._values[tensor] = value
-        return value
+    def tidy(self) -> None:
+        self.builder.tidy()
+        self.catch_up()
 
-    def _known_value(self, tensor: Tensor) -> int | None:
-        tensor = tensor._innermost()
-        if tensor not in self._values and tensor._grad_fn in self._recorded:
-            return self._recorded[tensor._grad_fn].outputs.get(tensor._output_nr)
-        return self._values.get(tensor)
-
-    def _new_value(self, tensor: Tensor, replaces: int | None = None) -> int:
-        # The fields, since asking a view for is_leaf can change the graph.
-        flags = tensor._requires_grad, tensor._grad_fn is None
-        value = Value("", Snapshot.of(tensor._array), *flags, tensor._version, replaces)
-        self._values[tensor] = self.builder.add_value(value)
-        return self._values[tensor]
-
-    def stands_for(self, tensor: Tensor, source: Tensor) -> None:
-        before, value = self._values.get(tensor), self.value_of(source)
-        self._values[tensor] = value
-        if before is not None and before < value:
-            self.builder.amend(
-                value,
-                numbers=Snapshot.of(tensor._array),
-                is_leaf=tensor._grad_fn is None,
-                version=tensor._version,
-                replaces=before,
-            )
-
-    def adopt_history(self, tensor: Tensor) -> Tensor:
-        """Record the ops behind a finished tensor, and return a twin with a graph of its own."""
-        history = self._replayer.replay(tensor)
-        for position, (node, args, twins) in enumerate(history, 1):
-            assert node.site is not None
-            place = self._code.place(node.site)
-            self._add_op(node.op, args, self._inputs(args), node.params, twins, place)
-            self._recorded[node] = self._recorded[readings.node_of(twins)]
-            # When one expression takes several ops, only the last result is assigned.
-            if position == len(history) or history[position].node.site != node.site:
-                self._code.name_from_assignment([self._values[each] for each in twins], node.site)
-        return self._replayer.twin(tensor)
+    def _event(self, kind: EventKind, tensors: Sequence[Tensor], called: Caller) -> None:
+        values = [self.values.of(tensor) for tensor in tensors]
+        self.forward.look_for_names()
+        self.builder.add_event(kind, values, self.forward.place(called))
 
     # The forward pass
 
     def op_ran(
         self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
     ) -> None:
-        inputs = self._inputs(args)  # before the look for names, so that new ones can be named
-        if self.formula_place is not None:
-            self._add_op(op, args, inputs, params, results, self.formula_place())
+        called = caller()
+        if called.role == "chore" and readings.node_of(results) is None:
+            is_load = called.entry == "load_state_dict" and op is COPY
+            if is_load and args[0].dtype.category != args[1].dtype.category:
+                self._event("loaded as", args[::-1], called)
             return
-        self._code.look_for_names()
-        place = self._code.place(user_site())
-        self._add_op(op, args, inputs, params, results, place, self._code.scope())
+        self.probes.op_ran(self.forward.op_ran(op, args, params, results, called), op)
+        if self.builder.ops_run % 1024 == 0:
+            self.tidy()
 
-    def _inputs(self, args: tuple[Any, ...]) -> dict[int, int]:
-        """The value of each tensor among an op's arguments, by position."""
-        return {i: self.value_of(arg) for i, arg in enumerate(args) if isinstance(arg, Tensor)}
+    def stands_for(self, tensor: Tensor, source: Tensor) -> None:
+        if source._grad_fn or self.values.known(source) is not None or caller().role != "chore":
+            self.values.stands_for(tensor, source)
 
-    def _add_op(
-        self,
-        op: Op,
-        args: tuple[Any, ...],
-        inputs: dict[int, int],
-        params: dict[str, Any],
-        results: tuple[Tensor, ...],
-        place: Place | None,
-        scope: tuple[str, ...] = (),
-    ) -> None:
-        terms = [
-            notation.slot(inputs[i]) if i in inputs else notation.literal(arg)
-            for i, arg in enumerate(args)
-        ]
-        made = {result: self._new_value(result, self._values.get(result)) for result in results}
-        outputs = {each._output_nr: value for each, value in made.items() if each._grad_fn}
-        names = [*op.operands, *(f"{op.rest}{i}" for i in range(len(args)))]
-        named = {names[position]: value for position, value in inputs.items()}
-        named |= {f"result{number}": value for number, value in outputs.items()}
-        named["result"] = made[results[0]]
+    def edited(self, tensor: Tensor) -> None:
+        self.forward.edits.add(tensor._array, self.forward.place(caller()))
 
-        node = readings.node_of(results)
-        texts = dict(zip(names, terms, strict=False)) | {
-            k: notation.slot(v) for k, v in named.items()
-        }
-        saved = list(node.saved or ()) if node else []
-        use = notation.Use.of(op, args, terms, params, results[0])
-        operation = Operation(
-            name=op.name,
-            inputs=tuple(inputs.values()),
-            outputs=tuple(made.values()),
-            expression=use.expression().text,
-            symbol=use.symbol(),
-            sentence=op.sentence,
-            elementwise=Kind.ELEMENTWISE in op.kind,
-            custom=isinstance(node, FunctionNode),
-            node=type(node.shown()).__name__ if node else None,
-            untracked=None if node else readings.why_untracked(op, args, results[0]),
-            saved=readings.saved_texts(saved, texts),
-            place=place,
-            scope=scope,
-        )
-        position = self.builder.add_op(operation)
-        if node:
-            corner = readings.corner(op, args, params, results[0])
-            self._recorded[node] = Recorded(position, operation, inputs, outputs, named, corner)
+    def tensor_made(self, tensor: Tensor, data: object) -> None:
+        if self.forward.formula_place is None and (called := caller()).role == "direct":
+            self.forward.tensor_made(tensor, data, called)
+
+    def numbers_read(self, tensor: Tensor, numbers: object) -> None:
+        if (called := caller()).role == "direct":
+            self.forward.numbers_read(tensor, numbers, called)
+
+    def function_began(self, function: Any, args: tuple[Any, ...]) -> None:
+        if is_library(getattr(function.forward, "__code__", caller.__code__).co_filename):
+            return
+        self.probes.function_began(function, args)
+        nested = [arg for arg in args if isinstance(arg, list | tuple | dict)]
+        hidden = [each for _, each in tensors_in(nested, "", 4) if each.requires_grad]
+        if hidden:
+            self._event("hidden argument", hidden, caller())
+
+    def grad_touched(self, tensor: Tensor, is_read: bool) -> None:
+        if self._undo:
+            self._undo.lend_grad(tensor)
+        if not is_read or tensor._level is not None or (called := caller()).role != "direct":
+            return
+        if tensor._grad is not None or not tensor._retains_grad:
+            self._event("read None" if tensor._grad is None else "read .grad", [tensor], called)
+        if tensor._grad is not None and self.builder.passes_run:
+            origin = Origin(self.values.of(tensor), self.builder.passes_run - 1)
+            self.values.origins[tensor._grad] = origin
+
+    def update_began(self, parameters: Sequence[Tensor]) -> None:
+        called, wanting = caller(), [each for each in parameters if each.requires_grad]
+        self._event("update", [each for each in wanting if each._grad is not None], called)
+        if idle := [each for each in wanting if each._grad is None]:
+            self._event("no update", idle, called)
+
+    def gradcheck_ended(self, inputs: Sequence[Tensor], passed: bool) -> None:
+        self._event("gradcheck passed" if passed else "gradcheck failed", inputs, caller())
+        if not passed:
+            self.probes.gradcheck_failed()
 
     # The backward pass
 
-    def grad_touched(self, tensor: Tensor) -> None:
-        if self._undo:
-            self._undo.lend_grad(tensor)
+    def pass_asked(self, request: Request) -> None:
+        self.tidy()
+        self._request, self._pass = request, None
 
-    def pass_began(self, seeds: list[backward.Seed], nodes: Container[Node], call: Call) -> None:
-        self._pass = PassRecorder(nodes, self._recorded, self.value_of, self._as_saved)
-        self.builder.begin_pass(self._pass.start(seeds), call)
+    def _begin(self, request: Request) -> None:
+        called = caller()
+        call: Call = "backward_to_inputs" if request.inputs else "backward"
+        head = Pass(
+            direction="reverse",
+            call=call if request.stores else "grad",
+            number=0,
+            ops_before=0,
+            outputs=tuple(map(self.values.of, request.outputs)),
+            inputs=tuple(map(self.values.of, request.inputs)),
+            place=self.forward.place(called),
+            retain_graph=bool(request.retain_graph),
+            create_graph=bool(request.create_graph),
+            internal=called.role != "direct",
+        )
+        self.builder.begin_pass(head)
+        self.forward.look_for_names()
+
+    def pass_began(self, seeds: list[backward.Seed], nodes: Container[Node]) -> None:
+        outputs = [seed.output for seed in seeds]
+        if not outputs:
+            return
+        self._begin(self._request or Request(outputs, (), False, True, False))
+        self._pass = PassRecorder(nodes, self.values, self.forward.edits)
+        self.builder.amend_pass(seeds=self._pass.start(seeds))
         if self._undo:
             self._undo.before_pass(seeds)
-        if self.formula_place is None:
-            self._code.look_for_names()
 
     def node_ran(self, step: backward.Step) -> None:
         if self._undo:
             self._undo.before_step(step.node)
         if self._pass and (recorded := self._pass.step(step)):
             self.builder.add_step(recorded)
+            if recorded.op is not None and not recorded.overwritten:
+                twice = self._request is not None and self._request.create_graph
+                self.probes.node_ran(recorded.op, step, twice)
 
     def pass_ended(self, returned: dict[Edge, Tensor]) -> None:
-        if self._pass:
-            self.builder.end_pass(self._pass.end(returned))
+        if self._pass is None:
+            return
+        self.builder.amend_pass(returned=self._pass.end(returned), finished=True)
+        self.gradients_returned(returned)
 
-    def _as_saved(self, value: int, saved: Tensor) -> int:
-        """What a rule will really read, which after an edit through .data is not what was saved."""
-        if self.builder.values[value].numbers.matches(saved._array):
-            return value
-        latest = self._values.get(saved, value)
-        if self.builder.values[latest].numbers.matches(saved._array):
-            return latest
-        return self._new_value(saved, replaces=value)
+    def gradients_returned(self, returned: dict[Edge, Tensor]) -> None:
+        for edge, grad in returned.items():
+            if self._pass and (value := self._pass.receiver(edge)) is not None:
+                self.values.origins[grad] = Origin(value, self.builder.passes_run - 1)
+
+    def pass_failed(self, error: Exception, node: Node | None = None) -> None:
+        assert self._request is not None
+        if self._pass is None:
+            self._begin(self._request)
+        elif (node := node or _running_node(error)) and (step := self._pass.failed_step(node)):
+            self.builder.add_step(step)
+        failure = Failure(type(error).__name__, _message(error), self.forward.place(caller()))
+        self._failure = error, failure
+        self.builder.amend_pass(error=failure)
+
+    def fail(self, error: BaseException) -> None:
+        """The recorded code has ended with this exception."""
+        if self._failure and self._failure[0] is error:
+            self.builder.error = self._failure[1]
+            return
+        site, held, call, frames = None, list[Any](), "", []
+        level = error.__traceback__
+        while level is not None:
+            frame = level.tb_frame
+            if is_users(frame):
+                site, held, call = (frame.f_code, level.tb_lasti), [], ""
+                frames.append(frame)
+            elif site:
+                call = call or frame.f_code.co_name
+                held += (x for _, x in tensors_in(list(frame.f_locals.values()), "", 2))
+            level = level.tb_next
+        tensors = [each for each in map(self.forward.code.as_tutor, held) if each is not None]
+        known = [each for each in tensors if self.values.known(each) is not None]
+        # A tensor that was refused as it was made is not yet in the trace.
+        whole = [each for each in tensors if not each.dtype.is_continuous][:1]
+        values = tuple(dict.fromkeys(map(self.values.of, known + whole)))
+        if whole and site and not known:
+            self.forward.code.name_from_assignment(list(values), site)
+        place = self.forward.code.place(site) if self.forward.formula_place is None else None
+        self.builder.error = Failure(type(error).__name__, _message(error), place, values, call)
+        self.forward.code.name_from(frames)
+
+    def has_failed_pass(self, error: BaseException) -> bool:
+        return self._failure is not None and self._failure[0] is error
+
+
+def _message(error: BaseException) -> str:
+    return str(error) or type(error).__name__
+
+
+def _running_node(error: Exception) -> Node | None:
+    """The backward loop says nothing before a node runs, but its frame still shows which it was."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    loop = next((x for x in frames if x.f_code is backward.backward_steps.__code__), None)
+    return loop.f_locals.get("node") if loop else None

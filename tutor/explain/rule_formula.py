@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from tutor.autograd.function_node import NO_TENSOR, FunctionNode
+from tutor.autograd.function_node import CUSTOM, NO_TENSOR, FunctionNode
 from tutor.compiler.node import CompiledNode
 from tutor.core.backward import Step
 from tutor.core.nodes import OpNode
 from tutor.core.state import Observer, switched
 from tutor.core.tensor import Tensor
+from tutor.explain.foreign import ForeignNode, agree
 from tutor.explain.notation import Term, Use, literal
 from tutor.explain.numerals import shape_text
 from tutor.ops import choices, complexes, copies, powers, shapes
@@ -79,13 +80,26 @@ def rule_formulas(
         is_one = len(node.arguments) == 1
         return {at: call if is_one else f"{call}[{node.places[at]}]" for at in positions}
 
+    pairs = zip(grads, step.grads, strict=True)
+    given = ", ".join(term.text for term, grad in pairs if grad is not None) or "0"
     if isinstance(node, CompiledNode):
-        given = (
-            term.text for term, grad in zip(grads, step.grads, strict=True) if grad is not None
-        )
-        call = f"{node.op.name}.backward({', '.join(given)})"
+        call = f"{node.op.name}.backward({given})"
         return {at: call if len(node.edges) == 1 else f"{call}[{at}]" for at in positions}
 
+    call = f"{node.op.name}.backward" if node.op.sentence == CUSTOM else node.name().split("::")[-1]
+    by_name = dict.fromkeys(positions, f"{call}({given})")
+    if isinstance(node, ForeignNode):
+        return {at: f"{x}[{node.places[at]}]" if node.places else x for at, x in by_name.items()}
+    try:
+        return by_name | _printed(node, step, grads, saved, positions)
+    except RuntimeError:  # the node stands for one of PyTorch's, which could do what it cannot
+        return by_name
+
+
+def _printed(
+    node: OpNode, step: Step, grads: list[Term], saved: dict[str, Term], positions: list[int]
+) -> dict[int, str]:
+    """Only the formulas that do give the share that was handed on."""
     # The same tensor may have arrived for two results, or be one that was saved.
     incoming = [None if grad is None else grad._alias() for grad in step.grads]
     terms = {grad: term for grad, term in zip(incoming, grads, strict=True) if grad is not None}
@@ -102,10 +116,13 @@ def rule_formulas(
         shares = node.chain_rule(grad, known, wanted)
         for position in positions:
             share, handed = shares[position], step.shares[position]
-            assert share is not None and handed is not None
-            formulas[position] = terms[share].text
-            if node.hooks and not np.array_equal(share._array, handed._array, equal_nan=True):
-                formulas[position] = f"hook({formulas[position]})"
+            if share is None or handed is None:
+                continue
+            is_hooked = node.hooks and node.hooks.after
+            if is_hooked and not np.array_equal(share._array, handed._array, equal_nan=True):
+                formulas[position] = f"hook({terms[share].text})"
+            elif agree(share._array, handed._array):
+                formulas[position] = terms[share].text
     return formulas
 
 

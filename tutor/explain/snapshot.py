@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,10 @@ from tutor.kernels.jit import Array
 
 KEPT_WHOLE = 4096  # entries
 THUMBNAIL_SIDE = 48
+
+
+class Unknown(np.ndarray[Any, Any]):
+    """Holds the place of numbers that PyTorch did not keep: only its shape and dtype are true."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +37,19 @@ class Snapshot:
 
     @classmethod
     def of(cls, array: Array, *, whole: bool = False) -> Snapshot:
+        if isinstance(array, Unknown):
+            nothing = np.empty(0, array.dtype)
+            return cls(array.dtype.name, array.shape, nothing, True, math.nan, math.nan, 0, 0)
+        if array.size == 1 and array.dtype.kind != "c":  # the usual case, and NumPy is slow at it
+            x = float(array.item())
+            bound, flaws = (x, 0) if math.isfinite(x) else (math.nan, 1)
+            name = _name(array.dtype)
+            return cls(name, array.shape, np.array(array), False, bound, bound, int(x == 0), flaws)
         summarised = array.size > KEPT_WHOLE and not whole
         finite = array[np.isfinite(array)]
         finite = abs(finite) if array.dtype.kind == "c" else finite
         return cls(
-            dtype=array.dtype.name,
+            dtype=_name(array.dtype),
             shape=array.shape,
             entries=thumbnail(array) if summarised else array.copy(),
             summarised=summarised,
@@ -46,6 +60,8 @@ class Snapshot:
         )
 
     def matches(self, array: Array) -> bool:
+        if not self.summarised and self.entries.tobytes() == array.tobytes():
+            return self.shape == array.shape
         now = Snapshot.of(array)
         totals = [[each.low, each.high, each.zeros] for each in (self, now)]
         return np.array_equal(totals[0], totals[1], equal_nan=True) and np.array_equal(
@@ -57,12 +73,25 @@ class Snapshot:
         return math.prod(self.shape)
 
     @property
+    def is_known(self) -> bool:
+        return not self.summarised or self.entries.size > 0
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.entries.dtype.kind in "fc"
+
+    @property
     def is_complex(self) -> bool:
         return self.entries.dtype.kind == "c"
 
     @property
     def is_zero(self) -> bool:
         return 0 < self.size == self.zeros
+
+
+@cache
+def _name(dtype: np.dtype[Any]) -> str:
+    return dtype.name  # which NumPy works out afresh each time
 
 
 def thumbnail(array: Array) -> Array:

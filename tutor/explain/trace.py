@@ -6,24 +6,26 @@ is a string with slots: in "{g4} · cos({3})", `{3}` is value 3 and `{g4}` the g
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from tutor.errors import InputError
 from tutor.explain import trace_file
+from tutor.explain.references import Formula, OpId, OpsBefore, SourceId, ValueId, references
 from tutor.explain.snapshot import Snapshot
 from tutor.files import PathLike
 from tutor.kernels.jit import Array
 
-SLOT = re.compile(r"\{(g?\d+)\}")
-
 # Why an op has no node. "constant" means that none of its inputs requires grad, and "marked"
 # that a custom Function declared its results to be non-differentiable. A "transform" of
-# torch.func keeps its nodes to itself.
-Untracked = Literal["integer", "bool", "detach", "no_grad", "constant", "marked", "transform"]
+# torch.func keeps its nodes to itself. What is "read out" has left for Python or NumPy, and what
+# is "copied" has been made into a new tensor.
+Untracked = Literal[
+    "integer", "bool", "detach", "no_grad", "constant", "marked", "transform", "read out", "copied"
+]
 Call = Literal["backward", "backward_to_inputs", "grad"]
+Severity = Literal["error", "warning", "note"]
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,20 @@ class Line:
 
 @dataclass(frozen=True)
 class Place:
-    """Where an op was written. `start` and `end` mark the expression within the line."""
+    """Where something was written. `start` and `end` mark the expression within the line."""
 
-    source: int
+    source: SourceId
     line: int
     start: int
     end: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Of a value that is itself a gradient."""
+
+    of: ValueId
+    pass_number: int
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,9 @@ class Value:
     requires_grad: bool
     is_leaf: bool
     version: int  # how many in-place edits its memory had seen
-    replaces: int | None  # the same tensor's value before it was edited in place
+    replaces: ValueId | None  # the same tensor's value before it was edited in place
+    place: Place | None = None  # where the user made it, if no op did
+    origin: Origin | None = None
 
 
 def originals(values: Sequence[Value]) -> list[int]:
@@ -63,18 +75,20 @@ def originals(values: Sequence[Value]) -> list[int]:
 @dataclass(frozen=True)
 class Operation:
     name: str
-    inputs: tuple[int, ...]
-    outputs: tuple[int, ...]
-    expression: str  # a formula for the outputs
-    symbol: str  # a shorter formula, for the picture
+    inputs: tuple[ValueId, ...]
+    outputs: tuple[ValueId, ...]
+    expression: Formula  # for the outputs
+    symbol: Formula  # a shorter one, for the picture
     sentence: str
-    elementwise: bool
-    custom: bool  # a user's Function, whose backward may be wrong
-    node: str | None  # the name of its grad_fn
-    untracked: Untracked | None
-    saved: tuple[str, ...]  # a formula for each thing that its node keeps for backward
-    place: Place | None
-    scope: tuple[str, ...]  # the user's functions that were running, outermost first
+    elementwise: bool = False
+    custom: bool = False  # a user's Function, whose backward may be wrong
+    node: str | None = None  # the name of its grad_fn
+    untracked: Untracked | None = None
+    saved: tuple[Formula, ...] = ()  # each thing that its node keeps for backward
+    place: Place | None = None
+    scope: tuple[str, ...] = ()  # the user's functions that were running, outermost first
+    internal: bool = False  # a library ran it for its own ends
+    no_grad: bool = False  # grad mode was off
 
 
 @dataclass(frozen=True)
@@ -82,8 +96,8 @@ class Share:
     """What one node handed to one of its inputs."""
 
     position: int  # among the op's inputs
-    value: int
-    formula: str
+    value: ValueId
+    formula: Formula
     amount: Snapshot
     total: Snapshot  # all that the value has been handed so far
     broadcast: bool  # the input was repeated to fit the output, so the formula ends in a sum
@@ -91,7 +105,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Gradient:
-    value: int
+    value: ValueId
     numbers: Snapshot
     hooked: bool = False  # a hook changed it from the sum of its shares
     retained: bool = False  # retain_grad() stored it
@@ -108,35 +122,126 @@ class Corner:
 
 
 @dataclass(frozen=True)
+class Overwrite:
+    """Something that a node had saved was edited before the node ran."""
+
+    value: ValueId  # as it was saved
+    now: Snapshot
+    place: Place | None  # None if it was not done by a tensor op, or not while recording
+
+
+@dataclass(frozen=True)
 class Step:
     """One node of a backward pass."""
 
     node: str
-    op: int | None  # None for AccumulateGrad, and where the history could not be recorded
-    value: int  # whose node it is; if the op has several results, the first to get a gradient
+    op: OpId | None  # None for AccumulateGrad, and where the history could not be recorded
+    value: ValueId  # whose node it is; if the op has several results, the first to get a gradient
     incoming: tuple[Gradient, ...]  # empty if only None arrived
     shares: tuple[Share, ...] = ()
-    passed_none: tuple[int, ...] = ()  # values that were due a share, and got None
+    passed_none: tuple[ValueId, ...] = ()  # values that were due a share, and got None
     corner: Corner | None = None
     grad_before: Snapshot | None = None  # AccumulateGrad: `.grad` before and after
     grad_after: Snapshot | None = None
-
-
-@dataclass(frozen=True)
-class Pass:
-    direction: Literal["reverse"]
-    call: Call
-    seeds: tuple[Gradient, ...]  # what it starts from
-    ops_before: int  # how many ops had run when it began
-    steps: tuple[Step, ...] = ()
-    returned: tuple[Gradient, ...] = ()  # by autograd.grad
-    finished: bool = False
+    overwritten: tuple[Overwrite, ...] = ()
+    failed: bool = False  # it raised, which ended the pass
 
 
 @dataclass(frozen=True)
 class Failure:
     kind: str
     message: str
+    place: Place | None = None
+    values: tuple[ValueId, ...] = ()  # the tensors that the failing call had in hand
+    call: str = ""  # the name of the library function that it came out of
+
+    @property
+    def line(self) -> int | None:
+        return self.place.line if self.place else None
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One call of `backward` or `grad`. One that was refused has no seeds and no steps."""
+
+    direction: Literal["reverse"]
+    call: Call
+    number: int  # among all the passes that the program ran, from 0
+    ops_before: OpsBefore
+    outputs: tuple[ValueId, ...]
+    inputs: tuple[ValueId, ...] = ()  # empty if it is for every leaf
+    place: Place | None = None
+    retain_graph: bool = False
+    create_graph: bool = False
+    internal: bool = False  # a library ran it, as `jacobian` does
+    seeds: tuple[Gradient, ...] = ()  # what it starts from
+    steps: tuple[Step, ...] = ()
+    returned: tuple[Gradient, ...] = ()  # by autograd.grad
+    finished: bool = False
+    error: Failure | None = None
+
+
+EventKind = Literal[
+    "read .grad",
+    "read None",  # from .grad
+    "read out",  # the numbers, by item, tolist or numpy
+    "update",  # by an optimizer, of the values that had a gradient
+    "no update",  # of those that had none
+    "hidden argument",  # of a custom Function: inside a list or a dict
+    "loaded as",  # load_state_dict converted the first value to the kind of the second
+    "gradcheck passed",
+    "gradcheck failed",
+]
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that the program did, other than an op or a pass."""
+
+    kind: EventKind
+    values: tuple[ValueId, ...]
+    place: Place | None
+    ops_before: OpsBefore
+    passes_before: int
+
+
+@dataclass(frozen=True)
+class Check:
+    """What a custom Function's backward gave for one input, beside what nudging that input gives."""
+
+    op: OpId
+    position: int  # among the op's inputs
+    argument: str  # its name in `forward`
+    pass_number: int | None  # None if it was gradcheck that ran the backward
+    verdict: Literal["agrees", "wrong", "missing", "surrogate", "unchecked", "wrong curvature"]
+    claimed: Snapshot | None = None
+    measured: Snapshot | None = None
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One surprise, explained."""
+
+    cause: str
+    severity: Severity
+    message: str
+    fix: str
+    lesson: str
+    place: Place | None
+    values: tuple[ValueId, ...] = ()  # what to highlight
+    ops: tuple[OpId, ...] = ()
+    pass_index: int | None = None  # of the picture that shows it, if a pass does
+    step: int | None = None
+    times: int = 1  # how many were merged into it
+
+    @property
+    def line(self) -> int | None:
+        return self.place.line if self.place else None
+
+    def __repr__(self) -> str:
+        line = f", line {self.line}" if self.line else ""
+        return f"<{self.severity}, {self.cause}{line}: {self.message}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,8 +251,13 @@ class Trace:
     values: tuple[Value, ...] = ()
     ops: tuple[Operation, ...] = ()
     passes: tuple[Pass, ...] = ()
+    events: tuple[Event, ...] = ()
+    checks: tuple[Check, ...] = ()
     sources: tuple[tuple[Line, ...], ...] = ()
+    files: tuple[str, ...] = ()  # the name of each source, without its folder
     error: Failure | None = None
+    findings: tuple[Finding, ...] = ()
+    caveats: tuple[str, ...] = ()  # what the recording left out, or could not help changing
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -181,23 +291,19 @@ class Trace:
         return trace
 
     def _holds_together(self) -> bool:
-        shares = [share for step in self.steps for share in step.shares]
-        formulas = [text for op in self.ops for text in (op.expression, op.symbol, *op.saved)]
-        formulas += [share.formula for share in shares]
-        values = [value for op in self.ops for value in (*op.inputs, *op.outputs)]
-        values += [int(slot.lstrip("g")) for text in formulas for slot in SLOT.findall(text)]
-        values += [part.value for part in self.steps] + [share.value for share in shares]
-        values += [x.value for each in self.passes for x in (*each.seeds, *each.returned)]
-        values += [gradient.value for step in self.steps for gradient in step.incoming]
-        values += [value for step in self.steps for value in step.passed_none]
+        counts = {
+            "value": len(self.values),
+            "op": len(self.ops),
+            "ops before": len(self.ops) + 1,
+            "source": min(len(self.sources), len(self.files)),
+        }
+        replaced = ((value.replaces, index) for index, value in enumerate(self.values))
+        pages = (each.pass_index for each in self.findings if each.pass_index is not None)
         return (
-            all(0 <= value < len(self.values) for value in values)
-            and all(
-                0 <= v.replaces < i for i, v in enumerate(self.values) if v.replaces is not None
-            )
+            all(0 <= index < counts[kind] for kind, index in references(self))
+            and all(earlier is None or earlier < index for earlier, index in replaced)
             and all(op.outputs for op in self.ops)
-            and all(each.seeds for each in self.passes)
-            and all(step.op is None or 0 <= step.op < len(self.ops) for step in self.steps)
-            and all(0 <= each.ops_before <= len(self.ops) for each in self.passes)
-            and all(0 <= op.place.source < len(self.sources) for op in self.ops if op.place)
+            and all(each.outputs and (each.seeds or not each.steps) for each in self.passes)
+            and all(0 <= page < len(self.passes) for page in pages)
+            and all(0 <= each.position < len(self.ops[each.op].inputs) for each in self.checks)
         )

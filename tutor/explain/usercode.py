@@ -9,15 +9,15 @@ import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from types import CodeType, FrameType, ModuleType
-from typing import Any, cast
+from typing import Any
 
 from tutor.core.callsite import Site
 from tutor.core.tensor import Tensor
 from tutor.explain.builder import TraceBuilder
+from tutor.explain.frames import Span, span_of, user_frames
+from tutor.explain.names import Rank
 from tutor.explain.trace import Place
-from tutor.nn import Module
 
-OUR_PACKAGES = ("tutor", "widgets")
 # Python's and IPython's own variables, such as `_`, `_3` and `Out`, hold tensors too.
 NOT_THE_USERS = re.compile(r"_+\d*|__\w+__|_[oid]h|Out|In|\W.*")
 STORES = re.compile("STORE_(FAST|NAME|GLOBAL|DEREF)")
@@ -29,20 +29,14 @@ GLOBALS_DEPTH = 1000
 STORED_DEPTH = 2000
 
 
-def user_frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if package not in (*OUR_PACKAGES, "contextlib"):
-            yield frame
-        frame = frame.f_back
-
-
 class UserCode:
     """Follows the frames from the one that asked for the recording down to the current op."""
 
     def __init__(self, builder: TraceBuilder, value_of: Callable[[Tensor], int | None]) -> None:
         self._builder, self._value_of = builder, value_of
+        # What stands for one of PyTorch's tensors in the recording, if anything does.
+        self.twin_of: Callable[[Any], Tensor | None] = lambda real: None
+        self._places: dict[tuple[int, int], tuple[CodeType, tuple[Place, Span]]] = {}
         self._root = next(user_frames(), None)
         self._frames: list[FrameType] = []
         # Searching containers is slow, so a frame gets that once, when it is left, and only if the
@@ -71,24 +65,42 @@ class UserCode:
             self._inputs_before.setdefault(frame, self._inputs_seen)
             self._read(frame.f_locals, depth, 0)
         self._frames = frames
-        self._inputs_seen = len(self._builder.values) - len(self._builder.ops)
+        self._inputs_seen = self._builder.values_made - self._builder.ops_run
 
     def last_look(self) -> None:
         self.look_for_names()
-        for depth, frame in enumerate(self._frames):
-            self._read(frame.f_locals, depth, CONTAINER_DEPTH)
+        self.name_from(self._frames)
         for variables in self._globals.values():
             self._read(variables, GLOBALS_DEPTH, CONTAINER_DEPTH)
 
+    def name_from(self, frames: list[FrameType]) -> None:
+        for depth, frame in enumerate(frames):
+            self._read(frame.f_locals, depth, CONTAINER_DEPTH)
+
     def _read(self, variables: Mapping[str, Any], depth: int, nesting: int) -> None:
+        kinds = tensor_types()
         for name, held in list(variables.items()):
-            if (nesting or issubclass(type(held), Tensor)) and not NOT_THE_USERS.fullmatch(
-                str(name)
-            ):
-                for path, tensor in _tensors_in(held, name, nesting, iter(range(CONTAINER_VISITS))):
-                    value = self._value_of(tensor)
-                    if value is not None:
-                        self._builder.offer_name(value, path, (depth, tensor is not held))
+            is_worth_a_look = nesting or issubclass(type(held), kinds)
+            if is_worth_a_look and not NOT_THE_USERS.fullmatch(str(name)):
+                for path, found in tensors_in(held, name, nesting):
+                    tensor = found if type(found) is Tensor else self.as_tutor(found)
+                    if tensor is not None:
+                        self._offer(tensor, path, (depth, found is not held))
+                    if tensor is not None and tensor._grad is not None:
+                        self._offer(tensor._grad, f"{path}.grad", (depth, True))
+
+    def as_tutor(self, tensor: Any) -> Tensor | None:
+        return tensor if issubclass(type(tensor), Tensor) else self.twin_of(tensor)
+
+    def _offer(self, tensor: Tensor, name: str, rank: Rank) -> None:
+        if (value := self._value_of(tensor)) is not None:
+            self._builder.offer_name(value, name, rank)
+
+    def tensors_in_reach(self) -> Iterator[Any]:
+        """Those that the user's running functions hold in variables."""
+        for frame in user_frames():
+            for held in [*frame.f_locals.values(), *frame.f_globals.values()]:
+                yield from (tensor for _, tensor in tensors_in(held, "", 0))
 
     def scope(self) -> tuple[str, ...]:
         return tuple(frame.f_code.co_name for frame in self._frames[1:])
@@ -107,22 +119,28 @@ class UserCode:
         for value, name in zip(values, names, strict=False):
             self._builder.offer_name(value, name, (STORED_DEPTH, False))
 
-    def place(self, site: Site) -> Place | None:
+    def place(self, site: Site | None) -> Place | None:
+        return self.locate(site)[0] if site else None
+
+    def locate(self, site: Site) -> tuple[Place, Span]:
         code, offset = site
-        lines = linecache.getlines(code.co_filename)
-        line, last_line, start, end = next(itertools.islice(code.co_positions(), offset // 2, None))
-        if not line or line > len(lines):
-            return None
+        if (id(code), offset) not in self._places:
+            self._places[id(code), offset] = code, self._new_place(site)
+        return self._places[id(code), offset][1]
+
+    def _new_place(self, site: Site) -> tuple[Place, Span]:
+        file, (line, start), (last_line, end) = span = span_of(site)
+        lines = linecache.getlines(file)
         # Python counts columns in bytes.
-        encoded = lines[line - 1].rstrip().encode()
+        encoded = "".join(lines[line - 1 : line]).rstrip().encode()
         start, end = (
             len(encoded[:column].decode(errors="ignore"))
-            for column in (start or 0, end if last_line == line else None)
+            for column in (start, end if last_line == line else None)
         )
-        place = self._builder.place(code.co_filename, lines, line, start, end)
-        self._builder.show_lines(code.co_filename, range(line, (last_line or line) + 1))
-        self._builder.show_lines(code.co_filename, _short_function_lines(code))
-        return place
+        place = self._builder.place(file, lines, line, start, end)
+        self._builder.show_lines(file, range(line, last_line + 1))
+        self._builder.show_lines(file, _short_function_lines(site[0]))
+        return place, span
 
 
 def _short_function_lines(code: CodeType) -> range:
@@ -133,16 +151,18 @@ def _short_function_lines(code: CodeType) -> range:
     return lines if len(lines) <= WHOLE_FUNCTION_UP_TO else range(0)
 
 
-def _tensors_in(
-    held: object, path: str, depth: int, visits: Iterator[int]
-) -> Iterator[tuple[str, Tensor]]:
+def tensor_types() -> tuple[type, ...]:
+    """Of both engines. PyTorch is not imported for this: if it is not loaded, it has no tensors."""
+    return Tensor, getattr(sys.modules.get("torch"), "Tensor", Tensor)
+
+
+def tensors_in(
+    held: object, path: str, depth: int, visits: Iterator[int] | None = None
+) -> Iterator[tuple[str, Any]]:
     """Each tensor in a variable, with the path to it, such as `model.layers[0].w`."""
-    kind = type(held)  # not isinstance, which can run the object's own code
-    if issubclass(kind, Tensor):
-        tensor = cast(Tensor, held)
-        yield path, tensor
-        if tensor._grad is not None:
-            yield f"{path}.grad", tensor._grad
+    kind, visits = type(held), visits or iter(range(CONTAINER_VISITS))
+    if issubclass(kind, tensor_types()):  # not isinstance, which can run the object's own code
+        yield path, held
         return
     if depth == 0:
         return
@@ -154,7 +174,7 @@ def _tensors_in(
         parts = ((f"[{key!r}]", item) for key, item in items if type(key) in (str, int))
     elif not issubclass(kind, type | ModuleType) and kind.__dictoffset__:
         attributes = getattr(held, "__dict__", {})
-        if issubclass(kind, Module):
+        if type(attributes.get("_modules")) is dict:  # a Module of either engine
             tables = (attributes.get(name, {}) for name in ("_parameters", "_buffers", "_modules"))
             attributes = {**ChainMap(attributes, *tables)}
         parts = (
@@ -165,4 +185,4 @@ def _tensors_in(
     else:
         return
     for suffix, item in [part for part, _ in zip(parts, visits, strict=False)]:
-        yield from _tensors_in(item, path + suffix, depth - 1, visits)
+        yield from tensors_in(item, path + suffix, depth - 1, visits)

@@ -3,6 +3,7 @@
 import copy
 from typing import Self
 
+from tutor.core.entries import announced
 from tutor.core.factories import empty
 from tutor.core.missing import module_getattr
 from tutor.core.state import state
@@ -25,7 +26,7 @@ class Parameter(Tensor):
         parameter = super().__new__(cls)
         vars(parameter).update(vars(data._alias() if state.tracer is None else data.detach()))
         phrase = "Only Tensors of floating point and complex dtype can require gradients"
-        return parameter._require_grad(requires_grad, phrase)
+        return announced(parameter._require_grad(requires_grad, phrase), data)
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         """Unlike a plain tensor's, a parameter's copy starts without a gradient."""

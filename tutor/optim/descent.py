@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tutor.core.modes import enable_grad, no_grad
+from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.errors import outside_engine
 from tutor.optim.optimizer import Closure, Group, Optimizer
@@ -37,6 +38,8 @@ class Descent(Optimizer):
         """`closure`, if given, runs the forward and backward pass first and returns the loss."""
         with enable_grad():
             loss = None if closure is None else closure()
+        if state.observer is not None:
+            state.observer.update_began(self._all_parameters())
         with no_grad():  # the update is not part of the function being differentiated
             for group in self.param_groups:
                 for parameter in group["params"]:

@@ -13,7 +13,7 @@ from tutor.core.base import TensorBase
 from tutor.core.calls.arguments import Sizes, as_number, as_tensor_argument, new_shape
 from tutor.core.calls.edits import warn_if_made_real
 from tutor.core.devices import check_device, device
-from tutor.core.entries import array_from, check_dtype
+from tutor.core.entries import announced, array_from, check_dtype
 from tutor.core.legacy import TENSOR_TYPES, TensorType, legacy_array, type_name
 from tutor.ops import copies
 from tutor.ops.dtypes import DType, Number, check_fits, convert, get_default_dtype
@@ -81,11 +81,11 @@ def cuda(input: Tensor, *args: object, **kwargs: object) -> Tensor:
     raise errors.outside_engine("A GPU", "Drop .cuda(): autograd works the same on the CPU.")
 
 
-def leaf(tensor: Tensor, device: Any, requires_grad: bool) -> Tensor:
-    """What every way of making a tensor ends with."""
+def leaf(tensor: Tensor, device: Any, requires_grad: bool, data: object = None) -> Tensor:
+    """What every way of making a tensor ends with. `data` is what its entries were taken from."""
     check_device(device)
     phrase = "Only Tensors of floating point and complex dtype can require gradients"
-    return tensor._require_grad(requires_grad, phrase)
+    return announced(tensor._require_grad(requires_grad, phrase), data)
 
 
 def new_full(
@@ -123,9 +123,9 @@ def new_ones(input: Tensor, *sizes: Sizes, size: Sizes | None = None, **options:
 def new_tensor(
     input: Tensor, data: Any, *, dtype: Any = None, device: Any = None, requires_grad: bool = False
 ) -> Tensor:
-    data = data._entries("tolist") if isinstance(data, TensorBase) else data
-    return leaf(input._wrap(array_from(data, dtype or input.dtype)), device, requires_grad)
+    entries = data._entries("tolist") if isinstance(data, TensorBase) else data
+    return leaf(input._wrap(array_from(entries, dtype or input.dtype)), device, requires_grad, data)
 
 
 def new(input: Tensor, *args: Any) -> Tensor:
-    return input._wrap(legacy_array(args, input.dtype))
+    return announced(input._wrap(legacy_array(args, input.dtype)), args)

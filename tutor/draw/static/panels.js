@@ -8,7 +8,7 @@ export function showSource(panel, sources, place, fallback = 0) {
   const indent = Math.min(...written.map(({ text }) => text.search(/\S/)));
   let current = null;
   const shown = lines.flatMap(({ number, text }, i) => {
-    const line = el("div", { className: "at-line" }, text.slice(indent) || " ");
+    const line = el("div", { className: "at-line", "data-number": number }, text.slice(indent) || " ");
     if (number === place?.line) {
       const start = Math.max(indent, place.start);
       const marked = el("mark", {}, text.slice(start, place.end));

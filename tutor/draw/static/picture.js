@@ -5,6 +5,8 @@ import { el, pieces } from "./dom.js";
 
 const HEAD_HALF_WIDTH = 0.5; // of the head's length
 
+const isOp = ({ kind }) => kind.endsWith("op");
+
 export class Picture {
   constructor(onPick) {
     this.onPick = onPick;
@@ -27,13 +29,19 @@ export class Picture {
       const look = part.looks.findLast(({ since }) => since <= step);
       if (look !== part.look) part.restyle((part.look = look));
     }
-    const active = this.boxes.filter(({ look }) => ["forward", "backward"].includes(look.state));
-    const isOp = ({ kind }) => kind.endsWith("op");
+    const active = this.boxes.filter(({ look }) => ["forward", "backward", "failed"].includes(look.state));
     this.camera.follow(active.sort((a, b) => isOp(a) - isOp(b)));
   }
 
   mark(value) {
     for (const box of this.boxes) box.element.ariaPressed = String(box.value === value);
+  }
+
+  highlight(finding, comeIntoView) {
+    const isMeant = (box) => finding?.boxes.includes(box.key);
+    for (const box of this.boxes) box.element.dataset.finding = isMeant(box) ? finding.severity : "";
+    const meant = this.boxes.filter(isMeant).reverse().sort((a, b) => isOp(a) - isOp(b));
+    if (meant.length && comeIntoView) this.camera.follow(meant);
   }
 
   addBox(box) {

@@ -4,13 +4,12 @@ import { clamp } from "./camera.js";
 import { button, el } from "./dom.js";
 import { captionParts, detailParts, showSource } from "./panels.js";
 import { Picture } from "./picture.js";
-
-const PLAY_INTERVAL = 1600; // milliseconds
+import { Transport, listenToKeys } from "./transport.js";
 
 class Player {
   constructor(label, onChange) {
     this.onChange = onChange;
-    this.picked = null;
+    this.picked = this.finding = null;
     this.picture = new Picture((value) => this.pick(value === this.picked ? null : value));
     this.toolbar = el("div", { className: "at-toolbar" });
     this.source = el("div", { className: "at-source", tabIndex: 0, role: "group", "aria-label": "Source code" });
@@ -18,19 +17,19 @@ class Player {
     const panels = el("div", { className: "at-panels" }, this.source, this.words);
     const properties = { className: "at-player", tabIndex: 0, role: "group", "aria-label": label };
     this.element = el("div", properties, this.toolbar, this.picture.element, panels);
-    this.element.onkeydown = (event) => {
-      const action = this.keys[event.key];
-      if (!action || event.altKey || event.ctrlKey || event.metaKey || event.target.matches("select")) return;
-      event.preventDefault();
-      event.stopPropagation();
-      action();
-    };
     this.keys = { Escape: () => this.pick(null) };
+    listenToKeys(this.element, this.keys);
   }
 
   load(playbook) {
     this.playbook = playbook;
     if (!(this.picked in playbook.details)) this.picked = null;
+  }
+
+  // Takes effect at the next `show`.
+  choose(index) {
+    const finding = this.playbook.findings[index];
+    this.finding = finding?.pass_index === this.playbook.pass_index ? finding : null;
   }
 
   pick(value) {
@@ -46,26 +45,19 @@ class Player {
 export class Stepper extends Player {
   constructor(onChange) {
     super("Backward stepper. The left and right arrow keys step.", onChange);
-    const by = (distance) => () => this.goTo(this.step + distance);
-    const [toStart, toEnd] = ["first", "last"].map((end) => () => this.goTo(this.playbook[end]));
-    Object.assign(this.keys, { ArrowLeft: by(-1), ArrowRight: by(1), Home: toStart, End: toEnd });
-    this.back = button("◀ Back", "The step before (←)", by(-1));
-    this.next = button("Next ▶", "The next step (→)", by(1));
-    this.next.classList.add("at-primary");
-    this.play = button("Play", "Step on by itself", () => (this.timer ? this.pause() : this.start()));
-    this.play.classList.add("at-play");
-    this.scrubber = el("input", { type: "range", className: "at-scrubber", "aria-label": "Step" });
-    this.scrubber.oninput = () => this.goTo(this.scrubber.valueAsNumber);
-    this.position = el("span", { className: "at-position" });
+    this.transport = new Transport((step) => {
+      this.show(step);
+      onChange(step);
+    });
+    Object.assign(this.keys, this.transport.keys);
     this.inspector = el("div", { className: "at-words at-inspector" });
     this.element.append(this.inspector);
-    const start = button("Start", "Back to the inputs (Home)", toStart);
-    this.toolbar.append(start, this.back, this.next, this.play, this.scrubber, this.position, ...this.picture.camera.controls);
+    this.toolbar.append(...this.transport.controls, ...this.picture.camera.controls);
   }
 
   load(playbook) {
     super.load(playbook);
-    Object.assign(this.scrubber, { min: playbook.first, max: playbook.last });
+    this.transport.load(playbook.first, playbook.last);
     this.picture.load(playbook.scenes.values);
     this.lastSource = 0;
   }
@@ -75,39 +67,20 @@ export class Stepper extends Player {
     this.draw();
   }
 
-  goTo(step, playing = false) {
-    this.show(step);
-    if (!playing || this.step === this.playbook.last) this.pause();
-    this.onChange(this.step);
-  }
-
-  start() {
-    const { first, last } = this.playbook;
-    this.timer = setInterval(() => this.goTo(this.step + 1, true), PLAY_INTERVAL);
-    this.play.textContent = "Pause";
-    this.goTo(this.step === last ? first : this.step + 1, true);
-  }
-
-  pause() {
-    clearInterval(this.timer);
-    this.timer = null;
-    this.play.textContent = "Play";
-  }
-
   draw() {
     const { first, last, captions, sources, details } = this.playbook;
     const caption = captions[this.step - first];
     this.element.dataset.pass = this.step < 0 ? "forward" : "backward";
-    // Not `disabled`: a disabled button loses the focus, and the arrow keys with it.
-    this.back.ariaDisabled = String(this.step === first);
-    this.next.ariaDisabled = String(this.step === last);
-    this.scrubber.value = this.step;
-    this.position.textContent = this.scrubber.ariaValueText = caption.position;
+    this.transport.show(this.step, caption.position);
     this.picture.show(this.step);
     this.picture.mark(this.picked);
+    // A finding's line gives way to the step's own as soon as one steps on.
+    const isAtFinding = this.step === clamp(this.finding?.step ?? last, first, last);
+    const place = (isAtFinding && this.finding?.place) || caption.place;
+    this.picture.highlight(this.finding, isAtFinding);
     this.words.replaceChildren(...captionParts(caption));
-    this.lastSource = caption.place?.source ?? this.lastSource;
-    showSource(this.source, sources, caption.place, this.lastSource);
+    this.lastSource = place?.source ?? this.lastSource;
+    showSource(this.source, sources, place, this.lastSource);
     this.inspector.hidden = this.picked === null;
     if (this.picked !== null) {
       const close = button("Close", "Hide these details (Escape)", () => {
@@ -119,7 +92,7 @@ export class Stepper extends Player {
   }
 
   dispose() {
-    this.pause();
+    this.transport.pause();
     super.dispose();
   }
 }
@@ -160,8 +133,9 @@ export class Overview extends Player {
     const { details, sources, problem } = this.playbook;
     const picked = details[this.picked];
     this.picture.mark(this.picked);
-    const idle = [VIEWS[this.view][1], ...(problem ? `The backward pass did not run to its end: ${problem}`.split("\n") : [])];
+    this.picture.highlight(this.finding, !picked);
+    const idle = [VIEWS[this.view][1], ...(problem ? problem.split("\n") : [])];
     this.words.replaceChildren(...(picked ? detailParts(picked, Infinity) : idle.map((text) => el("p", {}, text))));
-    showSource(this.source, sources, picked?.place);
+    showSource(this.source, sources, (picked ?? this.finding)?.place);
   }
 }

@@ -1,7 +1,8 @@
 """Why a gradient is zero. A reason is given only where the trace proves it."""
 
-from tutor.draw.story import Story
-from tutor.explain.trace import Operation, Share, Step
+from collections.abc import Sequence
+
+from tutor.explain.trace import Operation, Share, Step, Trace
 
 # The most telling first.
 REASONS = (
@@ -24,20 +25,19 @@ SWITCHES = {
 FLAT_AT_ZERO = {"mul", "div", "pow_number", "cos", "cosh", "dot"}
 
 
-def which_zero(story: Story, value: int) -> str | None:
-    """Why a value's whole gradient is zero, if it is."""
-    arrivals = story.arrivals.get(value)
-    if not arrivals or not arrivals[-1].share.total.is_zero:
+def which_zero(trace: Trace, arrivals: Sequence[tuple[int, Step, Share]]) -> str | None:
+    """Why the whole gradient of the value that got these shares is zero, if it is."""
+    if not arrivals or not arrivals[-1][2].total.is_zero:
         return None
-    reasons = {why_zero(story, step, share) for _, step, share in arrivals}
+    reasons = {why_zero(trace, step, share) for _, step, share in arrivals}
     return "shares cancel" if None in reasons else next(r for r in REASONS if r in reasons)
 
 
-def why_zero(story: Story, step: Step, share: Share) -> str | None:
+def why_zero(trace: Trace, step: Step, share: Share) -> str | None:
     """Why one share is zero, if it is."""
     if not share.amount.is_zero or step.op is None:
         return None
-    grads, op = [each.numbers for each in step.incoming], story.trace.ops[step.op]
+    grads, op = [each.numbers for each in step.incoming], trace.ops[step.op]
     if all(grad.is_zero for grad in grads):
         return "only 0 arrived"
     if step.corner:
@@ -46,11 +46,11 @@ def why_zero(story: Story, step: Step, share: Share) -> str | None:
     is_each_slope = op.elementwise and not share.broadcast and not grads[0].zeros
     if op.custom or share.formula.startswith("hook(") or not (is_each_slope or grads[0].size == 1):
         return "comes to 0"
-    return _zero_slope(story, op, share)
+    return _zero_slope(trace, op, share)
 
 
-def _zero_slope(story: Story, op: Operation, share: Share) -> str:
-    inputs = [story.trace.values[value].numbers for value in op.inputs]
+def _zero_slope(trace: Trace, op: Operation, share: Share) -> str:
+    inputs = [trace.values[value].numbers for value in op.inputs]
     if op.name in NEVER_FLAT and not inputs[0].not_finite:
         return "rounded to 0"
     has_zero = any(each.is_zero for each in inputs) or share.formula.startswith("0 · ")

@@ -1,0 +1,58 @@
+// What lies around a player: the list of findings, and the menu of passes.
+
+import { el } from "./dom.js";
+
+export class Findings {
+  // `linkTo` gives the attributes of a link to a lesson.
+  constructor(onChoose, linkTo) {
+    Object.assign(this, { onChoose, linkTo, items: [] });
+    this.element = el("div", { className: "at-findings", role: "group", "aria-label": "Findings" });
+  }
+
+  load({ findings, caveats }) {
+    // Every pass has the same list, and building it again would lose the focus.
+    const text = JSON.stringify([findings, caveats]);
+    if (text === this.loaded) return;
+    this.loaded = text;
+    this.items = findings.map((finding, index) => this.item(finding, index));
+    const notes = caveats.map((caveat) => el("p", { className: "at-fact at-caveat" }, ...withCode(caveat)));
+    this.element.replaceChildren(...this.items.map(({ element }) => element), ...notes);
+    this.element.hidden = findings.length + caveats.length === 0;
+  }
+
+  show(chosen) {
+    this.chosen = chosen;
+    this.items.forEach(({ chooser, advice }, index) => {
+      chooser.ariaPressed = String(index === chosen);
+      advice.hidden = index !== chosen;
+    });
+  }
+
+  item({ severity, cause, where, message, fix, lesson }, index) {
+    const badge = el("span", { className: "at-badge", "data-severity": severity }, severity);
+    const head = el("span", { className: "at-finding-head" }, badge, [cause, where].filter(Boolean).join(", "));
+    const chooser = el("button", { type: "button", title: "Show this in the graph" }, head, ...withCode(message));
+    chooser.onclick = () => this.onChoose(index === this.chosen ? null : index);
+    const [number, ...title] = lesson.replace(/\.ipynb$/, "").split("_");
+    const link = el("a", this.linkTo(lesson), `Lesson ${number}: ${title.join(" ")}`);
+    const advice = el("p", { className: "at-advice" }, el("b", {}, "Fix: "), ...withCode(fix), " ", link);
+    return { chooser, advice, element: el("div", { className: "at-finding" }, chooser, advice) };
+  }
+}
+
+function withCode(text) {
+  return text.split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
+}
+
+export class PassMenu {
+  constructor(onChoose) {
+    this.element = el("select", { className: "at-button", "aria-label": "Which backward pass" });
+    this.element.onchange = () => onChoose(this.element.selectedIndex);
+  }
+
+  load({ passes, pass_index }) {
+    this.element.hidden = passes.length < 2;
+    this.element.replaceChildren(...passes.map((label) => el("option", {}, label)));
+    this.element.selectedIndex = pass_index;
+  }
+}

@@ -1,0 +1,65 @@
+// Two steppers that step together, along a timeline that comparison.py has lined up.
+
+import { button, el } from "./dom.js";
+import { Stepper } from "./player.js";
+import { Transport, listenToKeys } from "./transport.js";
+
+export class Pair {
+  constructor(onChange) {
+    this.transport = new Transport((step) => {
+      this.show(step);
+      onChange(step);
+    });
+    this.sides = [0, 1].map(() => new Stepper(() => {}));
+    this.verdict = el("p", { className: "at-verdict", "aria-live": "polite" });
+    this.jumps = [
+      button("First difference", "Go to where the two first differ", () => this.toDifference(-Infinity)),
+      button("Next difference", "Go to the next step at which they differ", () => this.toDifference(this.step)),
+    ];
+    const toolbar = el("div", { className: "at-toolbar" }, ...this.transport.controls, ...this.jumps);
+    const halves = el("div", { className: "at-pair" }, ...this.sides.map(({ element }) => el("div", {}, element)));
+    const properties = { className: "at-player", tabIndex: 0, role: "group", "aria-label": "Two traces, side by side" };
+    this.element = el("div", properties, toolbar, this.verdict, halves);
+    listenToKeys(this.element, this.transport.keys);
+  }
+
+  load({ playbooks, labels, first, moments }) {
+    Object.assign(this, { first, moments });
+    this.transport.load(first, first + moments.length - 1);
+    this.sides.forEach((side, i) => {
+      side.load(playbooks[i]);
+      for (const key of Object.keys(this.transport.keys)) delete side.keys[key];
+      side.toolbar.replaceChildren(el("b", {}, labels[i]), el("span", { className: "at-gap" }), ...side.picture.camera.controls);
+    });
+  }
+
+  differenceAfter(step) {
+    const index = this.moments.findIndex(({ difference }, i) => difference && this.first + i > step);
+    return index < 0 ? null : this.first + index;
+  }
+
+  toDifference(after) {
+    const step = this.differenceAfter(after);
+    if (step !== null) this.transport.goTo(step);
+  }
+
+  show(step) {
+    const { steps, boxes, position, difference, agreement } = this.moments[(this.step = step) - this.first];
+    const earliest = this.differenceAfter(-Infinity);
+    this.transport.show(step, position);
+    this.jumps[0].ariaDisabled = String(earliest === null);
+    this.jumps[1].ariaDisabled = String(this.differenceAfter(step) === null);
+    const heading = step === earliest ? "First difference. " : difference ? "They differ. " : "";
+    this.verdict.replaceChildren(el("b", {}, heading), difference || agreement);
+    this.verdict.dataset.differs = String(Boolean(difference));
+    this.sides.forEach((side, i) => {
+      side.finding = difference ? { severity: "note", boxes: boxes[i], step: steps[i] } : null;
+      side.show(steps[i]);
+    });
+  }
+
+  dispose() {
+    this.transport.pause();
+    for (const side of this.sides) side.dispose();
+  }
+}

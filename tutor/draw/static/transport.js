@@ -1,0 +1,65 @@
+// The buttons, the slider and the keys that step through something.
+
+import { clamp } from "./camera.js";
+import { button, el } from "./dom.js";
+
+const PLAY_INTERVAL = 1600; // milliseconds
+
+export class Transport {
+  constructor(onStep) {
+    this.onStep = onStep;
+    const by = (distance) => () => this.goTo(this.step + distance);
+    const [toStart, toEnd] = ["first", "last"].map((end) => () => this.goTo(this[end]));
+    this.keys = { ArrowLeft: by(-1), ArrowRight: by(1), Home: toStart, End: toEnd };
+    this.back = button("◀ Back", "The step before (←)", by(-1));
+    this.next = button("Next ▶", "The next step (→)", by(1));
+    this.next.classList.add("at-primary");
+    this.play = button("Play", "Step on by itself", () => (this.timer ? this.pause() : this.start()));
+    this.play.classList.add("at-play");
+    this.scrubber = el("input", { type: "range", className: "at-scrubber", "aria-label": "Step" });
+    this.scrubber.oninput = () => this.goTo(this.scrubber.valueAsNumber);
+    this.position = el("span", { className: "at-position" });
+    const start = button("Start", "Back to the inputs (Home)", toStart);
+    this.controls = [start, this.back, this.next, this.play, this.scrubber, this.position];
+  }
+
+  load(first, last) {
+    Object.assign(this, { first, last });
+    Object.assign(this.scrubber, { min: first, max: last });
+  }
+
+  show(step, position) {
+    this.scrubber.value = this.step = step;
+    // Not `disabled`: a disabled button loses the focus, and the arrow keys with it.
+    this.back.ariaDisabled = String(step === this.first);
+    this.next.ariaDisabled = String(step === this.last);
+    this.position.textContent = this.scrubber.ariaValueText = position;
+  }
+
+  goTo(step, playing = false) {
+    if (!playing || step >= this.last) this.pause();
+    this.onStep(clamp(step, this.first, this.last));
+  }
+
+  start() {
+    this.timer = setInterval(() => this.goTo(this.step + 1, true), PLAY_INTERVAL);
+    this.play.textContent = "Pause";
+    this.goTo(this.step === this.last ? this.first : this.step + 1, true);
+  }
+
+  pause() {
+    clearInterval(this.timer);
+    this.timer = null;
+    this.play.textContent = "Play";
+  }
+}
+
+export function listenToKeys(element, keys) {
+  element.onkeydown = (event) => {
+    const action = keys[event.key];
+    if (!action || event.altKey || event.ctrlKey || event.metaKey || event.target.matches("select")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    action();
+  };
+}

@@ -1,0 +1,98 @@
+"""Which engine a tensor, a module or a function belongs to. Asking never imports PyTorch."""
+
+import functools
+import importlib.util
+import inspect
+import sys
+from collections.abc import Iterable, Iterator
+from types import CellType, CodeType, ModuleType
+from typing import Any, Literal
+
+import numpy as np
+
+from tutor.errors import InputError
+from tutor.explain.usercode import tensor_types
+from tutor.kernels.jit import Array
+
+Engine = Literal["tutor", "torch"]
+ENGINES: tuple[Engine, ...] = ("tutor", "torch")
+
+
+def is_tensor(held: object) -> bool:
+    return isinstance(held, tensor_types())
+
+
+def is_pytorch_loaded() -> bool:
+    return getattr(sys.modules.get("torch"), "__name__", "") == "torch"
+
+
+def numbers(tensor: Any) -> Array:
+    if engine_of(tensor) == "tutor":
+        return np.array(tensor._array)
+    from tutor.explain.pytorch.twins import numbers_of
+
+    return numbers_of(tensor)
+
+
+def checked(engine: str | None) -> Engine:
+    """Unless one is named, real PyTorch if it is installed."""
+    is_installed = is_pytorch_loaded() or (
+        "torch" not in sys.modules and importlib.util.find_spec("torch") is not None
+    )
+    if engine is None:
+        return "torch" if is_installed else "tutor"
+    if engine not in ENGINES:
+        raise InputError(f"There is no engine {engine!r}. Use 'tutor' or 'torch'.")
+    if engine == "torch" and not is_installed:
+        raise InputError("PyTorch is not installed. Use the engine 'tutor', or pip install torch.")
+    return "torch" if engine == "torch" else "tutor"
+
+
+def engine_of(held: object) -> Engine | None:
+    """By the package of a module or a function, or of the classes of anything else."""
+    if isinstance(held, ModuleType):
+        modules = [held.__name__]
+    elif inspect.isroutine(held):
+        modules = [getattr(getattr(held, "__objclass__", held), "__module__", None) or ""]
+    else:
+        modules = [
+            each.__module__ for each in (held if isinstance(held, type) else type(held)).__mro__
+        ]
+    packages = {str(module).partition(".")[0] for module in modules}
+    return next((engine for engine in ENGINES if engine in packages), None)
+
+
+def engine_for(function: object, inputs: Iterable[object]) -> ModuleType:
+    """That of the tensors that it is given, or else of the first thing that it names."""
+    for held in (*inputs, *_named_by(function, depth=3)):
+        if engine := engine_of(held):
+            return sys.modules[engine]
+    return sys.modules["tutor"]
+
+
+def _named_by(function: object, depth: int) -> Iterator[object]:
+    yield function
+    if isinstance(function, functools.partial):
+        named = [*function.args, *function.keywords.values(), function.func]
+    elif inspect.ismethod(function):
+        named = [function.__self__, function.__func__]
+    elif inspect.isfunction(function):
+        named = [cell.cell_contents for cell in function.__closure__ or () if _is_filled(cell)]
+        named += (function.__globals__.get(name) for name in _names(function.__code__))
+    elif isinstance(function, list | tuple):
+        named = list(function[:1])
+    else:
+        return
+    for each in named if depth else ():
+        yield from _named_by(each, depth - 1)
+
+
+def _is_filled(cell: Any) -> bool:
+    return bool(cell > CellType())  # an empty cell sorts first
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)

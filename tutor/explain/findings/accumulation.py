@@ -1,0 +1,134 @@
+"""`accumulated`: a gradient lands on one that an earlier pass left in `.grad`.
+
+That is how micro-batches add up, so it is a warning only if the sum is of things that do not
+belong together, and is then used.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tutor.explain.findings.facts import Draft, Facts
+from tutor.explain.findings.words import numbers
+from tutor.explain.snapshot import Snapshot
+from tutor.explain.trace import Pass, Severity, Step
+
+CLEAR = "clear it before each backward pass, with `optimizer.zero_grad()` or `{name}.grad = None`."
+
+
+class Landing(NamedTuple):
+    at: int  # the index of the pass
+    backward: Pass
+    number: int
+    step: Step
+
+
+def drafts(facts: Facts) -> Iterator[Draft]:
+    landings: dict[int, list[Landing]] = defaultdict(list)
+    for index, backward in enumerate(facts.trace.passes):
+        for number, step in enumerate(backward.steps, 1):
+            if step.grad_after is not None:
+                landings[facts.first[step.value]].append(Landing(index, backward, number, step))
+    for each in landings.values():
+        for before, now, after in zip([None, *each], each, [*each[1:], None], strict=False):
+            is_after_gap = (
+                before is not None
+                and now.backward.number - before.backward.number != now.at - before.at
+            )
+            if _lands_on_something(now) and not now.backward.internal and not is_after_gap:
+                yield _judged(facts, before, now, after)
+
+
+def _lands_on_something(landing: Landing) -> bool:
+    held = landing.step.grad_before
+    return held is not None and not held.is_zero and held.size > 0
+
+
+def _judged(facts: Facts, before: Landing | None, now: Landing, after: Landing | None) -> Draft:
+    step = now.step
+    assert step.grad_before and step.grad_after
+    left = (
+        f"the backward pass{facts.on_line(before.backward.place)}" if before else "an earlier pass"
+    )
+    if before and before.backward.place == now.backward.place:
+        left = "the round before"
+    message = (
+        f"{facts.grad_of(step.value)} still holds {numbers(step.grad_before)} from {left}. This pass "
+        f"adds {numbers(step.incoming[0].numbers)} to that, which gives {numbers(step.grad_after)}."
+    )
+    fix = CLEAR.format(name=facts.variable(step.value) or "x")
+    severity: Severity = "note"
+    if (
+        before
+        and (reason := _why_unsound(facts, before, now))
+        and not _is_discarded(facts, now, after)
+    ):
+        severity, message = "warning", f"{message} {reason}"
+    else:
+        fix = f"none, if you mean to add up several batches or losses. Otherwise {fix}"
+    habit = "accumulated" * (severity == "note")
+    return facts.draft(
+        "accumulated",
+        severity,
+        now.backward.place,
+        message,
+        fix,
+        values=[step.value],
+        at=now.at,
+        step=now.number,
+        habit=habit,
+    )
+
+
+def _is_same(a: Snapshot, b: Snapshot) -> bool:
+    return (a.low, a.high) == (b.low, b.high) and a.entries.tobytes() == b.entries.tobytes()
+
+
+def _why_unsound(facts: Facts, before: Landing, now: Landing) -> str:
+    name, earlier, backward = facts.name(now.step.value), before.backward, now.backward
+    if before.step.value != now.step.value:
+        return f"But {name} has been updated since, so the old gradient is out of date."
+    origins = (facts.values[each].origin for each in facts.flow(backward.outputs))
+    if any(origin and origin.pass_number == earlier.number for origin in origins):
+        return "That adds a second derivative to the first."
+
+    def is_read(each: Pass) -> bool:
+        events = facts.events_after(each, "read .grad")
+        return any(now.step.value in event.values for event in events)
+
+    def story(each: Pass) -> list[Snapshot]:
+        values = [facts.values[step.value].numbers for step in each.steps]
+        return values + [x.numbers for step in each.steps for x in step.incoming]
+
+    old, new = story(earlier), story(backward)
+    if (
+        len(old) == len(new)
+        and all(map(_is_same, old, new))
+        and not _has_other_data(facts, earlier, backward)
+    ):
+        return "It is the same gradient again, so it now counts more than once."
+    shares_ops = {step.op for step in earlier.steps} & {step.op for step in backward.steps} - {None}
+    if shares_ops and is_read(earlier) and is_read(backward):
+        return "So what is read after this pass is the sum, and not this result's own gradient."
+    return ""
+
+
+def _has_other_data(facts: Facts, a: Pass, b: Pass) -> bool:
+    """Two batches may happen to give the same gradient."""
+    old, new = ([facts.values[x].numbers for x in facts.flow(each.outputs)] for each in (a, b))
+    return len(old) != len(new) or not all(map(_is_same, old, new))
+
+
+def _is_discarded(facts: Facts, now: Landing, after: Landing | None) -> bool:
+    """As with a discriminator's gradient after the generator's pass."""
+    if after is not None:
+        is_unused = not _lands_on_something(after) and after.step.value == now.step.value
+        return is_unused and not _is_used(facts, now, "update", "read .grad")
+    is_trained = any(event.kind == "update" for event in facts.trace.events)
+    return is_trained and not _is_used(facts, now, "update", "read .grad")
+
+
+def _is_used(facts: Facts, now: Landing, *kinds: str) -> bool:
+    tensor = facts.first[now.step.value]
+    events = facts.events_after(now.backward, *kinds)
+    return any(facts.first[each] == tensor for event in events for each in event.values)

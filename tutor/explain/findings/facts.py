@@ -1,0 +1,192 @@
+"""A Trace, indexed for the questions that findings ask, and a way to word the answers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from tutor.errors import LESSONS
+from tutor.explain.findings.words import capital, listed, numbers
+from tutor.explain.names import stem_of
+from tutor.explain.trace import (
+    Event,
+    Finding,
+    Operation,
+    Pass,
+    Place,
+    Severity,
+    Step,
+    Trace,
+    originals,
+)
+
+LONGEST_QUOTE = 48  # characters
+
+
+class Draft(NamedTuple):
+    finding: Finding
+    when: tuple[int, int]  # the round, and the op within it
+    detail: str = ""  # tells apart findings that have one cause and one line
+    habit: str = ""  # if set, those that share it are merged across lines
+    is_fatal: bool = False  # it is why the program ended
+
+    def at(self, place: Place) -> "Draft":
+        return self._replace(finding=replace(self.finding, place=place))
+
+    def raised(self, is_fatal: bool = True) -> "Draft":
+        return self._replace(
+            finding=replace(self.finding, severity="error"), habit="", is_fatal=is_fatal
+        )
+
+
+class Facts:
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.values, self.ops = trace, trace.values, trace.ops
+        self.first = originals(trace.values)
+        self.producer = {value: i for i, op in enumerate(trace.ops) for value in op.outputs}
+        self.users: dict[int, list[int]] = defaultdict(list)
+        for index, op in enumerate(trace.ops):
+            for value in dict.fromkeys(op.inputs):
+                self.users[value].append(index)
+        self.index_of = {each.number: index for index, each in enumerate(trace.passes)}
+        # For each pass, the tensors that got a gradient. A tensor is known by its first value.
+        self.reached = [
+            {self.first[x.value] for step in each.steps for x in step.incoming}
+            | {self.first[x.value] for x in each.returned}
+            for each in trace.passes
+        ]
+        self.ever_reached = set[int]().union(*self.reached)
+        self._events: dict[int, list[Event]] = defaultdict(list)
+        for event in trace.events:
+            self._events[event.passes_before].append(event)
+        self._lines = {(i, x.number): x.text for i, xs in enumerate(trace.sources) for x in xs}
+        self._has_an_f = any(re.search(r"\bf\b *=", text) for text in self._lines.values())
+
+    # The graph
+
+    def made_by(self, value: int) -> Operation | None:
+        return self.ops[self.producer[value]] if value in self.producer else None
+
+    def is_parameter(self, value: int) -> bool:
+        return self.values[value].requires_grad and self.values[value].is_leaf
+
+    def tracked_ancestors(self, values: Iterable[int]) -> set[int]:
+        """The values that a gradient of these would go on to, with themselves."""
+        found, unvisited = set(), list(values)
+        while unvisited:
+            value = unvisited.pop()
+            if value not in found and self.values[value].requires_grad:
+                found.add(value)
+                if (op := self.made_by(value)) and op.node:
+                    unvisited += op.inputs
+        return found
+
+    def flow(self, results: Iterable[int]) -> dict[int, int | None]:
+        """Each value whose numbers went into the results, with the next op on its shortest way."""
+        onward: dict[int, int | None] = dict.fromkeys(results)
+        unvisited = list(onward)
+        for value in unvisited:
+            made, op = self.values[value], self.producer.get(value)
+            if self.is_parameter(value) and made.replaces is not None:
+                continue  # an update is no part of the next round's function
+            for source in () if op is None else self.ops[op].inputs:
+                if source not in onward:
+                    onward[source] = op
+                    unvisited.append(source)
+        return onward
+
+    def steps(self) -> Iterator[tuple[int, int, Step, Operation]]:
+        """Each step of an op's node, with the index of its pass and its number in that."""
+        for index, each in enumerate(self.trace.passes):
+            for number, step in enumerate(each.steps, 1):
+                if step.op is not None:
+                    yield index, number, step, self.ops[step.op]
+
+    def events_before(self, backward: Pass, *kinds: str) -> list[Event]:
+        return [event for event in self._events[backward.number] if event.kind in kinds]
+
+    def events_after(self, backward: Pass, *kinds: str) -> list[Event]:
+        return [event for event in self._events[backward.number + 1] if event.kind in kinds]
+
+    def gradient(self, index: int, value: int) -> str | None:
+        steps = self.trace.passes[index].steps
+        return next(
+            (numbers(x.numbers) for s in steps for x in s.incoming if x.value == value), None
+        )
+
+    # Words
+
+    def quote(self, place: Place | None) -> str:
+        """The expression at a place, or "" if it is long or goes on over several lines."""
+        text = (
+            self._lines.get((place.source, place.line), "")[place.start : place.end]
+            if place
+            else ""
+        )
+        is_whole = text.count("(") == text.count(")") and text.count("[") == text.count("]")
+        return f"`{text}`" if text and is_whole and len(text) <= LONGEST_QUOTE else ""
+
+    def variable(self, value: int) -> str:
+        stem = stem_of(self.values[value].name)
+        return "" if stem == "f" and self._lines and not self._has_an_f else stem
+
+    def name(self, value: int) -> str:
+        """The user's name for it, or else the expression that made it."""
+        if variable := self.variable(value):
+            return f"`{variable}`"
+        op = self.made_by(value)
+        quoted = self.quote(op.place if op else self.values[value].place)
+        if op and any(self.ops[user].place == op.place for user in self.users[value]):
+            # It is a part of one call, and best known by what it came from.
+            source = next((each for each in op.inputs if self.values[each].requires_grad), None)
+            return self.name(source) if source is not None and len(op.inputs) == 1 else "a tensor"
+        return quoted or (f"the result of `{op.name}`" if op else "a tensor")
+
+    def names(self, values: Iterable[int], joint: str = " and ") -> str:
+        return listed(dict.fromkeys(map(self.name, sorted(values))), joint)
+
+    def grad_of(self, value: int) -> str:
+        variable = self.variable(value)
+        return f"`{variable}.grad`" if variable else f"the `.grad` of {self.name(value)}"
+
+    def call(self, op: Operation) -> str:
+        return self.quote(op.place) or f"`{op.name}`"
+
+    def pass_call(self, backward: Pass) -> str:
+        return "`autograd.grad`" if backward.call == "grad" else "`backward()`"
+
+    def on_line(self, place: Place | None) -> str:
+        """With a space in front, or "" if the line is not known."""
+        if place is None:
+            return ""
+        is_main = len(self.trace.files) == 1
+        return f" on line {place.line}" + (
+            "" if is_main else f" of {self.trace.files[place.source]}"
+        )
+
+    # Findings
+
+    def draft(
+        self,
+        cause: str,
+        severity: Severity,
+        place: Place | None,
+        message: str,
+        fix: str,
+        *,
+        values: Iterable[int] = (),
+        ops: Iterable[int] = (),
+        at: int | None = None,
+        step: int | None = None,
+        detail: str = "",
+        habit: str = "",
+    ) -> Draft:
+        """`at` is the index of the pass that shows it. By default, that is the one after its ops."""
+        ops, passes = tuple(ops), self.trace.passes
+        if at is None and ops:
+            at = next((i for i, each in enumerate(passes) if each.ops_before > max(ops)), None)
+        words = capital(message), capital(fix), LESSONS[cause]
+        shown = tuple(dict.fromkeys(values)), ops, at, step
+        when = len(passes) if at is None else at, min(ops, default=len(self.ops))
+        return Draft(Finding(cause, severity, *words, place, *shown), when, detail, habit)

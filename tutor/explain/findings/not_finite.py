@@ -1,0 +1,218 @@
+"""`nan-gradient`: the first op or node that made NaN or infinity, and what it made that from."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tutor.explain.findings.facts import Draft, Facts
+from tutor.explain.findings.words import listed, numbers
+from tutor.explain.numerals import numeral
+from tutor.explain.snapshot import Snapshot
+from tutor.explain.trace import Gradient, Operation, Share, Step
+
+# These write an ∞ because they are told to, as into a mask for softmax.
+FILLS = ("masked_fill", "masked_fill_tensor", "where", "fill", "copy", "copy_in_part", "index_put")
+HUGE = 1e8
+KEEP_AWAY = (
+    "keep the op's input away from that point, before the op and not after it: "
+    "`x.clamp(min=1e-12)`, or `x + 1e-12`."
+)
+MASK_FIRST = (
+    "masking the result is too late, as both branches are differentiated. Replace the unsafe inputs "
+    "first: `safe = torch.where(mask, x, 1.0)`, and apply the op to `safe`."
+)
+
+
+def drafts(facts: Facts) -> Iterator[Draft]:
+    has_reported = False
+    for index, backward in enumerate(facts.trace.passes):
+        ends = [x for s in backward.steps if s.op is None for x in s.incoming] + [
+            *backward.returned
+        ]
+        spoilt = [x.value for x in ends if x.numbers.not_finite]
+        found = _origin(facts, index, spoilt[0]) if spoilt else None
+        if found is None and backward.finished:
+            results = [x for x in backward.outputs if facts.values[x].numbers.not_finite]
+            found = _forward(facts, index, results[0]) if results else None
+        # Once an update has spoilt the parameters, every later round fails in some new way.
+        is_echo = any(
+            facts.is_parameter(x) and facts.values[x].replaces is not None
+            for x in (facts.flow(backward.outputs) if found and has_reported else ())
+        )
+        if found and not is_echo:
+            has_reported = True
+            yield found
+
+
+def at_failure(facts: Facts, index: int) -> Draft | None:
+    """Anomaly detection stopped this pass."""
+    steps = facts.trace.passes[index].steps
+    if not steps or steps[-1].op is None:
+        return None
+    share = next((each for each in steps[-1].shares if each.amount.not_finite), None)
+    return _made_by(facts, index, len(steps), share)
+
+
+def _origin(facts: Facts, index: int, value: int) -> Draft | None:
+    steps = facts.trace.passes[index].steps
+    for number, step in enumerate(steps, 1):
+        for share in step.shares:
+            if share.value == value and share.amount.not_finite:
+                return _made_by(facts, index, number, share, value)
+    return None
+
+
+def _made_by(
+    facts: Facts, index: int, number: int, share: Share | None, end: int | None = None
+) -> Draft:
+    steps = facts.trace.passes[index].steps
+    feeding = {
+        x.value: (n, x)
+        for n, s in reversed([*enumerate(steps, 1)])
+        for x in s.shares
+        if x.amount.not_finite
+    }
+    turned = None  # the step at which ∞ became NaN
+    while spoilt := [
+        x for x in steps[number - 1].incoming if x.numbers.not_finite and x.value in feeding
+    ]:
+        if not _has_nan(spoilt[0].numbers) and (share is None or _has_nan(share.amount)):
+            turned = steps[number - 1]
+        number, share = feeding[spoilt[0].value]
+    step = steps[number - 1]
+    assert step.op is not None
+    op = facts.ops[step.op]
+    spread = f" It spreads to the gradient of {facts.name(end)}." if end is not None else ""
+    spoilt_inputs = [each for each in op.inputs if facts.values[each].numbers.not_finite]
+    if spoilt_inputs and (
+        earlier := _forward(facts, index, op.outputs[0], spoilt_inputs[0], spread)
+    ):
+        return earlier
+
+    is_nan = share is None or _has_nan(share.amount)
+    point, incoming = _entry(facts, op, step, share)
+    message = (
+        f"{step.node}, for {facts.call(op)}, makes the first {'NaN' if is_nan else '∞'}. {point}"
+    )
+    fix = KEEP_AWAY
+    if _has_nan(facts.values[op.outputs[0]].numbers):
+        message += " the op itself is undefined, and so is its slope."
+        if incoming == 0:
+            message += " The incoming gradient there is 0, but 0 × NaN is still NaN."
+    elif incoming == 0 and is_nan:
+        message += " its slope is infinite and the incoming gradient is 0, and 0 × ∞ is NaN."
+    elif _is_huge(facts, op, step):
+        message += f" the gradient is too large for {step.incoming[0].numbers.dtype}."
+        fix = _overflow_fix(facts, index)
+    else:
+        message += f" its slope is {'undefined' if is_nan else 'infinite'}."
+    if incoming == 0 and is_nan:
+        fix = MASK_FIRST
+    if turned and turned.op is not None and facts.ops[turned.op].elementwise:
+        message += f" {turned.node} then multiplies that by a slope of 0, and ∞ × 0 is NaN."
+    elif turned:
+        message += f" {turned.node} then turns that into NaN, as ∞ × 0 or ∞ − ∞."
+    return facts.draft(
+        "nan-gradient",
+        "warning",
+        op.place,
+        message + spread,
+        fix,
+        values=op.inputs,
+        ops=[step.op],
+        at=index,
+        step=number,
+    )
+
+
+def _entry(
+    facts: Facts, op: Operation, step: Step, share: Share | None
+) -> tuple[str, complex | None]:
+    """The operands at the first entry that went wrong, and the incoming gradient there."""
+    operands = [(facts.name(each), facts.values[each].numbers) for each in dict.fromkeys(op.inputs)]
+    result = facts.values[op.outputs[0]].numbers
+    held = [result, *(x for _, x in operands), *(x.numbers for x in step.incoming)]
+    if not op.elementwise or not step.incoming or any(each.summarised for each in held):
+        return f"With {listed(f'{name} = {numbers(x)}' for name, x in operands)},", None
+    is_whole = share is not None and share.amount.shape == result.shape
+    suspects = ~np.isfinite(share.amount.entries if share and is_whole else result.entries)
+    if result.size > 1 and not suspects.any():
+        return f"With {listed(f'{name} = {numbers(x)}' for name, x in operands)},", None
+    at = np.unravel_index(suspects.argmax(), result.shape)
+    values = (
+        f"{name} is {numeral(np.broadcast_to(x.entries, result.shape)[at])}" for name, x in operands
+    )
+    entry = f" (entry {', '.join(map(str, at))})" if result.size > 1 else ""
+    return f"Where {listed(values)}{entry},", complex(step.incoming[0].numbers.entries[at])
+
+
+def _forward(
+    facts: Facts, index: int, result: int, spoilt: int | None = None, spread: str = ""
+) -> Draft | None:
+    """The op that first spoilt a value in the forward pass."""
+    chain, value = (
+        [facts.producer[result]] if spoilt is not None else [],
+        result if spoilt is None else spoilt,
+    )
+    while value in facts.producer and not facts.is_parameter(value):
+        chain.append(facts.producer[value])
+        inputs = sorted(
+            (x for x in facts.ops[chain[-1]].inputs if facts.values[x].numbers.not_finite),
+            key=lambda x: not _has_nan(facts.values[x].numbers),
+        )
+        if not inputs:
+            break
+        value = inputs[0]
+    else:
+        if _has_nan(facts.values[value].numbers) or not chain:
+            message = f"{facts.name(value)} already holds NaN or ∞ when it is used.{spread}"
+            place = facts.values[value].place or (facts.ops[chain[-1]].place if chain else None)
+            fix = "find and replace those entries first, with `torch.isfinite`."
+            return facts.draft(
+                "nan-gradient", "warning", place, message, fix, values=[value], at=index
+            )
+    root = chain[-1]
+    is_given = facts.ops[root].name in FILLS or value not in facts.producer
+    if is_given:
+        making_nan = [i for i in chain if _has_nan(facts.values[facts.ops[i].outputs[0]].numbers)]
+        if not making_nan:
+            return None
+        root = making_nan[-1]
+    op = facts.ops[root]
+    made = facts.values[op.outputs[0]].numbers
+    blank = Step("", root, op.outputs[0], (Gradient(op.outputs[0], made),))
+    point, _ = _entry(facts, op, blank, None)
+    is_overflow = not _has_nan(made) and (
+        op.name in ("exp", "sinh", "cosh") or _is_huge(facts, op, None)
+    )
+    what = (
+        f"its result is too large for {made.dtype}"
+        if is_overflow
+        else f"it gives {'NaN' if _has_nan(made) else '∞'}"
+    )
+    message = (
+        f"the trouble starts in the forward pass, at {facts.call(op)}. {point} {what}.{spread}"
+    )
+    fix = _overflow_fix(facts, index) if is_overflow else KEEP_AWAY
+    if is_given:
+        fix = "mask with a large finite number, or make sure that some entry of each row is left."
+    return facts.draft(
+        "nan-gradient", "warning", op.place, message, fix, values=op.outputs, ops=[root], at=index
+    )
+
+
+def _has_nan(snapshot: Snapshot) -> bool:
+    return bool(snapshot.not_finite and np.isnan(snapshot.entries).any())
+
+
+def _is_huge(facts: Facts, op: Operation, step: Step | None) -> bool:
+    held = [facts.values[each].numbers for each in op.inputs]
+    held += [each.numbers for each in step.incoming] if step else []
+    return any(max(abs(each.low), abs(each.high)) > HUGE for each in held)
+
+
+def _overflow_fix(facts: Facts, index: int) -> str:
+    number = facts.trace.passes[index].number
+    if number > 1:
+        return f"this is pass {number + 1}, so the numbers have most likely grown with each update. Lower the learning rate, or scale the data down."
+    return "scale the input down, or use a function that avoids the large number, such as `softmax`, `logsumexp` or `sigmoid`."

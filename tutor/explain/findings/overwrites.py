@@ -1,0 +1,58 @@
+"""`in-place-saved`: something that a node had saved was edited before the node ran."""
+
+from collections.abc import Iterator
+
+from tutor.explain.findings.facts import Draft, Facts
+from tutor.explain.findings.words import numbers
+from tutor.explain.references import SLOT
+
+FIX = (
+    "compute a new tensor (`y = y + 1`, not `y += 1`), edit a `.clone()`, or make the edit after "
+    "`backward()`."
+)
+
+
+def drafts(facts: Facts) -> Iterator[Draft]:
+    """The edits that autograd missed. One that it noticed is an error."""
+    for index, number, step, op in facts.steps():
+        read = {int(x) for share in step.shares for x in SLOT.findall(share.formula) if x.isdigit()}
+        is_used = op.custom or not read <= {*op.inputs, *op.outputs}
+        if step.overwritten and not step.failed and step.incoming and is_used:
+            yield draft(facts, index, number)
+
+
+def draft(facts: Facts, index: int, number: int) -> Draft:
+    step = facts.trace.passes[index].steps[number - 1]
+    assert step.op is not None
+    op, overwrite = facts.ops[step.op], step.overwritten[0]
+    name, was = facts.name(overwrite.value), facts.values[overwrite.value].numbers
+    editor = facts.quote(overwrite.place) or "an edit"
+    editor = "the assignment to " * (editor.endswith("]`") and "=" not in editor) + editor
+    editor += facts.on_line(overwrite.place)
+    if overwrite.place is None:
+        editor = "an edit that autograd cannot see, such as one through NumPy,"
+    before, after = numbers(was), numbers(overwrite.now)
+    change = f"changed it from {before} to {after}" if before != after else "overwrote it"
+    message = (
+        f"{facts.call(op)}{facts.on_line(op.place)} saved {name} for the backward pass, and "
+        f"{editor} {change} before {step.node} could use it."
+    )
+    fix = FIX
+    if any(x.kind == "update" and x.place == overwrite.place for x in facts.trace.events):
+        fix = "run every `backward()` of this graph before `step()`, or run the forward pass again."
+    if not step.failed:
+        through = " Autograd does not notice an edit through `.data`." * bool(overwrite.place)
+        message += f"{through} So there is no error, and the gradient is wrong."
+    edits = [i for i, x in enumerate(facts.ops) if overwrite.place and x.place == overwrite.place]
+    edits = [i for i in edits if step.op < i < facts.trace.passes[index].ops_before][:1]
+    return facts.draft(
+        "in-place-saved",
+        "error" if step.failed else "warning",
+        overwrite.place or op.place,
+        message,
+        fix,
+        values=[overwrite.value, *(value for i in edits for value in facts.ops[i].outputs)],
+        ops=[step.op, *edits],
+        at=index,
+        step=number,
+    )

@@ -1,0 +1,122 @@
+"""Slopes that are right, and surprising: `discrete-op`, `kink` and `complex-convention`."""
+
+from collections.abc import Iterator
+
+from tutor.explain.findings.facts import Draft, Facts
+from tutor.explain.findings.words import corner_sentence, numbers
+from tutor.explain.numerals import numeral
+from tutor.explain.trace import Operation, Step
+
+STAIRS = (
+    "round",
+    "round_decimals",
+    "floor",
+    "ceil",
+    "trunc",
+    "sign",
+    "div_floor",
+    "div_trunc",
+    "sgn",
+)
+
+
+def drafts(facts: Facts) -> Iterator[Draft]:
+    built = {each.place for each in facts.trace.passes if each.create_graph}
+    for index, number, step, op in facts.steps():
+        if op.internal or (op.place and op.place in built) or not step.shares:
+            continue
+        if all(each.numbers.is_zero for each in step.incoming):
+            continue
+        if op.name.removesuffix("_in_part") in STAIRS and step.shares[0].amount.is_zero:
+            yield _staircase(facts, index, number, step, op)
+        elif step.corner:
+            yield _corner(facts, index, number, step, op)
+    yield from _conjugate(facts)
+
+
+def _staircase(facts: Facts, index: int, number: int, step: Step, op: Operation) -> Draft:
+    backward, source = facts.trace.passes[index], step.shares[0].value
+    ends = [x for s in backward.steps if s.op is None for x in s.incoming] + [*backward.returned]
+    behind = facts.tracked_ancestors([source])
+    zeroed = [each.value for each in ends if each.value in behind and each.numbers.is_zero]
+    message = (
+        f"{facts.call(op)} is flat between its jumps: a small change to {facts.name(source)} changes "
+        f"nothing. So its slope is 0, and the incoming gradient, {numbers(step.incoming[0].numbers)}, "
+        "stops here."
+    )
+    message += f" The gradient of {facts.names(zeroed)} is all 0." if zeroed else ""
+    fix = (
+        "to learn through it, use a smooth stand-in, or a straight-through estimator such as "
+        "`x + (x.round() - x).detach()`."
+    )
+    return facts.draft(
+        "discrete-op",
+        "warning" if zeroed else "note",
+        op.place,
+        message,
+        fix,
+        detail=op.name,
+        habit="" if zeroed else "stairs",
+        values=[source, *zeroed],
+        ops=[step.op],
+        at=index,
+        step=number,
+    )
+
+
+def _corner(facts: Facts, index: int, number: int, step: Step, op: Operation) -> Draft:
+    assert step.corner is not None
+    sentence = corner_sentence(step.corner, list(map(facts.name, op.inputs)), op.elementwise)
+    share = step.shares[0]
+    message = (
+        f"{facts.call(op)}: {sentence[:1].lower()}{sentence[1:]} The share of "
+        f"{facts.name(share.value)} is {numbers(share.amount)}."
+    )
+    fix = "none is needed for training. Other ways to write the same function may choose otherwise."
+    return facts.draft(
+        "kink",
+        "note",
+        op.place,
+        message,
+        fix,
+        detail=op.name,
+        values=op.inputs,
+        ops=[step.op],
+        at=index,
+        step=number,
+    )
+
+
+def _conjugate(facts: Facts) -> Iterator[Draft]:
+    for index, backward in enumerate(facts.trace.passes):
+        ends = [x for s in backward.steps if s.op is None for x in s.incoming] + [
+            *backward.returned
+        ]
+        end = next((each for each in ends if each.numbers.is_complex and each.numbers.size), None)
+        if end is None or backward.internal:
+            continue
+        first = end.numbers.entries.flat[0]
+        entry = " in its first entry" * (end.numbers.size > 1)
+        message = (
+            f"the gradient of {facts.name(end.value)} is {numeral(first)}{entry}: the slope along the "
+            f"real part, {numeral(first.real)}, plus j times the slope along the imaginary part, "
+            f"{numeral(first.imag)}. To make it so, autograd conjugates each complex derivative: "
+            "for the real part of c·z it gives the conjugate of c."
+        )
+        fix = "none: `z - lr * grad` goes downhill as it is. For the textbook derivative, take `.conj()`."
+        ops = [
+            s.op
+            for s in backward.steps
+            if s.op is not None and any("conj(" in x.formula for x in s.shares)
+        ]
+        yield facts.draft(
+            "complex-convention",
+            "note",
+            backward.place,
+            message,
+            fix,
+            values=[end.value],
+            ops=ops,
+            at=index,
+        )
+        return

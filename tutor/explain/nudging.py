@@ -1,0 +1,270 @@
+"""Checking a custom Function's backward against finite differences of its forward, in float64."""
+
+import copy
+import inspect
+import io
+import random
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tutor.autograd.function import Function
+from tutor.core import draws
+from tutor.core.state import switched
+from tutor.explain.snapshot import Snapshot
+from tutor.kernels.jit import Array
+
+MOST_ENTRIES = 48  # of one input that are nudged
+# By the bytes in a real number: the size of a nudge, and how far two slopes may differ.
+NUDGES = {8: 1e-6, 4: 1e-2, 2: 0.1}
+TOLERANCES = {8: 1e-4, 4: 2e-3, 2: 5e-2}
+
+Arrays = list[Array | None]
+Verdict = dict[str, Any]  # fields of a Check
+
+
+class Entries(NamedTuple):
+    """What was a tensor among the arguments."""
+
+    array: Array
+
+
+class Seen(NamedTuple):
+    """One run of the backward, in the program itself."""
+
+    grads: Arrays  # that it was given, one per output
+    shares: Arrays  # that it returned, one per tensor argument
+    twice: bool  # it ran under create_graph
+
+
+class _Unchecked(Exception):
+    pass
+
+
+def checks(
+    function: Any, args: tuple[Any, ...] | None, wanted: list[bool], seen: Seen | None
+) -> list[Verdict]:
+    """A verdict for each argument that needs a gradient. Without `seen`, backward is run afresh."""
+    try:
+        if args is None:
+            raise _Unchecked("its arguments cannot be copied")
+        with _unnoticed():
+            return list(_Trial(function, args, wanted).verdicts(seen))
+    except _Unchecked as reason:
+        remark = str(reason)
+    except Exception as error:  # the user's code may raise anything
+        remark = f"it raised {type(error).__name__} on float64 copies of its arguments"
+    return [{"position": wanted.index(True), "remark": remark}]
+
+
+@contextmanager
+def _unnoticed() -> Iterator[None]:
+    """Running the user's code again must print nothing, and use up no random numbers."""
+    torch, stream = sys.modules.get("torch"), draws._default._stream
+    states = random.getstate(), np.random.get_state(), stream.bit_generator.state
+    try:
+        with (
+            torch.random.fork_rng(devices=[]) if torch else nullcontext(),
+            redirect_stdout(io.StringIO()),
+            redirect_stderr(io.StringIO()),
+            warnings.catch_warnings(action="ignore"),
+            np.errstate(all="ignore"),
+            switched(observer=None),
+        ):
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+        draws._default._stream, stream.bit_generator.state = stream, states[2]
+
+
+class _Trial:
+    def __init__(self, function: Any, args: tuple[Any, ...], wanted: list[bool]) -> None:
+        self._engine = sys.modules["tutor" if issubclass(function, Function) else "torch"]
+        self._function, self._args, self._wanted = function, args, wanted
+        self._places = [at for at, arg in enumerate(args) if isinstance(arg, Entries)]
+        self._point = [_widened(args[at].array) for at in self._places]
+
+    def _revived(self, held: Any) -> Any:
+        if isinstance(held, Entries):
+            return self._engine.from_numpy(_widened(held.array))
+        if type(held) in (list, tuple):
+            return type(held)(map(self._revived, held))
+        if type(held) is dict:
+            return {key: self._revived(item) for key, item in held.items()}
+        return copy.deepcopy(held)
+
+    def _call(self, point: list[Array]) -> tuple[list[Any], list[Any]]:
+        """The inputs and the outputs. The function gets clones, which it is free to edit."""
+        inputs = [self._engine.from_numpy(array.copy()) for array in point]
+        args = list(self._revived(self._args))
+        with self._engine.enable_grad():
+            for at, tensor, wanted in zip(self._places, inputs, self._wanted, strict=True):
+                args[at] = tensor.requires_grad_(wanted).clone()
+            output = self._function.apply(*args)
+        return inputs, list(output) if isinstance(output, tuple) else [output]
+
+    def _forward(self, point: list[Array]) -> Arrays:
+        outputs = self._call(point)[1]
+        return [_numbers(y) if getattr(y, "requires_grad", False) else None for y in outputs]
+
+    def _backward(self, point: list[Array], grads: Arrays) -> tuple[list[Any], list[Any]]:
+        """The inputs that need a gradient, and their shares."""
+        inputs, outputs = self._call(point)
+        pairs = [(y, g) for y, g in zip(outputs, grads, strict=True) if g is not None]
+        weights = [self._engine.from_numpy(g.copy()).to(y.dtype) for y, g in pairs]
+        inputs = [x for x in inputs if x.requires_grad]
+        options = {"allow_unused": True, "create_graph": True}
+        return inputs, list(
+            self._engine.autograd.grad([y for y, _ in pairs], inputs, weights, **options)
+        )
+
+    def verdicts(self, seen: Seen | None) -> Iterator[Verdict]:
+        outputs = self._forward(self._point)
+        for again in (self._forward(self._point) for _ in range(4)):
+            if not all(map(_same, outputs, again)):
+                raise _Unchecked("its forward gives other numbers each time")
+        precision = min(_bytes(y) for y in outputs if y is not None)
+        if seen is None:
+            grads = [None if y is None else _uneven(y) for y in outputs]
+            found = iter(self._backward(self._point, grads)[1])
+            shares = [_numbers(next(found)) if wanted else None for wanted in self._wanted]
+            seen = Seen(grads, shares, False)
+        grads = seen.grads
+        if not all(np.isfinite(x).all() for x in (*grads, *outputs) if x is not None):
+            raise _Unchecked("its result or its incoming gradient is not finite")
+
+        def total(point: list[Array]) -> Array:
+            return _weighted(self._forward(point), grads)
+
+        are_all_right = True
+        for position in np.flatnonzero(self._wanted).tolist():
+            verdict = self._compared(total, position, seen.shares[position], precision)
+            is_identity = any(_same(y, self._point[position]) for y in outputs)
+            if verdict["verdict"] == "wrong" and is_identity:
+                verdict |= {"verdict": "surrogate", "remark": "returns its input unchanged"}
+            elif verdict["verdict"] == "wrong" and verdict["measured"].is_zero:
+                verdict |= self._if_stepwise(total, position, outputs)
+            are_all_right = are_all_right and verdict["verdict"] == "agrees"
+            yield verdict
+        if seen.twice and are_all_right and precision == 8:
+            yield from self._second_order(grads)
+
+    def _if_stepwise(self, total: Callable[..., Array], position: int, outputs: Arrays) -> Verdict:
+        """Flat here is not enough: a ReLU's backward is wrong if it lets a negative input through."""
+        x = self._point[position]
+        for shift in (-7.13, -1.37, -0.29, 0.31, 1.43, 6.91):
+            here, near = (
+                total([*self._point[:position], x + by, *self._point[position + 1 :]])
+                for by in (shift, shift + 1e-6)
+            )
+            if np.isfinite(here).all() and not np.array_equal(here, near):
+                return {}
+        return {"verdict": "surrogate", "remark": "is flat between its jumps"}
+
+    def _second_order(self, grads: Arrays) -> Iterator[Verdict]:
+        def slopes(point: list[Array]) -> Array:
+            shares = list(map(_numbers, self._backward(point, grads)[1]))
+            return _weighted(shares, [None if x is None else _uneven(x) for x in shares])
+
+        inputs, shares = self._backward(self._point, grads)
+        tracked = [share for share in shares if share is not None and share.requires_grad]
+        weights = [self._engine.from_numpy(_uneven(_numbers(share))) for share in tracked]
+        seconds = [None] * len(inputs)
+        if tracked:
+            seconds = self._engine.autograd.grad(tracked, inputs, weights, allow_unused=True)
+        for position, second in zip(np.flatnonzero(self._wanted).tolist(), seconds, strict=True):
+            verdict = self._compared(slopes, position, _numbers(second), 8)
+            if verdict["verdict"] in ("wrong", "missing"):
+                yield verdict | {"verdict": "wrong curvature"}
+
+    def _compared(
+        self, terms: Callable[..., Array], position: int, share: Array | None, precision: int
+    ) -> Verdict:
+        x = self._point[position]
+        picks = np.unique(np.linspace(0, x.size - 1, min(x.size, MOST_ENTRIES)).astype(int))
+        centre = terms(self._point)
+
+        def slope(entry: int, nudge: complex) -> float:
+            moved = x.copy()
+            moved.flat[entry] += nudge
+            point = [*self._point[:position], moved, *self._point[position + 1 :]]
+            return float((terms(point) - centre).sum() / abs(nudge))
+
+        def sides(direction: complex) -> Array:
+            """For each entry, the slopes from the left and from the right."""
+            sizes = NUDGES[precision] * np.clip(abs(x.flat[picks]), 0.01 + (precision < 8), None)
+            pairs = zip(picks, sizes * direction, strict=True)
+            return np.array([(-slope(at, -h), slope(at, h)) for at, h in pairs]).reshape(-1, 2)
+
+        parts = [sides(direction) for direction in ((1, 1j) if x.dtype.kind == "c" else (1,))]
+        claimed = np.zeros(len(picks), x.dtype) if share is None else share.ravel()[picks]
+        measured = sum(each.mean(1) * unit for each, unit in zip(parts, (1, 1j), strict=False))
+        tolerance = TOLERANCES[min(precision, 8 if share is None else _bytes(share))]
+        noise = np.finfo(f"f{precision}").eps * abs(centre).max(initial=0) / NUDGES[precision] * 1e3
+        is_off = np.zeros(len(picks), bool)
+        for both, claim in zip(parts, (claimed.real, claimed.imag), strict=False):
+            low, high = both.min(1), both.max(1)  # at a kink, anything between them will do
+            finite = np.isfinite(both).all(1)
+            steady = abs(both[finite]).min(1).max(initial=0)
+            slack = tolerance * np.maximum(abs(claim), steady / 10) + noise / 100 ** (precision < 8)
+            is_off |= finite & ~((low - slack <= claim) & (claim <= high + slack))
+        # At a jump, one side is as steep as the nudge is small, and the other is the slope.
+        at_jump = np.ptp(parts[0], axis=1) > 0.01 / NUDGES[precision]
+        gentler = np.take_along_axis(parts[0], abs(parts[0]).argmin(1)[:, None], 1)[:, 0]
+        measured = np.where(at_jump, gentler, measured)
+        shape = x.shape if len(picks) == x.size else picks.shape
+        return {
+            "position": position,
+            "argument": self._argument_name(position),
+            "verdict": "agrees" if not is_off.any() else "missing" if share is None else "wrong",
+            "claimed": None if share is None else Snapshot.of(claimed.reshape(shape)),
+            "measured": Snapshot.of(_rounded(measured).astype(x.dtype).reshape(shape)),
+            "remark": "" if len(picks) == x.size else f"in {len(picks)} evenly spaced entries",
+        }
+
+    def _argument_name(self, position: int) -> str:
+        parameters = list(inspect.signature(self._function.forward).parameters.values())
+        has_ctx = self._function.setup_context is self._engine.autograd.Function.setup_context
+        at = self._places[position] + has_ctx
+        is_named = at < len(parameters) and all(
+            each.kind is not each.VAR_POSITIONAL for each in parameters[: at + 1]
+        )
+        return parameters[at].name if is_named else f"argument {self._places[position] + 1}"
+
+
+def _widened(array: Array) -> Array:
+    return np.array(array, {"f": np.float64, "c": np.complex128}.get(array.dtype.kind))
+
+
+def _numbers(tensor: Any) -> Any:
+    return None if tensor is None else np.array(tensor.numpy(force=True))
+
+
+def _bytes(array: Array) -> int:
+    return int(array.real.itemsize)
+
+
+def _same(a: Array | None, b: Array | None) -> bool:
+    return a is b or (a is not None and b is not None and np.array_equal(a, b, equal_nan=True))
+
+
+def _uneven(like: Array) -> Array:
+    """Weights that are not all 1, which would hide a backward that ignores them."""
+    return np.linspace(2, 0.5, like.size).reshape(like.shape).astype(like.dtype)
+
+
+def _weighted(arrays: Arrays, weights: Arrays) -> Array:
+    """The terms of one real number. Subtracting them one by one loses less than the sums would."""
+    pairs = [(a, w) for a, w in zip(arrays, weights, strict=True) if not (a is None or w is None)]
+    return np.concatenate([np.zeros(0), *((_widened(a) * w.conj()).real.ravel() for a, w in pairs)])
+
+
+def _rounded(slopes: Array) -> Array:
+    """Without the digits that are only the error of the nudge."""
+    largest = float(abs(slopes[np.isfinite(slopes)]).max(initial=0))
+    return np.round(slopes, 5 - int(np.floor(np.log10(largest)))) if largest else slopes

@@ -1,0 +1,91 @@
+"""Setting aside copies of each call of a custom Function, to check them when the program is over."""
+
+import copy
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tutor.autograd.function_node import CUSTOM
+from tutor.core.backward import Step
+from tutor.core.state import switched
+from tutor.core.tensor import Tensor
+from tutor.explain import nudging
+from tutor.explain.builder import TraceBuilder
+from tutor.explain.nudging import Entries, Seen
+from tutor.explain.trace import Check
+from tutor.ops.op import Op
+
+PER_LINE = 8  # calls that are checked
+
+
+@dataclass
+class _Call:
+    function: Any
+    args: tuple[Any, ...] | None  # None if they could not be copied
+    wanted: list[bool]  # for each tensor argument, whether it requires grad
+    passes: dict[int | None, Seen | None] = field(default_factory=dict)
+
+
+class Probes:
+    def __init__(self, builder: TraceBuilder) -> None:
+        self._builder = builder
+        self._calls: dict[int, _Call] = {}
+        self._begun: _Call | None = None
+
+    def function_began(self, function: Any, args: tuple[Any, ...]) -> None:
+        wanted = [arg.requires_grad for arg in args if isinstance(arg, Tensor)]
+        try:
+            with switched(observer=None):
+                copies = _copied(args) if any(wanted) else None
+        except Exception:  # any object can be an argument, and not all can be copied
+            copies = None
+        self._begun = _Call(function, copies, wanted)
+
+    def op_ran(self, position: int, op: Op) -> None:
+        call = self._begun
+        if call and op.sentence == CUSTOM and op.name == call.function.__name__:
+            self._begun = None
+            if self._builder.ops[position].node:
+                self._calls[position] = call
+
+    def node_ran(self, position: int, step: Step, twice: bool) -> None:
+        call, hooks = self._calls.get(position), step.node.hooks
+        if call is None or (hooks and hooks.after) or all(grad is None for grad in step.grads):
+            return
+        grads, shares = (
+            [None if each is None else each._array.copy() for each in tensors]
+            for tensors in (step.grads, step.shares)
+        )
+        call.passes[self._builder.passes_run - 1] = Seen(grads, shares, twice)
+
+    def gradcheck_failed(self) -> None:
+        """It ran its own passes, unwatched, through the latest calls."""
+        for position, call in reversed(self._calls.items()):
+            if call.passes or position < self._builder.ops_run - 1000:
+                break
+            call.passes[None] = None
+
+    def forget_dropped(self) -> None:
+        self._calls = {op: call for op, call in self._calls.items() if op in self._builder.ops}
+
+    def run(self) -> None:
+        self.forget_dropped()
+        counts = Counter[object]()
+        for position, call in self._calls.items():
+            for number, seen in call.passes.items():
+                line = self._builder.ops[position].place, tuple(call.wanted), seen and seen.twice
+                counts[line] += 1
+                if counts[line] <= PER_LINE:
+                    blank = Check(position, 0, "", number, "unchecked")
+                    found = nudging.checks(call.function, call.args, call.wanted, seen)
+                    self._builder.checks += (replace(blank, **each) for each in found)
+
+
+def _copied(held: Any) -> Any:
+    if isinstance(held, Tensor):
+        return Entries(held._array.copy())
+    if type(held) in (list, tuple):
+        return type(held)(map(_copied, held))
+    if type(held) is dict:
+        return {key: _copied(item) for key, item in held.items()}
+    return copy.deepcopy(held)

@@ -1,0 +1,88 @@
+"""Four things happen in PyTorch without a mode hearing of them. While recording, each gets a relay.
+
+The relays are shared by all threads, and do nothing for a thread that is not recording.
+"""
+
+import importlib
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+from torch.autograd.function import _SingleLevelFunction
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+from tutor.core.state import state
+from tutor.explain.pytorch.watch import Watch
+from tutor.explain.recorder import Recorder
+
+_gradcheck = importlib.import_module("torch.autograd.gradcheck")
+_lock = threading.Lock()
+_watches: dict[object, Watch] = {}
+_installed = ExitStack()
+
+
+@contextmanager
+def watching(recorder: Recorder) -> Iterator[Watch]:
+    watch = Watch(recorder)
+    with _lock:
+        if not _watches:
+            _install()
+        _watches[recorder] = watch
+    try:
+        with watch:
+            yield watch
+    finally:
+        with _lock:
+            del _watches[recorder]
+            if not _watches:
+                _installed.close()
+        if watch.undo:
+            with torch._C.DisableTorchFunction():
+                watch.undo.restore()
+
+
+def _current() -> Watch | None:
+    if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
+        return None
+    return _watches.get(state.observer)
+
+
+def _replace(owner: Any, name: str, relay: Callable[..., Any]) -> None:
+    _installed.callback(setattr, owner, name, getattr(owner, name))
+    setattr(owner, name, relay)
+
+
+def _install() -> None:
+    from_numpy, check = torch.from_numpy, _gradcheck._gradcheck_helper
+
+    def relay_from_numpy(array: Any) -> Any:
+        tensor = from_numpy(array)
+        if watch := _current():
+            with watch.aside():
+                watch.made(tensor, array)
+        return tensor
+
+    def relay_gradcheck(func: Any, inputs: Any, **options: Any) -> Any:
+        if watch := _current():
+            return watch.gradcheck(lambda once: check(once, inputs, **options), func, inputs)
+        return check(func, inputs, **options)
+
+    def relay_apply(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
+        apply = super(_SingleLevelFunction, kind).apply
+        if watch := _current():
+            return watch.function(kind, lambda: apply(*args, **kwargs), (*args, *kwargs.values()))
+        return apply(*args, **kwargs)
+
+    def relay_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        # With a closure, the gradients are yet to be computed.
+        if (watch := _current()) and not any((*args[1:], *kwargs.values())):
+            watch.update(optimizer)
+
+    _replace(torch, "from_numpy", relay_from_numpy)
+    _replace(_gradcheck, "_gradcheck_helper", relay_gradcheck)
+    # Below Function, so that an `apply` that was looked up before the recording comes here too.
+    _SingleLevelFunction.apply = classmethod(relay_apply)
+    _installed.callback(delattr, _SingleLevelFunction, "apply")
+    _installed.enter_context(register_optimizer_step_pre_hook(relay_step))

@@ -1,0 +1,249 @@
+"""Hearing of each thing that the program asks PyTorch to do, and letting PyTorch do it unchanged."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from tutor.core.state import state, switched
+from tutor.errors import InputError
+from tutor.explain.frames import call_as_user, caller
+from tutor.explain.pytorch.counterparts import is_edit, name_of, translated
+from tutor.explain.pytorch.mirror import Arguments, Mirror
+from tutor.explain.pytorch.passes import WatchedPass, graph_behind, options_of
+from tutor.explain.pytorch.twins import Real, tensors_among
+from tutor.explain.pytorch.undo import RealUndo, leaves_of, listeners_in
+from tutor.explain.recorder import Recorder
+
+PASSES = (torch.Tensor.backward, torch.autograd.backward, torch.autograd.grad)
+READOUTS = {"item", "tolist", "numpy", "__array__", "__float__", "__int__", "__complex__"}
+FROM_DATA = {"tensor", "as_tensor", "asarray", "new_tensor", "new"}
+REPEATABLE = ("tensor", "arange", "zeros", "ones", "full")
+# These change a flag, or nothing that a picture shows.
+NO_EDITS = ("requires_grad_", "share_memory_", "rename_")
+NOT_OPS = ("_base", "_grad", "__deepcopy__", "__reduce_ex__")
+
+
+class Watch(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self.recorder, self.mirror = recorder, Mirror(recorder)
+        self.undo = RealUndo() if recorder.leaves_no_mark else None
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """For the recorder's own work. PyTorch is vast, and what we cannot follow must still run."""
+        try:
+            with torch._C.DisableTorchFunction():
+                yield
+        except InputError:
+            raise
+        except Exception as error:
+            place = self.recorder.forward.place(caller())
+            where = f" on line {place.line}" if place else ""
+            self.recorder.builder.caveats.append(
+                f"A call{where} could not be followed ({type(error).__name__}), so the picture "
+                "may lack a part."
+            )
+            if __import__("os").environ.get("STRICT"):
+                raise
+
+    def __torch_function__(
+        self, function: Any, types: object, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if torch.compiler.is_compiling():
+            return function(*args, **kwargs)
+        if state.observer is not self.recorder or torch._C._are_functorch_transforms_active():
+            return call_as_user(function, args, kwargs)
+        name = name_of(function)
+        if name in ("backward", "grad") and function in PASSES:
+            return self._backward(function, name, args, kwargs)
+        if name in ("grad", "=grad"):
+            return self._grad(function, args)
+
+        edited = None
+        if name == "=data" or (is_edit(name, kwargs) and name not in NO_EDITS):
+            with self.aside():
+                edited = self._before_edit(name, (args, kwargs))
+        try:
+            result = call_as_user(function, args, kwargs)
+        except RuntimeError:
+            if name in REPEATABLE and kwargs.get("requires_grad"):
+                with suppress(RuntimeError), self.aside():
+                    # What it would have made. The recorder finds this in the traceback.
+                    refused = function(*args, **kwargs | {"requires_grad": False})
+                    self.mirror.new_leaf(refused)
+            raise
+        is_news = name in READOUTS or name == "retain_grad" or edited is not None
+        if is_news or (name not in NOT_OPS and next(tensors_among(result), None) is not None):
+            with self.aside():
+                self._after(function, name, (args, kwargs), result, edited)
+        return result
+
+    def _before_edit(self, name: str, arguments: Arguments) -> Real | None:
+        """The tensor that is about to be overwritten, if the edit is one to follow."""
+        tensors, called = list(tensors_among(arguments)), caller()
+        if called.role == "chore" and name != "=data" and called.entry != "load_state_dict":
+            for real in tensors_among(next(iter((*arguments[0], *arguments[1].values())), None)):
+                if (twin := self.mirror.twins.get(real)) is not None:
+                    self.recorder.edited(twin)
+            return None
+        for real in tensors:
+            self.mirror.twin_of(real)
+        return tensors[0] if tensors else None
+
+    def _after(
+        self, function: Any, name: str, arguments: Arguments, result: Any, edited: Real | None
+    ) -> None:
+        mirror, args = self.mirror, arguments[0]
+        results = list(tensors_among(result))
+        if edited is None and caller().role == "chore" and not any(x.grad_fn for x in results):
+            return
+        if name in READOUTS:
+            self.recorder.numbers_read(mirror.twin_of(args[0]), result)
+        elif name == "retain_grad":
+            mirror.with_history(args[0]).retain_grad()
+        elif name == "requires_grad_":
+            self.recorder.values.of(mirror.twin_of(result))
+        elif edited is None and _is_new_leaf(name, arguments, results):
+            data = None
+            if name in FROM_DATA and len(args) > name.startswith("new"):
+                data = args[name.startswith("new")]
+            self.made(results[0], data)
+        else:
+            mirror.call_ran(function, name, arguments, result, edited)
+
+    def made(self, real: Real, data: object) -> None:
+        for source in tensors_among(data):
+            self.mirror.twin_of(source)
+        with self.mirror.in_tutor():
+            self.recorder.tensor_made(self.mirror.new_leaf(real), data)
+
+    def _grad(self, function: Any, args: tuple[Any, ...]) -> Any:
+        if self.undo:
+            with self.aside():
+                self.undo.lend_grad(args[0])
+        result = call_as_user(function, args, {})
+        with self.aside():
+            is_read = function.__name__ == "__get__" and caller().role == "direct"
+            if is_read or self.undo:
+                twin = self.mirror.twin_of(args[0])
+                self.recorder.grad_touched(twin, is_read=False)
+            if is_read:
+                if result is not None and result.grad_fn is not None:
+                    self.mirror.adopt([result], caller())
+                twin._grad = None if result is None else self.mirror.twin_of(result)
+                self.recorder.grad_touched(twin, is_read=True)
+        return result
+
+    def _backward(self, function: Any, name: str, args: tuple[Any, ...], kwargs: Any) -> Any:
+        watched = None
+        with self.aside():
+            options = options_of(name, args, kwargs)
+            if kwargs.get("is_grads_batched"):
+                self.recorder.builder.caveats.append("A batched backward pass is not stepped.")
+            elif options:
+                self._set_aside(options["outputs"], options["stores"])
+                watched = WatchedPass(self.mirror, **options)
+        if watched is None:
+            with switched(observer=None):
+                return call_as_user(function, args, kwargs)
+        try:
+            with watched.hooked(), switched(observer=None):
+                result = call_as_user(function, args, kwargs)
+        except Exception as error:
+            with self.aside():
+                watched.failed(error)
+            raise
+        with self.aside():
+            watched.ended(result or ())
+        return result
+
+    def _set_aside(self, outputs: list[Real], stores: bool) -> list[Real]:
+        """Returns the results in the graph that have a hook or retain their gradient."""
+        if self.undo is None:
+            return []
+        for output in outputs:
+            self.mirror.twin_of(output)
+        nodes = graph_behind(outputs)
+        listeners = listeners_in(nodes) if self.mirror.has_adopted_history else []
+        self.undo.set_aside([each for each in listeners if each.retains_grad])
+        self.undo.set_aside(leaves_of(nodes) if stores else ())
+        return listeners
+
+    def replay(self, output: Real) -> bool:
+        """The pass that `output.backward()` would run. True if a hook of the user's may have run."""
+        with torch._C.DisableTorchFunction():
+            listeners = self._set_aside([output], stores=True)
+            options = {"stores": True, "retain_graph": True, "create_graph": False}
+            watched = WatchedPass(self.mirror, [output], [], [], **options)
+            leaves = [each for each in leaves_of(watched.nodes) if each.requires_grad]
+            try:
+                with watched.hooked(), switched(observer=None):
+                    if not leaves:  # it has nothing to store, and most likely raises
+                        output.backward(retain_graph=True)
+                    grads = leaves and torch.autograd.grad(
+                        output, leaves, retain_graph=True, allow_unused=True
+                    )
+            except RuntimeError as error:
+                watched.failed(error)
+                raise
+            watched.as_if_stored(leaves, grads)
+            watched.ended()
+            is_custom = (hasattr(node, "_forward_cls") for node in watched.nodes)
+            return any(is_custom) or any(each._backward_hooks for each in listeners + leaves)
+
+    # What a mode does not hear of
+
+    def function(self, kind: Any, apply: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        twins = None
+        with self.aside():
+            twins = translated(args, self.mirror.twin_of, only_tensors=True)
+            self.recorder.function_began(kind, twins)
+        with switched(observer=None):
+            output = apply()
+        if twins is not None:
+            with self.aside():
+                self.mirror.function_ran(kind, twins, output)
+        return output
+
+    def update(self, optimizer: Any) -> None:
+        with self.aside():
+            parameters = [each for group in optimizer.param_groups for each in group["params"]]
+            twins = list(map(self.mirror.twin_of, parameters))
+            for real, twin in zip(parameters, twins, strict=True):
+                # Only whether there is one matters here.
+                twin._grad = None if real.grad is None else twin._alias()
+            self.recorder.update_began(twins)
+
+    def gradcheck(self, check: Callable[..., Any], function: Any, inputs: Any) -> Any:
+        is_first, passed = True, False
+
+        def watched_once(*args: Any) -> Any:
+            nonlocal is_first
+            observer, is_first = self.recorder if is_first else None, False
+            with switched(observer=observer):
+                return function(*args)
+
+        try:
+            with switched(observer=None):
+                passed = check(watched_once)
+        finally:
+            with self.aside():
+                variables = [each for each in tensors_among(inputs) if each.requires_grad]
+                if not is_first:
+                    self.recorder.gradcheck_ended(list(map(self.mirror.twin_of, variables)), passed)
+        return passed
+
+
+def _is_new_leaf(name: str, arguments: Arguments, results: list[Real]) -> bool:
+    """Whether the call made a tensor from data, or from no more than another's shape."""
+    if len(results) != 1 or results[0].grad_fn is not None:
+        return False
+    operands = list(tensors_among(arguments))
+    if any(results[0] is each for each in operands):
+        return False
+    return name in FROM_DATA or name.startswith("new_") or name.endswith("_like") or not operands

@@ -1,0 +1,206 @@
+"""`why`: the account of one tensor's gradient."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from tutor.errors import InputError
+from tutor.explain.findings.facts import Facts
+from tutor.explain.findings.paths import cuts_before
+from tutor.explain.findings.words import capital, corner_sentence, listed, numbers
+from tutor.explain.names import stem_of
+from tutor.explain.trace import Share, Step, Trace
+from tutor.explain.zeros import why_zero
+
+MOST_LISTED = 12  # shares or cuts
+MOST_TENSORS = 3  # of one name
+ZEROS = {"flat": "it is flat here", "rounded to 0": "its slope is too small for the dtype"}
+
+
+class Answer(str):
+    """Text that shows itself as it is, without quotes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def why(trace: Trace, name: str, *, pass_index: int | None = None) -> str:
+    """Why the gradient of a tensor is None, zero, NaN or the number that it is.
+
+    The answer is about the last pass in which the tensor played a part, unless another is named.
+    """
+    if not isinstance(trace, Trace) or not isinstance(name, str):
+        raise InputError('Give a trace and the name of a variable, as in why(record(loss), "w").')
+    if pass_index is not None and not 0 <= pass_index < len(trace.passes):
+        count = len(trace.passes)
+        raise InputError(f"There is no pass {pass_index}: the trace has {count}, counted from 0.")
+    facts, wanted = Facts(trace), name.strip().removesuffix(".grad")
+    named = (
+        i for i, value in enumerate(trace.values) if wanted in (value.name, stem_of(value.name))
+    )
+    tensors = list(dict.fromkeys(facts.first[each] for each in named)) if wanted else []
+    if not tensors:
+        known = list(dict.fromkeys(filter(None, map(facts.variable, range(len(trace.values))))))
+        similar = [x for x in known if x.endswith(f".{wanted}")] or get_close_matches(wanted, known)
+        hint = (
+            f"Did you mean {listed(similar, ' or ')}?"
+            if similar
+            else f"It has {listed(known) or 'none'}."
+        )
+        raise InputError(f"The trace has no tensor named {name!r}. {hint}")
+    if pass_index is not None:
+        used = {facts.first[each] for each in facts.flow(trace.passes[pass_index].outputs)}
+        tensors = [each for each in tensors if each in used] or tensors
+    if len(tensors) == 1:
+        return Answer("\n".join(_Account(facts, tensors[0], pass_index).lines()))
+    parts = [f"{len(tensors)} tensors have had the name `{wanted}`."]
+    for number, tensor in enumerate(tensors, 1):
+        if len(tensors) <= MOST_TENSORS or number in (1, len(tensors)):
+            lines = _Account(facts, tensor, pass_index).lines()
+            parts.append(f"Number {number}: " + "\n".join(lines))
+    return Answer("\n\n".join(parts))
+
+
+class _Account:
+    def __init__(self, facts: Facts, tensor: int, index: int | None) -> None:
+        self._facts, self._tensor = facts, tensor
+        passes = facts.trace.passes
+        if index is None and passes:
+            involved = (i for i in reversed(range(len(passes))) if self._value_in(i) is not None)
+            index = next(involved, len(passes) - 1)
+        self._index = index
+        self._steps = passes[index].steps if index is not None else ()
+        latest = max(i for i, first in enumerate(facts.first) if first == tensor)
+        in_pass = None if index is None else self._value_in(index)
+        self._value = latest if in_pass is None else in_pass
+
+    def _value_in(self, index: int) -> int | None:
+        facts, backward = self._facts, self._facts.trace.passes[index]
+        values = [
+            x
+            for x in (*facts.flow(backward.outputs), *backward.inputs)
+            if facts.first[x] == self._tensor
+        ]
+        return max(values, key=lambda x: (facts.values[x].requires_grad, x), default=None)
+
+    def lines(self) -> Iterator[str]:
+        facts, value, index = self._facts, self._value, self._index
+        yield capital(self._headline())
+        arrivals = self._arrivals(value)
+        if arrivals:
+            yield "It is the sum of these shares:" if len(arrivals) > 1 else "It has one share:"
+        yield from _some([self._share(step, share) for step, share in arrivals])
+        if index is None:
+            return
+        dropped = (
+            x
+            for x in self._steps
+            if x.op is not None and x.incoming and any(map(self._is_behind, x.passed_none))
+        )
+        cuts = [
+            f"{self._at(x.op)}: its backward returns None." for x in dropped if x.op is not None
+        ]
+        found = cuts_before(facts, facts.trace.passes[index].outputs)
+        near = (x for x in found if self._tensor in {facts.first[each] for each in x.behind})
+        cuts += (
+            f"{capital(x.what_happens())}{self._line(x.index)}."
+            for x in sorted(near, key=lambda x: x.index)
+        )
+        if cuts:
+            yield "A path from it is cut here:"
+        yield from _some(list(dict.fromkeys(cuts)))
+        for finding in facts.trace.findings:
+            is_about = any(map(self._is_behind, finding.values)) and finding.pass_index == index
+            is_told = cuts and finding.cause in ("detached", "no-grad-mode")
+            if is_about and finding.severity != "note" and not is_told:
+                line = f", line {finding.line}" if finding.line else ""
+                yield f"{finding.severity.capitalize()} ({finding.cause}{line}): {finding.message}"
+
+    def _is_behind(self, value: int) -> bool:
+        ancestors = self._facts.tracked_ancestors([value]) | {value}
+        return any(self._facts.first[each] == self._tensor for each in ancestors)
+
+    def _arrivals(self, value: int) -> list[tuple[Step, Share]]:
+        return [(step, x) for step in self._steps for x in step.shares if x.value == value]
+
+    def _headline(self) -> str:
+        facts, value, index = self._facts, self._value, self._index
+        held, name, grad = facts.values[value], facts.name(value), facts.grad_of(value)
+        if not held.numbers.is_continuous:
+            return (
+                f"{grad} is None: {name} is {held.numbers.dtype}, and only floats carry gradients."
+            )
+        if not held.requires_grad:
+            cut = next(cuts_before(facts, [value]), None)
+            reason = f" {capital(cut.what_happens())}{self._line(cut.index)}." if cut else ""
+            return f"{grad} is None: {name} does not require grad.{reason}"
+        if index is None:
+            return f"{grad} is None: no backward pass has run."
+        backward = facts.trace.passes[index]
+        result, call = (
+            facts.names(backward.outputs),
+            facts.pass_call(backward) + facts.on_line(backward.place),
+        )
+        own = [x for step in self._steps for x in step.incoming if x.value == value]
+        own += [x for x in backward.returned if x.value == value]
+        if not own:
+            if backward.error and not backward.finished:
+                return f"{name} got no gradient: {call} raised an error first."
+            if value in facts.tracked_ancestors(backward.outputs) and backward.inputs:
+                return f"{name} got no gradient: it is not among the inputs of {call}."
+            is_used = value in facts.flow(backward.outputs)
+            reason = (
+                f"none came back from {result}" if is_used else f"{result} was not computed from it"
+            )
+            return f"the gradient of {name} is None, not 0: {reason}."
+        text = f"the gradient of {result} with respect to {name} is {numbers(own[-1].numbers)}."
+        text += " A hook changed it to that." * own[-1].hooked
+        step = next((x for x in self._steps if x.value == value and x.grad_after), None)
+        if step and step.grad_after and step.grad_before and not step.grad_before.is_zero:
+            text += f" {grad} already held {numbers(step.grad_before)}, so it is now {numbers(step.grad_after)}."
+        elif backward.call == "grad":
+            text += f" {call} returns its gradients, and does not store them in `.grad`."
+        elif not held.is_leaf and not own[-1].retained:
+            text += f" But {grad} is None: {name} is not a leaf, and only leaves keep a gradient."
+        arrivals = [share for _, share in self._arrivals(value)]
+        if arrivals and arrivals[-1].total.is_zero and not all(x.amount.is_zero for x in arrivals):
+            text += " Its shares cancel."
+        return text
+
+    def _line(self, op: int) -> str:
+        line = self._facts.on_line(self._facts.ops[op].place)
+        return f" ({line.removeprefix(' on ')})" if line else ""
+
+    def _at(self, op: int) -> str:
+        return self._facts.call(self._facts.ops[op]) + self._facts.on_line(
+            self._facts.ops[op].place
+        )
+
+    def _share(self, step: Step, share: Share) -> str:
+        assert step.op is not None
+        text = f"{numbers(share.amount)} from {self._at(step.op)} ({step.node})"
+        origin, zero = step, why_zero(self._facts.trace, step, share)
+        while zero == "only 0 arrived" and (earlier := self._arrivals(origin.value)):
+            origin, share = earlier[-1]
+            zero = why_zero(self._facts.trace, origin, share) or "cancelled"
+        if zero is None or origin.op is None:
+            return text
+        op = self._facts.ops[origin.op]
+        reason = ZEROS.get(
+            zero, "shares cancel there" if zero == "cancelled" else "its rule comes to 0"
+        )
+        if zero.startswith("at a") and origin.corner:
+            sentence = corner_sentence(
+                origin.corner, list(map(self._facts.name, op.inputs)), op.elementwise
+            )
+            reason = sentence[:1].lower() + sentence[1:-1]
+        if origin is step:
+            return f"{text}: {reason}"
+        return f"{text}, which got only 0. The 0 comes from {self._at(origin.op)}: {reason}"
+
+
+def _some(items: list[str]) -> Iterator[str]:
+    yield from (f"  {item}" for item in items[:MOST_LISTED])
+    if len(items) > MOST_LISTED:
+        yield f"  and {len(items) - MOST_LISTED} more"

@@ -1,0 +1,115 @@
+"""Which value of the trace each live tensor is, and which op each live node."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from tutor.core.nodes import Node
+from tutor.core.tensor import Tensor
+from tutor.explain.builder import TraceBuilder
+from tutor.explain.identity import ByIdentity
+from tutor.explain.snapshot import Snapshot, Unknown
+from tutor.explain.trace import Corner, Operation, Origin, Place, Value
+
+
+class Recorded(NamedTuple):
+    """What the forward pass knew of a node."""
+
+    position: int  # in the trace
+    op: Operation
+    inputs: dict[int, int]  # the value of each tensor operand, by position
+    outputs: dict[int, int]  # the value of each result that carries a gradient, by its number
+    named: dict[str, int]  # both, under the names that a node saves them by
+    corner: Corner | None
+    edits_before: int
+
+
+class Values:
+    def __init__(self, builder: TraceBuilder, adopt_history: Callable[[Tensor], None]) -> None:
+        self._builder, self._adopt_history = builder, adopt_history
+        self._of_tensor: ByIdentity[int] = ByIdentity()
+        self.recorded: WeakKeyDictionary[Node, Recorded] = WeakKeyDictionary()
+        # What is known of tensors that have no value yet, and may never need one.
+        self.places: ByIdentity[Place] = ByIdentity()
+        self.origins: ByIdentity[Origin] = ByIdentity()
+        # Those that require grad, or were computed from one that does.
+        self.carriers: set[int] = set()
+
+    def of(self, tensor: Tensor) -> int:
+        """The tensor's value in the trace. One from before the recording brings its history."""
+        tensor = tensor._innermost()
+        if tensor._grad_fn is not None and self.known(tensor) is None:
+            self._adopt_history(tensor)
+        value = self.known(tensor)
+        # Compare numbers, not versions: an edit through .data or NumPy leaves no other sign.
+        if value is None or not self.still_holds(value, tensor):
+            return self.new(tensor, replaces=value)
+        known = self._builder.values[value]
+        if tensor._requires_grad and not known.requires_grad:  # asked for after it was made
+            self._builder.amend(value, requires_grad=True)
+            self.carriers.add(value)
+        if known.origin is None and (origin := self.origins.get(tensor)):
+            self._builder.amend(value, origin=origin)
+        if self._of_tensor.get(tensor) is None:
+            self._of_tensor[tensor] = value
+        return value
+
+    def known(self, tensor: Tensor) -> int | None:
+        tensor = tensor._innermost()
+        value = self._of_tensor.get(tensor)
+        if value is None and tensor._grad_fn and (made := self.recorded.get(tensor._grad_fn)):
+            return made.outputs.get(tensor._output_nr)
+        return value
+
+    def own(self, tensor: Tensor) -> int | None:
+        """The value that this very tensor had when it was last seen."""
+        return self._of_tensor.get(tensor)
+
+    def new(self, tensor: Tensor, replaces: int | None = None) -> int:
+        # The fields, since asking a view for is_leaf can change the graph.
+        flags = tensor._requires_grad, tensor._grad_fn is None
+        facts = self.places.get(tensor), self.origins.get(tensor)
+        value = Value("", Snapshot.of(tensor._array), *flags, tensor._version, replaces, *facts)
+        index = self._of_tensor[tensor] = self._builder.add_value(value)
+        if tensor._requires_grad:
+            self.carriers.add(index)
+        return index
+
+    def stands_for(self, tensor: Tensor, source: Tensor) -> None:
+        before, value = self._of_tensor.get(tensor), self.of(source)
+        self._of_tensor[tensor] = value
+        if before is not None and before < value:
+            self._builder.amend(
+                value,
+                numbers=Snapshot.of(tensor._array),
+                # An update under no_grad leaves a parameter what it was.
+                requires_grad=tensor._requires_grad,
+                is_leaf=tensor._grad_fn is None,
+                version=tensor._version,
+                replaces=before,
+            )
+
+    def still_holds(self, value: int, tensor: Tensor) -> bool:
+        numbers = self._builder.values[value].numbers
+        if isinstance(tensor._array, Unknown):
+            return True
+        if not numbers.is_known:
+            self._builder.amend(value, numbers=Snapshot.of(tensor._array))
+            return True
+        return numbers.matches(tensor._array)
+
+    def as_saved(self, value: int, saved: Tensor) -> int:
+        """What a rule will really read, which after an edit through .data is not what was saved."""
+        for each in (value, self._of_tensor.get(saved)):
+            if each is not None and self.still_holds(each, saved):
+                return each
+        return self.new(saved, replaces=value)
+
+    def forget_dropped(self) -> None:
+        values, ops = self._builder.values, self._builder.ops
+        self._of_tensor.keep_only(values.__contains__)
+        self.origins.keep_only(lambda origin: origin.of in values)
+        self.carriers &= values.keys()
+        for node, recorded in list(self.recorded.items()):
+            if recorded.position not in ops:
+                del self.recorded[node]

@@ -1,0 +1,61 @@
+"""Two traces side by side."""
+
+from dataclasses import asdict
+from typing import Any
+
+import traitlets
+
+from tutor.draw import assets
+from tutor.draw.comparison import Comparison
+from tutor.draw.playbook import stepper_playbook
+from tutor.draw.story import Story
+from tutor.errors import InputError
+from tutor.explain import Trace, record
+from tutor.explain.capture import Recordable
+from widgets.base import STATIC, TutorWidget
+
+
+class Compare(TutorWidget):
+    """Two traces that step together. It opens where they first differ.
+
+    Each is a trace, a finished tensor, or a function without inputs. `first_difference` is the step
+    at which an op, a node or a number first differs, or None if none does.
+    """
+
+    _esm = assets.script(STATIC / "compare.js")
+    _timeline = traitlets.Dict().tag(sync=True)
+
+    step = traitlets.Int(0).tag(sync=True)
+
+    def __init__(
+        self,
+        a: Trace | Recordable,
+        b: Trace | Recordable,
+        *,
+        labels: tuple[str, str] = ("A", "B"),
+        pass_indices: tuple[int, int] = (0, 0),
+    ) -> None:
+        for name, pair in (("labels", labels), ("pass_indices", pass_indices)):
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise InputError(f"{name} must be a pair, with one for each trace.")
+        traces = (each if isinstance(each, Trace) else record(each) for each in (a, b))
+        left, right = map(Story, traces, pass_indices)
+        labels = str(labels[0]), str(labels[1])
+        comparison = Comparison(left, right, labels)
+        super().__init__(formats=())
+        self._comparison = comparison
+        self._timeline = {
+            "playbooks": [stepper_playbook(left), stepper_playbook(right)],
+            "labels": labels,
+            "first": comparison.first,
+            "moments": list(map(asdict, comparison.moments())),
+        }
+        self.step = comparison.first if self.first_difference is None else self.first_difference
+
+    @property
+    def first_difference(self) -> int | None:
+        return self._comparison.first_difference
+
+    @traitlets.validate("step")
+    def _keep_in_range(self, proposal: Any) -> int:
+        return int(min(max(proposal.value, self._comparison.first), self._comparison.last))
