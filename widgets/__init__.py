@@ -1,4 +1,4 @@
-"""JupyterLab widgets for tutor: `from widgets import BackwardStepper`. Importing adds `%%explain`."""
+"""The JupyterLab widgets: `from widgets import BackwardStepper`. Importing adds `%%explain`."""
 
 from IPython.core.getipython import get_ipython
 

@@ -109,7 +109,7 @@ class GraphView(_GraphWidget):
         return overview_playbook(story)
 
     def _file(self, format: str) -> tuple[str, bytes]:
-        view = "values" if format == "html" else self.view
+        view: diagrams.View = "values" if format == "html" else self.view
         content = diagrams.file_content(self.trace, format, None, view, self.pass_index)
         return f"graph.{format}", content
 

@@ -123,7 +123,7 @@ def test_a_pass_that_fails_halfway_is_told_up_to_the_error():
     y.backward()
     with pytest.raises(RuntimeError), recording() as trace:
         (y + 1).backward()
-    assert "a second time" in caption(Story(trace), 1).notes[0]
+    assert "a second time" in caption(Story(trace), 2).notes[0]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,9 @@ import pytest
 import tutor
 from tutor.explain import record_script
 
-IMPORTS = "import torch; from torch import nn; import torch.nn.functional as F; torch.manual_seed(0)"
+IMPORTS = (
+    "import torch; from torch import nn; import torch.nn.functional as F; torch.manual_seed(0)"
+)
 
 
 @pytest.fixture(params=["tutor", "torch"])

@@ -106,7 +106,11 @@ def test_a_case_gets_its_cause(name, engine, tmp_path):
 
 def is_as_marked(trace, finding):
     mark = MARK.search(source_line(trace, finding))
-    return mark and mark.groups()[:2] == (finding.severity, finding.cause) and mark[3] in finding.message
+    return (
+        mark
+        and mark.groups()[:2] == (finding.severity, finding.cause)
+        and mark[3] in finding.message
+    )
 
 
 @pytest.mark.parametrize("text", programs("puzzling.txt"))

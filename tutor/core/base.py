@@ -163,7 +163,9 @@ class TensorBase(Readout):
             )
         if wanted != self._requires_grad:
             self._will_change("sets requires_grad")
-        self._requires_grad = wanted
+            self._requires_grad = wanted
+            if state.observer is not None:
+                state.observer.flag_changed(self)
         return self
 
     @property

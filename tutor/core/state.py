@@ -45,6 +45,9 @@ class Observer:
     def edited(self, tensor: Any) -> None:
         """The tensor's entries have been overwritten."""
 
+    def flag_changed(self, tensor: Any) -> None:
+        """`requires_grad` has been switched on or off."""
+
     def tensor_made(self, tensor: Any, data: object) -> None:
         """A new leaf, with the numbers, list or array that it was made from, if any."""
 

@@ -154,7 +154,9 @@ class Comparison:
         for position in sorted(shares[0].keys() | shares[1].keys()):
             x, y = (each.get(position) for each in shares)
             name = left.name(x.value) if x else right.name(shares[1][position].value)
-            texts.append(self._in_numbers(f"The share of {name}", x and x.amount, y and y.amount))
+            texts.append(
+                self._in_numbers(f"The share of {name}", *(z.amount if z else None for z in (x, y)))
+            )
         return " ".join(list(filter(None, texts))[:3]), boxes
 
 

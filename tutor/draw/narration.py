@@ -57,7 +57,7 @@ def caption(story: Story, number: int) -> Caption:
     if step.failed:
         position = f"Backward, step {number} of {story.last}"
         title = f"{step.node} raises an error, which ends the pass"
-        return Caption(position, title, notes=tuple(failure(story)), place=op and op.place)
+        return Caption(position, title, notes=tuple(failure(story)), place=op.place if op else None)
     title, equations, notes = (
         _leaf(story, step) if step.op is None else _backward(story, number, step)
     )

@@ -132,6 +132,8 @@ class TraceBuilder:
     def begin_pass(self, head: Pass) -> None:
         self._rounds[-1].backward = replace(head, number=self.passes_run, ops_before=self.ops_run)
         self._note((head.place, head.call), self._rounds[-1])
+        if any(self.values[each].numbers.not_finite for each in head.outputs):
+            self._note("result not finite", self._rounds[-1])
         self._rounds.append(_Round())
         self.passes_run += 1
         self.calls.add(head.call)

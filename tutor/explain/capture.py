@@ -107,6 +107,7 @@ def _run(
             recorder.builder.offer_name(recorder.values.of(tensor), text, rank)
 
     with enable_grad(), sys.modules["torch"].enable_grad() if watch else nullcontext():
+        result: Any
         if isinstance(source, str):
             result = _run_formula(recorder, source, args, inputs)
         elif engines.is_tensor(source):
@@ -241,7 +242,7 @@ def _is_module(function: object) -> bool:
 
 @contextmanager
 def _buffers_kept(function: Any) -> Iterator[None]:
-    """A module works on copies of its buffers, so that a batch norm's statistics stay as they are."""
+    """A module works on copies of its buffers, so that batch norm's statistics are kept."""
     tables = [each._buffers for each in function.modules()] if _is_module(function) else []
     originals = [dict(table) for table in tables]
     with switched(observer=None):

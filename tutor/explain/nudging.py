@@ -155,7 +155,7 @@ class _Trial:
             yield from self._second_order(grads)
 
     def _if_stepwise(self, total: Callable[..., Array], position: int, outputs: Arrays) -> Verdict:
-        """Flat here is not enough: a ReLU's backward is wrong if it lets a negative input through."""
+        """Flat here is not enough: a ReLU that lets a negative input's gradient by is wrong."""
         x = self._point[position]
         for shift in (-7.13, -1.37, -0.29, 0.31, 1.43, 6.91):
             here, near = (

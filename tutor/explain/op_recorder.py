@@ -17,6 +17,7 @@ from tutor.explain.frames import Caller
 from tutor.explain.readouts import Readout, Readouts
 from tutor.explain.replay import Replayer
 from tutor.explain.snapshot import Snapshot
+from tutor.explain.statements import ends_in
 from tutor.explain.trace import Operation, Place, Value
 from tutor.explain.usercode import UserCode, tensors_in
 from tutor.explain.values import Recorded, Values
@@ -142,6 +143,7 @@ class OpRecorder:
     def _add_operation(self, operation: Operation) -> int:
         if not self.values.carriers.isdisjoint(operation.inputs):
             self.values.carriers.update(operation.outputs)
+        self.values.used.update(operation.inputs)
         return self._builder.add_op(operation)
 
     # Numbers that leave the graph, and come back
@@ -152,21 +154,23 @@ class OpRecorder:
     def numbers_read(self, tensor: Tensor, numbers: object, called: Caller) -> None:
         if called.site and tensor._level is None and self._is_carrier(tensor):
             value, (place, span) = self.values.of(tensor), self.code.locate(called.site)
-            self.readouts.add(Readout(value, numbers, place, span))
-            self._builder.add_event("read out", [value], place)
+            variable = ends_in(called.site)
+            self.readouts.add(Readout(value, [numbers], place, span), variable)
+            if variable is not None:
+                self._builder.add_event("read out", [value], place)
             self.look_for_names()
 
     def _read_out_behind(self, given: tuple[object, ...], called: Caller) -> tuple[int, ...]:
         span = self.code.locate(called.site)[1] if called.site else None
-        return tuple(dict.fromkeys(map(self._as_constant, self.readouts.behind(given, span))))
+        return tuple(dict.fromkeys(map(self.as_constant, self.readouts.behind(given, span))))
 
-    def _as_constant(self, readout: Readout) -> int:
+    def as_constant(self, readout: Readout) -> int:
         if readout.constant is None:
-            source, array = readout.value, np.asarray(readout.numbers)
+            source, array = readout.value, np.asarray(readout.objects[0])
             numbers = self._builder.values[source].numbers
             numbers = Snapshot.of(array) if array.dtype in DTYPES else numbers
             readout.constant = self._builder.add_value(Value("", numbers, False, True, 0, None))
-            how = {np.ndarray: "numpy", list: "tolist"}.get(type(readout.numbers), "item")
+            how = {np.ndarray: "numpy", list: "tolist"}.get(type(readout.objects[0]), "item")
             operation = Operation(
                 name=how,
                 inputs=(source,),
@@ -189,13 +193,13 @@ class OpRecorder:
         else:
             sources += self._read_out_behind((data,), called)
         if sources:
-            self._copied(tensor, tuple(dict.fromkeys(sources))[:MOST_SOURCES], place)
+            self.copied(tensor, tuple(dict.fromkeys(sources))[:MOST_SOURCES], place)
         elif place:
             self.values.places[tensor] = place
             if tensor._requires_grad:  # even if nothing goes on to use it
                 self.values.of(tensor)
 
-    def _copied(self, tensor: Tensor, sources: tuple[int, ...], place: Place | None) -> None:
+    def copied(self, tensor: Tensor, sources: tuple[int, ...], place: Place | None) -> None:
         self.look_for_names()
         listed = ", ".join(notation.slot(source).text for source in sources)
         operation = Operation(

@@ -1,4 +1,4 @@
-"""Setting aside copies of each call of a custom Function, to check them when the program is over."""
+"""Setting aside copies of each call of a custom Function, to check when the program is over."""
 
 import copy
 from collections import Counter

@@ -158,7 +158,10 @@ class _Account:
         text += " A hook changed it to that." * own[-1].hooked
         step = next((x for x in self._steps if x.value == value and x.grad_after), None)
         if step and step.grad_after and step.grad_before and not step.grad_before.is_zero:
-            text += f" {grad} already held {numbers(step.grad_before)}, so it is now {numbers(step.grad_after)}."
+            text += (
+                f" {grad} already held {numbers(step.grad_before)}, so it is now "
+                f"{numbers(step.grad_after)}."
+            )
         elif backward.call == "grad":
             text += f" {call} returns its gradients, and does not store them in `.grad`."
         elif not held.is_leaf and not own[-1].retained:

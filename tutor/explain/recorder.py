@@ -46,7 +46,7 @@ class Recorder(Observer):
         # These point back at each other, which would keep the user's tensors and frames alive.
         for part in (self.forward.code, self.values, self.forward):
             vars(part).clear()
-        del self._pass, self._request, self._failure, self.probes
+        del self._pass, self._request, self._failure, self.probes, self._undo
         trace = self.builder.finish()
         vars(trace).update(findings=diagnose(trace))
         return trace
@@ -89,6 +89,10 @@ class Recorder(Observer):
 
     def edited(self, tensor: Tensor) -> None:
         self.forward.edits.add(tensor._array, self.forward.place(caller()))
+
+    def flag_changed(self, tensor: Tensor) -> None:
+        if self.values.known(tensor) is not None:
+            self.values.of(tensor)
 
     def tensor_made(self, tensor: Tensor, data: object) -> None:
         if self.forward.formula_place is None and (called := caller()).role == "direct":

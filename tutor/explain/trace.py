@@ -207,7 +207,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Check:
-    """What a custom Function's backward gave for one input, beside what nudging that input gives."""
+    """What a custom Function's backward gave for one input, beside what nudging it gives."""
 
     op: OpId
     position: int  # among the op's inputs

@@ -1,8 +1,6 @@
 """Reading the user's variable names and source lines from the running Python program."""
 
-import dis
 import inspect
-import itertools
 import linecache
 import re
 import sys
@@ -16,11 +14,11 @@ from tutor.core.tensor import Tensor
 from tutor.explain.builder import TraceBuilder
 from tutor.explain.frames import Span, span_of, user_frames
 from tutor.explain.names import Rank
+from tutor.explain.statements import assigned_to
 from tutor.explain.trace import Place
 
 # Python's and IPython's own variables, such as `_`, `_3` and `Out`, hold tensors too.
 NOT_THE_USERS = re.compile(r"_+\d*|__\w+__|_[oid]h|Out|In|\W.*")
-STORES = re.compile("STORE_(FAST|NAME|GLOBAL|DEREF)")
 CONTAINER_DEPTH = 6
 CONTAINER_VISITS = 2000  # per variable
 WHOLE_FUNCTION_UP_TO = 30  # lines
@@ -107,16 +105,7 @@ class UserCode:
 
     def name_from_assignment(self, values: list[int], site: Site) -> None:
         """For an op whose frame is long gone: the variables that its results were stored in."""
-        code, offset = site
-        following = (each for each in dis.get_instructions(code) if each.offset > offset)
-        if len(values) > 1 and next(following).opname != "UNPACK_SEQUENCE":
-            return
-        names: list[str] = []
-        for each in itertools.takewhile(lambda each: STORES.match(each.opname), following):
-            # Python 3.13 fuses a store with the load or the store that follows it.
-            fused = each.argval if isinstance(each.argval, tuple) else (each.argval,)
-            names += fused[: each.opname.count("STORE")]
-        for value, name in zip(values, names, strict=False):
+        for value, name in zip(values, assigned_to(site, len(values)), strict=False):
             self._builder.offer_name(value, name, (STORED_DEPTH, False))
 
     def place(self, site: Site | None) -> Place | None:

@@ -34,6 +34,7 @@ class Values:
         self.origins: ByIdentity[Origin] = ByIdentity()
         # Those that require grad, or were computed from one that does.
         self.carriers: set[int] = set()
+        self.used: set[int] = set()  # by an op
 
     def of(self, tensor: Tensor) -> int:
         """The tensor's value in the trace. One from before the recording brings its history."""
@@ -45,8 +46,10 @@ class Values:
         if value is None or not self.still_holds(value, tensor):
             return self.new(tensor, replaces=value)
         known = self._builder.values[value]
-        if tensor._requires_grad and not known.requires_grad:  # asked for after it was made
-            self._builder.amend(value, requires_grad=True)
+        if tensor._requires_grad != known.requires_grad and known.is_leaf and not tensor._grad_fn:
+            if value in self.used:
+                return self.new(tensor, replaces=value)
+            self._builder.amend(value, requires_grad=tensor._requires_grad)
             self.carriers.add(value)
         if known.origin is None and (origin := self.origins.get(tensor)):
             self._builder.amend(value, origin=origin)
@@ -110,6 +113,7 @@ class Values:
         self._of_tensor.keep_only(values.__contains__)
         self.origins.keep_only(lambda origin: origin.of in values)
         self.carriers &= values.keys()
+        self.used &= values.keys()
         for node, recorded in list(self.recorded.items()):
             if recorded.position not in ops:
                 del self.recorded[node]

@@ -9,17 +9,20 @@ from tutor.explain.findings import (
     failures,
     functions,
     integers,
-    missing,
+    none_reads,
     not_finite,
     overwrites,
     slopes,
+    unused,
 )
 from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.words import listed
 from tutor.explain.trace import Finding, Trace
 
-FAMILIES = (failures, overwrites, functions, broadcasts, integers, cuts, missing)
-FAMILIES += (accumulation, not_finite, slopes)  # type: ignore[assignment]
+FAMILIES = (
+    *(failures, overwrites, functions, broadcasts, integers, cuts),
+    *(none_reads, unused, accumulation, not_finite, slopes),
+)
 SEVERITIES = ("error", "warning", "note")
 
 

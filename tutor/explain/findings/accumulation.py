@@ -53,8 +53,9 @@ def _judged(facts: Facts, before: Landing | None, now: Landing, after: Landing |
     if before and before.backward.place == now.backward.place:
         left = "the round before"
     message = (
-        f"{facts.grad_of(step.value)} still holds {numbers(step.grad_before)} from {left}. This pass "
-        f"adds {numbers(step.incoming[0].numbers)} to that, which gives {numbers(step.grad_after)}."
+        f"{facts.grad_of(step.value)} still holds {numbers(step.grad_before)} from {left}. This "
+        f"pass adds {numbers(step.incoming[0].numbers)} to that, which gives "
+        f"{numbers(step.grad_after)}."
     )
     fix = CLEAR.format(name=facts.variable(step.value) or "x")
     severity: Severity = "note"
@@ -84,9 +85,13 @@ def _is_same(a: Snapshot, b: Snapshot) -> bool:
     return (a.low, a.high) == (b.low, b.high) and a.entries.tobytes() == b.entries.tobytes()
 
 
+def _is_updated(facts: Facts, a: Landing, b: Landing) -> bool:
+    return not _is_same(*(facts.values[each.step.value].numbers for each in (a, b)))
+
+
 def _why_unsound(facts: Facts, before: Landing, now: Landing) -> str:
     name, earlier, backward = facts.name(now.step.value), before.backward, now.backward
-    if before.step.value != now.step.value:
+    if _is_updated(facts, before, now):
         return f"But {name} has been updated since, so the old gradient is out of date."
     origins = (facts.values[each].origin for each in facts.flow(backward.outputs))
     if any(origin and origin.pass_number == earlier.number for origin in origins):
@@ -122,7 +127,7 @@ def _has_other_data(facts: Facts, a: Pass, b: Pass) -> bool:
 def _is_discarded(facts: Facts, now: Landing, after: Landing | None) -> bool:
     """As with a discriminator's gradient after the generator's pass."""
     if after is not None:
-        is_unused = not _lands_on_something(after) and after.step.value == now.step.value
+        is_unused = not _lands_on_something(after) and not _is_updated(facts, now, after)
         return is_unused and not _is_used(facts, now, "update", "read .grad")
     is_trained = any(event.kind == "update" for event in facts.trace.events)
     return is_trained and not _is_used(facts, now, "update", "read .grad")

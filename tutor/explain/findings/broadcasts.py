@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.numerals import shape_text
-from tutor.explain.trace import Operation
+from tutor.explain.trace import Operation, Severity
 
 RESHAPES = ("unsqueeze", "view", "reshape_alias", "unsafe_view")
 TOTALS = ("sum", "mean", "norm")
@@ -22,20 +22,25 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         shape = facts.values[row].numbers.shape
         if len(shape) != 1 or shape[0] < 2 or facts.values[column].numbers.shape != (*shape, 1):
             continue
-        is_in_loss_function = operands != list(op.inputs[:2]) or is_loss
-        if not is_in_loss_function and (
-            _is_meant(facts, op, column, row) or not _is_only_totalled(facts, op, in_a_pass)
-        ):
-            continue
+        severity: Severity = "warning"
+        if operands == list(op.inputs[:2]) and not is_loss:
+            if _is_meant(facts, op, column, row) or not _is_only_totalled(facts, op, in_a_pass):
+                continue
+            made = facts.made_by(column)
+            if made and made.name in RESHAPES:  # as for pairwise differences
+                severity = "note"
         (n,), names = shape, (facts.name(column), facts.name(row))
         message = (
-            f"{names[0]} has shape {shape_text((n, 1))} and {names[1]} has shape {shape_text(shape)}. "
-            f"They broadcast to {shape_text((n, n))}, so each of the {n} entries is paired with all "
-            f"{n} of the other, not just with its own. The gradient is that of this other loss."
+            f"{names[0]} has shape {shape_text((n, 1))} and {names[1]} has shape "
+            f"{shape_text(shape)}. They broadcast to {shape_text((n, n))}, so each of the {n} "
+            f"entries is paired with all {n} of the other, not just with its own."
         )
-        fix = "give both one shape: `.squeeze(1)` on the first, or `.unsqueeze(1)` on the second."
+        fix = (
+            "unless that is meant, give both one shape: `.squeeze(1)` on the first, or "
+            "`.unsqueeze(1)` on the second."
+        )
         yield facts.draft(
-            "broadcast", "warning", op.place, message, fix, values=(column, row), ops=[index]
+            "broadcast", severity, op.place, message, fix, values=(column, row), ops=[index]
         )
 
 
@@ -48,8 +53,10 @@ def _as_given(facts: Facts, op: Operation, value: int) -> int:
 def _is_meant(facts: Facts, op: Operation, column: int, row: int) -> bool:
     """As in x[:, None] − y, where the column is made for this very op."""
     made = facts.made_by(column)
+    if op.name == "add" or (op.name == "mul" and facts.is_parameter(row)):
+        return True  # a table of sums, or a layer that happens to have n units
     if made is None or made.name not in RESHAPES:
-        return facts.is_parameter(row) and op.name in ("mul", "add")  # a layer of n units
+        return False
     is_same_line = bool(made.place and op.place and made.place.line == op.place.line)
     return is_same_line or made.inputs[0] == row
 

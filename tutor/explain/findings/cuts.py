@@ -1,4 +1,4 @@
-"""Paths that are cut: `detached`, `no-grad-mode`, and the cuts of `discrete-op` and `integer-dtype`.
+"""Paths that are cut: `detached`, `no-grad-mode`, and some of `discrete-op` and `integer-dtype`.
 
 Most cuts are meant. One is a warning only on evidence that it is not: it is a side effect of a
 call, or it leaves a term of the loss with no effect, or the program goes on to miss the gradient.
@@ -12,8 +12,9 @@ from tutor.explain.findings.paths import Cut, cuts_before
 from tutor.explain.trace import Pass, Severity
 
 STRAIGHT_THROUGH = (
-    "this is a straight-through estimator. Its value comes from the detached part, and its gradient "
-    "only from {soft}, as if that part were not there. The gradient is a stand-in, not the true slope."
+    "this is a straight-through estimator. Its value comes from the detached part, and its "
+    "gradient only from {soft}, as if that part were not there. The gradient is a stand-in, not "
+    "the true slope."
 )
 
 

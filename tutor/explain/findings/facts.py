@@ -182,11 +182,21 @@ class Facts:
         detail: str = "",
         habit: str = "",
     ) -> Draft:
-        """`at` is the index of the pass that shows it. By default, that is the one after its ops."""
+        """`at` is the index of the pass that shows it. By default it is the one after its ops."""
         ops, passes = tuple(ops), self.trace.passes
         if at is None and ops:
             at = next((i for i, each in enumerate(passes) if each.ops_before > max(ops)), None)
-        words = capital(message), capital(fix), LESSONS[cause]
-        shown = tuple(dict.fromkeys(values)), ops, at, step
+        finding = Finding(
+            cause=cause,
+            severity=severity,
+            message=capital(message),
+            fix=capital(fix),
+            lesson=LESSONS[cause],
+            place=place,
+            values=tuple(dict.fromkeys(values)),
+            ops=ops,
+            pass_index=at,
+            step=step,
+        )
         when = len(passes) if at is None else at, min(ops, default=len(self.ops))
-        return Draft(Finding(cause, severity, *words, place, *shown), when, detail, habit)
+        return Draft(finding, when, detail, habit)

@@ -12,22 +12,22 @@ from tutor.explain.numerals import numeral
 from tutor.explain.trace import Check, Event, Failure, Operation, Place, Severity
 
 TWICE_FIX = (
-    "write backward with torch's ops on `ctx.saved_tensors`, without `once_differentiable`. Save the "
-    "inputs or outputs, not numbers worked out in forward."
+    "write backward with torch's ops on `ctx.saved_tensors`, without `once_differentiable`. Save "
+    "the inputs or outputs, not numbers worked out in forward."
 )
 # By PyTorch's phrase: the cause, what is wrong, and the fix.
 CONVENTIONS = {
     "non-static forward method": (
         "function-convention",
-        "a custom Function is made as an object and then called. That style is gone: a Function has "
-        "only static methods, and what an object would remember goes in `ctx`.",
+        "a custom Function is made as an object and then called. That style is gone: a Function "
+        "has only static methods, and what an object would remember goes in `ctx`.",
         "mark `forward(ctx, …)` and `backward(ctx, …)` with `@staticmethod`, pass settings as "
         "arguments, and call the class's `.apply(…)`.",
     ),
     "corresponding forward input was not a Variable": (
         "function-convention",
-        "{backward} returns a gradient for an argument that is not a tensor. A list of tensors counts "
-        "as no tensor.",
+        "{backward} returns a gradient for an argument that is not a tensor. A list of tensors "
+        "counts as no tensor.",
         "return None in that position. To give tensors a gradient, pass each as its own argument.",
     ),
     "returned an invalid gradient": (
@@ -103,14 +103,18 @@ def convention_broken(error: Failure, op: Operation | None) -> tuple[str, str, s
 def hidden_argument(facts: Facts, event: Event, ending: str = "") -> Draft:
     names = facts.names(event.values)
     message = (
-        f"this custom Function gets {names} inside a list, a tuple or a dict. Autograd looks only at "
-        f"arguments that are tensors themselves, so no gradient gets there from this call.{ending}"
+        f"this custom Function gets {names} inside a list, a tuple or a dict. Autograd looks only "
+        "at arguments that are tensors themselves, so no gradient gets there from this "
+        f"call.{ending}"
     )
-    fix = "pass each tensor as its own argument, as in `apply(*tensors)`, and return a gradient for each."
+    fix = (
+        "pass each tensor as its own argument, as in `apply(*tensors)`, and return a gradient for "
+        "each."
+    )
     is_there = (
         event.ops_before < len(facts.ops) and facts.ops[event.ops_before].place == event.place
     )
-    draft = facts.draft(
+    return facts.draft(
         "function-convention",
         "warning",
         event.place,
@@ -120,7 +124,6 @@ def hidden_argument(facts: Facts, event: Event, ending: str = "") -> Draft:
         ops=[event.ops_before] * is_there,
         at=facts.index_of.get(event.passes_before),
     )
-    return draft
 
 
 def _from_check(facts: Facts, check: Check) -> Draft:
@@ -141,8 +144,8 @@ def _from_check(facts: Facts, check: Check) -> Draft:
         habit = f"unchecked {op.name}"
     elif check.verdict == "surrogate":
         message = (
-            f"{backward} returns a surrogate gradient for {argument}. Its forward {check.remark}, so "
-            f"the true gradient is {measured}, and it passes on {claimed} in its place."
+            f"{backward} returns a surrogate gradient for {argument}. Its forward {check.remark}, "
+            f"so the true gradient is {measured}, and it passes on {claimed} in its place."
         )
         severity, fix = (
             "note",
@@ -158,7 +161,10 @@ def _from_check(facts: Facts, check: Check) -> Draft:
         message += f" That share is missing from the gradient of {facts.names(leaves)}." * bool(
             leaves
         )
-        fix = f"return the gradient for `{check.argument}` too, whenever `ctx.needs_input_grad` asks for it."
+        fix = (
+            f"return the gradient for `{check.argument}` too, whenever `ctx.needs_input_grad` "
+            "asks for it."
+        )
     else:
         message = (
             f"{backward} returns {claimed} for {argument}, and nudging it gives {measured}{where}."
@@ -199,9 +205,9 @@ def _mistake(facts: Facts, check: Check) -> tuple[str, str]:
     with np.errstate(all="ignore"):
         if is_near(-claimed):
             return " The sign is wrong.", general
-        if incoming is not None and incoming.size in (1, claimed.size):
-            if is_near(claimed * incoming.reshape(claimed.shape if incoming.size > 1 else ())):
-                return " That is just the local slope: the incoming gradient is left out.", general
+        fits = incoming is not None and incoming.shape in ((), claimed.shape)
+        if fits and is_near(claimed * incoming):
+            return " That is just the local slope: the incoming gradient is left out.", general
         if claimed.ndim == 2 and is_near(claimed.T):
             return " It is transposed.", general
         largest = abs(claimed).argmax()
@@ -222,7 +228,7 @@ def blamed_for(facts: Facts, index: int) -> Draft | None:
 
 
 def once_only(facts: Facts, built: int, index: int | None, place: Place | None) -> Draft | None:
-    """A pass differentiates the gradient from the pass `built`, in which a backward kept no graph."""
+    """For a second derivative through the pass `built`, if a backward there kept no graph."""
     number = facts.trace.passes[built].number
     checks = (
         x for x in facts.trace.checks if (x.pass_number, x.verdict) == (number, "wrong curvature")
@@ -231,9 +237,10 @@ def once_only(facts: Facts, built: int, index: int | None, place: Place | None) 
         return None
     op, later = facts.ops[check.op], facts.trace.passes[index].place if index is not None else place
     message = (
-        f"`{op.name}.backward` gives the right first derivative, but autograd cannot follow how that "
-        f"depends on `{check.argument}`: the backward is `once_differentiable`, leaves torch, or uses "
-        f"numbers from forward that have no history. So the second derivative{facts.on_line(later)} "
+        f"`{op.name}.backward` gives the right first derivative, but autograd cannot follow how "
+        f"that depends on `{check.argument}`: the backward is `once_differentiable`, leaves "
+        "torch, or uses numbers from forward that have no history. So the second "
+        f"derivative{facts.on_line(later)} "
         + ("has no graph to go through." if place else "lacks this Function's part, with no error.")
     )
     return facts.draft(
@@ -261,9 +268,9 @@ def _imprecise(facts: Facts, event: Event) -> Draft | None:
     held = facts.values[coarse[0]].numbers
     digits = np.finfo(held.entries.dtype).precision + 1
     message = (
-        f"{facts.name(coarse[0])} is {held.dtype}, which keeps about {digits} digits. gradcheck nudges "
-        "it by 1e−6 unless told otherwise, and rounding swamps so small a change. So the numerical "
-        "slope is what is off, and the backward may well be right."
+        f"{facts.name(coarse[0])} is {held.dtype}, which keeps about {digits} digits. gradcheck "
+        "nudges it by 1e−6 unless told otherwise, and rounding swamps so small a change. So the "
+        "numerical slope is what is off, and the backward may well be right."
     )
     fix = "check in float64: call `.double()` on the inputs and on any module."
     return facts.draft("float-precision", "warning", event.place, message, fix, values=coarse)
@@ -280,7 +287,10 @@ def failed_gradcheck(facts: Facts) -> Draft | None:
     last = facts.ops[event.ops_before - 1].outputs if event.ops_before else ()
     for cut in cuts_before(facts, last):
         if cut.cause != "discrete-op" and not cut.behind.isdisjoint(event.values):
-            message = f"{cut.what_happens()}. gradcheck's nudges do get through, so the two slopes differ."
+            message = (
+                f"{cut.what_happens()}. gradcheck's nudges do get through, so the two slopes "
+                "differ."
+            )
             return facts.draft(
                 cut.cause, "error", cut.op.place, message, cut.remedy(), ops=[cut.index]
             )

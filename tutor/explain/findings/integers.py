@@ -24,8 +24,8 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         )
         if losses:
             message = (
-                f"{facts.name(op.inputs[0])} is {buffer.numbers.dtype}, and stays so. What this line "
-                f"writes into it, {numbers(written.numbers)}, loses {' and '.join(losses)}."
+                f"{facts.name(op.inputs[0])} is {buffer.numbers.dtype}, and stays so. What this "
+                f"line writes into it, {numbers(written.numbers)}, loses {' and '.join(losses)}."
             )
             fix = "make it with floats: `torch.zeros(n)`, or `[0.0, 0.0]` in place of `[0, 0]`."
             habit = f"buffer {facts.first[op.inputs[0]]}"
@@ -46,8 +46,8 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         stored, target = (facts.values[each].numbers for each in event.values)
         is_lossy = not target.is_continuous and _has_fractions(stored)
         message = (
-            f"`load_state_dict` copies numbers into the tensors that the module already has. So the "
-            f"{stored.dtype} {numbers(stored)} is converted to {target.dtype}, the dtype of "
+            "`load_state_dict` copies numbers into the tensors that the module already has. So "
+            f"the {stored.dtype} {numbers(stored)} is converted to {target.dtype}, the dtype of "
             f"{facts.name(event.values[1])}{', and loses its fractions' * is_lossy}."
         )
         fix = (

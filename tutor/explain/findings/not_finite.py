@@ -18,8 +18,8 @@ KEEP_AWAY = (
     "`x.clamp(min=1e-12)`, or `x + 1e-12`."
 )
 MASK_FIRST = (
-    "masking the result is too late, as both branches are differentiated. Replace the unsafe inputs "
-    "first: `safe = torch.where(mask, x, 1.0)`, and apply the op to `safe`."
+    "masking the result is too late, as both branches are differentiated. Replace the unsafe "
+    "inputs first: `safe = torch.where(mask, x, 1.0)`, and apply the op to `safe`."
 )
 
 
@@ -136,6 +136,8 @@ def _entry(
         return f"With {listed(f'{name} = {numbers(x)}' for name, x in operands)},", None
     is_whole = share is not None and share.amount.shape == result.shape
     suspects = ~np.isfinite(share.amount.entries if share and is_whole else result.entries)
+    if not suspects.any() and share is None:  # anomaly detection let no share out
+        suspects = np.broadcast_to(operands[-1][1].entries == 0, result.shape)
     if result.size > 1 and not suspects.any():
         return f"With {listed(f'{name} = {numbers(x)}' for name, x in operands)},", None
     at = np.unravel_index(suspects.argmax(), result.shape)
@@ -164,6 +166,12 @@ def _forward(
             break
         value = inputs[0]
     else:
+        if facts.is_parameter(value) and facts.values[value].replaces is not None:
+            message = f"an update has left NaN or ∞ in {facts.name(value)}.{spread}"
+            place, fix = facts.trace.passes[index].place, _overflow_fix(facts, index)
+            return facts.draft(
+                "nan-gradient", "warning", place, message, fix, values=[value], at=index
+            )
         if _has_nan(facts.values[value].numbers) or not chain:
             message = f"{facts.name(value)} already holds NaN or ∞ when it is used.{spread}"
             place = facts.values[value].place or (facts.ops[chain[-1]].place if chain else None)
@@ -214,5 +222,11 @@ def _is_huge(facts: Facts, op: Operation, step: Step | None) -> bool:
 def _overflow_fix(facts: Facts, index: int) -> str:
     number = facts.trace.passes[index].number
     if number > 1:
-        return f"this is pass {number + 1}, so the numbers have most likely grown with each update. Lower the learning rate, or scale the data down."
-    return "scale the input down, or use a function that avoids the large number, such as `softmax`, `logsumexp` or `sigmoid`."
+        return (
+            f"this is pass {number + 1}, so the numbers have most likely grown with each update. "
+            "Lower the learning rate, or scale the data down."
+        )
+    return (
+        "scale the input down, or use a function that avoids the large number, such as `softmax`, "
+        "`logsumexp` or `sigmoid`."
+    )

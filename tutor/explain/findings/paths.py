@@ -177,6 +177,7 @@ class Cut:
 def cuts_before(facts: Facts, results: Iterable[int]) -> Iterator[Cut]:
     """The user's own cuts whose results went into these values, the nearest first."""
     onward = facts.flow(results)
+    by_call: dict[object, Cut] = {}
     for index in dict.fromkeys(facts.producer[x] for x in onward if x in facts.producer):
         op = facts.ops[index]
         is_cut = op.untracked in CUTTING and op.name != "full_like" and not op.internal
@@ -188,4 +189,8 @@ def cuts_before(facts: Facts, results: Iterable[int]) -> Iterator[Cut]:
         users = (facts.ops[user] for each in op.outputs for user in facts.users[each])
         is_inner = op.untracked == "integer" and any(x.node and x.place == op.place for x in users)
         if not (is_update or is_inner):
-            yield Cut(facts, index, onward)
+            cut = Cut(facts, index, onward)
+            # A layer is several ops, each with a parameter of its own.
+            first = by_call.setdefault((op.place or index, cut.kind), cut)
+            first.sources += [each for each in cut.sources if each not in first.sources]
+    return iter(by_call.values())

@@ -35,14 +35,15 @@ def drafts(facts: Facts) -> Iterator[Draft]:
 
 
 def _staircase(facts: Facts, index: int, number: int, step: Step, op: Operation) -> Draft:
+    assert step.op is not None
     backward, source = facts.trace.passes[index], step.shares[0].value
     ends = [x for s in backward.steps if s.op is None for x in s.incoming] + [*backward.returned]
     behind = facts.tracked_ancestors([source])
     zeroed = [each.value for each in ends if each.value in behind and each.numbers.is_zero]
     message = (
-        f"{facts.call(op)} is flat between its jumps: a small change to {facts.name(source)} changes "
-        f"nothing. So its slope is 0, and the incoming gradient, {numbers(step.incoming[0].numbers)}, "
-        "stops here."
+        f"{facts.call(op)} is flat between its jumps: a small change to {facts.name(source)} "
+        "changes nothing. So its slope is 0, and the incoming gradient, "
+        f"{numbers(step.incoming[0].numbers)}, stops here."
     )
     message += f" The gradient of {facts.names(zeroed)} is all 0." if zeroed else ""
     fix = (
@@ -65,7 +66,7 @@ def _staircase(facts: Facts, index: int, number: int, step: Step, op: Operation)
 
 
 def _corner(facts: Facts, index: int, number: int, step: Step, op: Operation) -> Draft:
-    assert step.corner is not None
+    assert step.corner is not None and step.op is not None
     sentence = corner_sentence(step.corner, list(map(facts.name, op.inputs)), op.elementwise)
     share = step.shares[0]
     message = (
@@ -98,12 +99,15 @@ def _conjugate(facts: Facts) -> Iterator[Draft]:
         first = end.numbers.entries.flat[0]
         entry = " in its first entry" * (end.numbers.size > 1)
         message = (
-            f"the gradient of {facts.name(end.value)} is {numeral(first)}{entry}: the slope along the "
-            f"real part, {numeral(first.real)}, plus j times the slope along the imaginary part, "
-            f"{numeral(first.imag)}. To make it so, autograd conjugates each complex derivative: "
-            "for the real part of c·z it gives the conjugate of c."
+            f"the gradient of {facts.name(end.value)} is {numeral(first)}{entry}: the slope along "
+            f"the real part, {numeral(first.real)}, plus j times the slope along the imaginary "
+            f"part, {numeral(first.imag)}. To make it so, autograd conjugates each complex "
+            "derivative: for the real part of c·z it gives the conjugate of c."
         )
-        fix = "none: `z - lr * grad` goes downhill as it is. For the textbook derivative, take `.conj()`."
+        fix = (
+            "none: `z - lr * grad` goes downhill as it is. For the textbook derivative, take "
+            "`.conj()`."
+        )
         ops = [
             s.op
             for s in backward.steps

@@ -1,8 +1,7 @@
 """Small pieces of the sentences in findings. Code and names stand in `backticks`."""
 
 from collections.abc import Iterable
-
-import numpy as np
+from typing import Any
 
 from tutor.explain.numerals import numeral, shape_text
 from tutor.explain.snapshot import Snapshot
@@ -41,7 +40,7 @@ def numbers(snapshot: Snapshot) -> str:
     return f"{shape} of {low}s{sizes}" if low == high else f"{shape} from {low} to {high}{sizes}"
 
 
-def _nested(entries: np.ndarray) -> str:
+def _nested(entries: Any) -> str:
     return f"[{', '.join(map(_nested, entries))}]" if entries.ndim else numeral(entries[()])
 
 

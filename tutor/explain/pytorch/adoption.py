@@ -53,7 +53,7 @@ class Adoption:
         operands: Sequence[Real] = (),
         name: str = "",
     ) -> list[Tensor]:
-        """A twin with each tensor's history. `operands` and `name` are of the call that made them."""
+        """A twin with each tensor's history. `operands` and `name` are those of their call."""
         roots = [(tensor.grad_fn, tensor.output_nr) for tensor in tensors]
         nodes = self._new_nodes([node for node, _ in roots])
         saved = {node: saved_by(node) for node in nodes}
@@ -79,7 +79,7 @@ class Adoption:
         return [self._at(root) for root in roots]
 
     def _new_nodes(self, roots: list[RealNode]) -> list[RealNode]:
-        """Oldest first. An edit through a view can leave a node with a number older than its input's."""
+        """Oldest first. After an edit through a view, a node's number can be below its input's."""
         found, unvisited = set(), list(roots)
         while unvisited:
             node = unvisited.pop()

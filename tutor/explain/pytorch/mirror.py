@@ -15,7 +15,7 @@ from tutor.core.state import Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree, foreign_op
 from tutor.explain.frames import Caller, caller
-from tutor.explain.identity import ByIdentity
+from tutor.explain.op_recorder import MOST_SOURCES
 from tutor.explain.pytorch.adoption import LONG_AGO, Adoption
 from tutor.explain.pytorch.counterparts import counterpart, translated
 from tutor.explain.pytorch.recipes import saved_by
@@ -37,7 +37,6 @@ class Mirror:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder, self.twins = recorder, Twins()
         self.has_adopted_history = False
-        self._by_storage: ByIdentity[Tensor] = ByIdentity()
         recorder.forward.code.twin_of = self.twins.get
 
     def in_tutor(self) -> switched:
@@ -74,11 +73,12 @@ class Mirror:
             assert twin is not None
             return twin
         twin = self.new_leaf(real)
-        # Parameter(x) and Variable(x) cannot be watched, but they leave the memory shared.
-        source = self._by_storage.get(_storage(real))
-        if source is not None and source.shape == twin.shape:
-            with self.in_tutor():
-                self.recorder.tensor_made(twin, source)
+        # Tensor([a, b]) cannot be watched, but it reads out each of its numbers in turn.
+        forward = self.recorder.forward
+        readouts = forward.readouts.latest(real.numel()) if 0 < real.numel() <= MOST_SOURCES else []
+        numbers = [each.objects[0] for each in readouts if isinstance(each.objects[0], float)]
+        if len(numbers) == real.numel() > 0 and numbers == twin._array.ravel().tolist():
+            forward.copied(twin, tuple(each.value for each in readouts), readouts[-1].place)
         return twin
 
     def with_history(self, real: Real) -> Tensor:
@@ -110,7 +110,7 @@ class Mirror:
     def _becomes(self, real: Real, made: Tensor) -> None:
         twin = self.twins.get(real)
         if twin is None or twin is made:
-            self._pair(real, twin := made)
+            self.twins.pair(real, twin := made)
         else:
             take_numbers(twin, made._array)
             twin._view = twin._view if made._grad_fn is None else None
@@ -118,11 +118,6 @@ class Mirror:
             self.recorder.values.stands_for(twin, made)
         if real.retains_grad:
             twin.retain_grad()
-
-    def _pair(self, real: Real, twin: Tensor) -> None:
-        self.twins.pair(real, twin)
-        if self.recorder.values.known(twin) in self.recorder.values.carriers:
-            self._by_storage[_storage(real)] = twin
 
     # Calls
 
@@ -195,7 +190,7 @@ class Mirror:
         if not self.twins.have_one_history(histories):
             return False
         for (real, twin), array in zip(pairs, numbers, strict=True):
-            self._pair(real, twin)
+            self.twins.pair(real, twin)
             value = self.recorder.values.known(twin)
             if take_numbers(twin, array) and value is not None:  # the last digits can differ
                 self.recorder.builder.amend(value, numbers=Snapshot.of(array))
@@ -245,7 +240,3 @@ class Mirror:
             self.recorder.op_ran(op, inputs, params, results)
         for real, twin in zip(reals, results, strict=True):
             self._becomes(real, twin)
-
-
-def _storage(real: Real) -> object:
-    return real.untyped_storage() if real.layout is torch.strided else real

@@ -59,8 +59,8 @@ class WatchedPass:
         **options: bool,
     ) -> None:
         self._mirror, self._recorder, self._weights = mirror, mirror.recorder, weights
-        twins = [list(map(mirror.with_history, tensors)) for tensors in (outputs, inputs)]
-        self._request = Request(*twins, **options)
+        results, targets = (list(map(mirror.with_history, each)) for each in (outputs, inputs))
+        self._request = Request(results, targets, **options)
         self._recorder.pass_asked(self._request)
         self._runs: list[_Run] = []
         self._totals: dict[Edge, Array] = {}
@@ -199,7 +199,7 @@ class WatchedPass:
 
 
 def options_of(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
-    """The arguments of `WatchedPass`, from a call as PyTorch hands it to a mode, if they make sense."""
+    """The arguments of `WatchedPass`, from a call as a mode is handed it, if they make sense."""
 
     def listed(given: Any) -> list[Any]:
         if isinstance(given, dict):

@@ -1,11 +1,11 @@
-"""Four things happen in PyTorch without a mode hearing of them. While recording, each gets a relay.
+"""A mode does not hear of all that happens in PyTorch. While recording, the rest gets relays.
 
 The relays are shared by all threads, and do nothing for a thread that is not recording.
 """
 
 import importlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -49,8 +49,11 @@ def _current() -> Watch | None:
     return _watches.get(state.observer)
 
 
-def _replace(owner: Any, name: str, relay: Callable[..., Any]) -> None:
-    _installed.callback(setattr, owner, name, getattr(owner, name))
+def _replace(owner: Any, name: str, relay: object) -> None:
+    if name in vars(owner):
+        _installed.callback(setattr, owner, name, vars(owner)[name])
+    else:
+        _installed.callback(delattr, owner, name)
     setattr(owner, name, relay)
 
 
@@ -75,6 +78,13 @@ def _install() -> None:
             return watch.function(kind, lambda: apply(*args, **kwargs), (*args, *kwargs.values()))
         return apply(*args, **kwargs)
 
+    def relay_wrapping(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
+        tensor = type.__call__(kind, *args, **kwargs)
+        if (watch := _current()) and kind in (torch.nn.Parameter, torch.autograd.Variable):
+            with watch.aside():
+                watch.made(tensor, next(iter((*args, *kwargs.values())), None))
+        return tensor
+
     def relay_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         # With a closure, the gradients are yet to be computed.
         if (watch := _current()) and not any((*args[1:], *kwargs.values())):
@@ -83,6 +93,7 @@ def _install() -> None:
     _replace(torch, "from_numpy", relay_from_numpy)
     _replace(_gradcheck, "_gradcheck_helper", relay_gradcheck)
     # Below Function, so that an `apply` that was looked up before the recording comes here too.
-    _SingleLevelFunction.apply = classmethod(relay_apply)
-    _installed.callback(delattr, _SingleLevelFunction, "apply")
+    _replace(_SingleLevelFunction, "apply", classmethod(relay_apply))
+    for wrapper in (torch.nn.Parameter, torch.autograd.Variable):
+        _replace(type(wrapper), "__call__", relay_wrapping)
     _installed.enter_context(register_optimizer_step_pre_hook(relay_step))

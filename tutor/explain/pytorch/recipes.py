@@ -129,8 +129,8 @@ def _saved_names(kind: type) -> list[str]:
 
 def saved_by(node: RealNode) -> dict[str, Real]:
     """What can still be read, and without calling a hook that the program would notice."""
-    found = {}
-    for name in _saved_names(type(node)):
+    found: dict[str, Real] = {}
+    for name in _saved_names(node.__class__):
         try:
             raw = getattr(node, f"_raw_saved_{name}")
             is_many = isinstance(raw, tuple)

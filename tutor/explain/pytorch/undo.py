@@ -34,6 +34,6 @@ def leaves_of(nodes: Collection[RealNode]) -> list[Real]:
 
 
 def listeners_in(nodes: Collection[RealNode]) -> list[Real]:
-    """The results that retain their gradient or have a hook. A node does not say, so all are asked."""
+    """The results with a hook or retain_grad. A node does not say, so every tensor is asked."""
     tensors = (each for each in gc.get_objects() if issubclass(type(each), torch.Tensor))
     return [x for x in tensors if (x.retains_grad or x._backward_hooks) and x.grad_fn in nodes]

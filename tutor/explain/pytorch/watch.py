@@ -1,4 +1,4 @@
-"""Hearing of each thing that the program asks PyTorch to do, and letting PyTorch do it unchanged."""
+"""Hearing of each thing that the program asks of PyTorch, and letting PyTorch do it unchanged."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +20,7 @@ from tutor.explain.recorder import Recorder
 PASSES = (torch.Tensor.backward, torch.autograd.backward, torch.autograd.grad)
 READOUTS = {"item", "tolist", "numpy", "__array__", "__float__", "__int__", "__complex__"}
 FROM_DATA = {"tensor", "as_tensor", "asarray", "new_tensor", "new"}
+FLAGS = ("requires_grad_", "=requires_grad")
 REPEATABLE = ("tensor", "arange", "zeros", "ones", "full")
 # These change a flag, or nothing that a picture shows.
 NO_EDITS = ("requires_grad_", "share_memory_", "rename_")
@@ -34,7 +35,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
 
     @contextmanager
     def aside(self) -> Iterator[None]:
-        """For the recorder's own work. PyTorch is vast, and what we cannot follow must still run."""
+        """For the recorder's own work. What it cannot follow must still run."""
         try:
             with torch._C.DisableTorchFunction():
                 yield
@@ -47,8 +48,6 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                 f"A call{where} could not be followed ({type(error).__name__}), so the picture "
                 "may lack a part."
             )
-            if __import__("os").environ.get("STRICT"):
-                raise
 
     def __torch_function__(
         self, function: Any, types: object, args: tuple[Any, ...] = (), kwargs: Any = None
@@ -77,7 +76,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                     refused = function(*args, **kwargs | {"requires_grad": False})
                     self.mirror.new_leaf(refused)
             raise
-        is_news = name in READOUTS or name == "retain_grad" or edited is not None
+        is_news = name in READOUTS or name in (*FLAGS, "retain_grad") or edited is not None
         if is_news or (name not in NOT_OPS and next(tensors_among(result), None) is not None):
             with self.aside():
                 self._after(function, name, (args, kwargs), result, edited)
@@ -100,14 +99,15 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
     ) -> None:
         mirror, args = self.mirror, arguments[0]
         results = list(tensors_among(result))
-        if edited is None and caller().role == "chore" and not any(x.grad_fn for x in results):
+        is_untracked = edited is None and not any(each.grad_fn for each in results)
+        if is_untracked and name not in FLAGS and caller().role == "chore":
             return
         if name in READOUTS:
             self.recorder.numbers_read(mirror.twin_of(args[0]), result)
         elif name == "retain_grad":
             mirror.with_history(args[0]).retain_grad()
-        elif name == "requires_grad_":
-            self.recorder.values.of(mirror.twin_of(result))
+        elif name in FLAGS:
+            self.recorder.flag_changed(mirror.twin_of(args[0]))
         elif edited is None and _is_new_leaf(name, arguments, results):
             data = None
             if name in FROM_DATA and len(args) > name.startswith("new"):
@@ -175,7 +175,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         return listeners
 
     def replay(self, output: Real) -> bool:
-        """The pass that `output.backward()` would run. True if a hook of the user's may have run."""
+        """The pass that `output.backward()` would run. True if it called the user's code."""
         with torch._C.DisableTorchFunction():
             listeners = self._set_aside([output], stores=True)
             options = {"stores": True, "retain_graph": True, "create_graph": False}

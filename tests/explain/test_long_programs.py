@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from tutor.draw.narration import caption
+from tutor.draw.story import Story
+from tutor.explain import Trace, builder, recording
+
+
+def test_a_long_loop_keeps_its_first_and_last_passes(engine, tmp_path):
+    model = engine.nn.Linear(1, 1)
+    optimizer = engine.optim.SGD(model.parameters(), lr=0.001)
+    x, losses, total = engine.ones(2, 1), [], 0
+    with recording() as trace:
+        for epoch in range(200):
+            optimizer.zero_grad()
+            loss = (model(x) - 5).square().mean()
+            if epoch == 120:
+                loss = loss.round()
+            loss.backward()
+            optimizer.step()
+            losses.append(loss.item())
+            total = total + loss
+    trace.save(tmp_path / "trace.json")
+    trace = Trace.load(tmp_path / "trace.json")
+    kept = [each.number for each in trace.passes]
+    assert kept[:5] + kept[-5:] == [0, 1, 2, 3, 4, 195, 196, 197, 198, 199]
+    assert 120 in kept and len(kept) <= 12 and len(trace.ops) < 100
+    for index, each in enumerate(trace.passes):
+        assert trace.values[each.outputs[0]].numbers.entries == losses[each.number]
+        story = Story(trace, index)
+        assert "model.bias" in map(story.name, story.values)
+        assert caption(story, story.last).title.startswith("AccumulateGrad")
+    np.testing.assert_array_equal(trace.grads["model.weight"], model.weight.grad.tolist())
+    assert [each.cause for each in trace.findings] == ["discrete-op"]
+    assert "200 backward passes" in trace.caveats[0]
+
+
+def test_a_watched_program_runs_on_past_the_limit(engine, monkeypatch):
+    monkeypatch.setattr(builder, "MAX_OPS", 500)
+    x, count = engine.tensor(2.0, requires_grad=True), engine.tensor(0.0)
+    with recording() as trace:
+        for _ in range(3000):
+            count = count + 1
+        (x * count).backward()
+    assert (x.grad.item(), trace.grads["x"]) == (3000, 3000)
+    assert len(trace.ops) < 1500 and "left out" in trace.caveats[0]
+
+
+def test_a_graph_too_large_to_draw_still_has_its_findings(engine):
+    with pytest.raises(RuntimeError), recording() as trace:
+        sum([engine.ones(2, requires_grad=True)] * 500).backward()
+    story = Story(trace)
+    assert trace.findings[0].cause == "non-scalar-output"
+    assert "500 ops" in caption(story, 0).notes[0]

@@ -1,0 +1,141 @@
+"""`unused-input`: a gradient is wanted for a tensor that the result was not computed from."""
+
+from collections.abc import Iterator
+
+from tutor.explain.findings.facts import Draft, Facts
+from tutor.explain.findings.paths import cuts_before
+from tutor.explain.trace import Event, Place, Severity
+
+ASK_EARLIER = "set `requires_grad=True` on it before anything is computed from it."
+
+
+def drafts(facts: Facts) -> Iterator[Draft]:
+    updates = (event for event in facts.trace.events if event.kind == "no update")
+    yield from filter(None, (_never_updated(facts, event) for event in updates))
+    for index, backward in enumerate(facts.trace.passes):
+        lacking = [x for x in backward.inputs if facts.first[x] not in facts.reached[index]]
+        if backward.internal or backward.error or not lacking:
+            continue
+        if not is_cut_off(facts, index, lacking[0]):
+            # allow_unused=True expects a None, but hardly for a part of a tensor that is used.
+            is_expected = _taken_from(facts, index, lacking[0]) is None
+            yield draft(facts, index, lacking, backward.place, "note" if is_expected else "warning")
+    yield from _never_mentioned(facts)
+
+
+def is_cut_off(facts: Facts, index: int, value: int) -> bool:
+    """If so, the finding belongs to the cut, or to the custom Function."""
+    backward = facts.trace.passes[index]
+    behind = {x for cut in cuts_before(facts, backward.outputs) for x in cut.behind}
+    dropped = [x for step in backward.steps for x in step.passed_none]
+    dropped += (x for each in facts.events_before(backward, "hidden argument") for x in each.values)
+    behind |= facts.tracked_ancestors(dropped)
+    return any(facts.first[each] == facts.first[value] for each in behind)
+
+
+def _never_updated(facts: Facts, event: Event) -> Draft | None:
+    index = facts.index_of.get(event.passes_before - 1)
+    if index is None or not facts.trace.passes[index].finished:
+        return None
+    idle = [x for x in event.values if facts.first[x] not in facts.ever_reached]
+    if idle := [x for x in idle if not is_cut_off(facts, index, x)]:
+        ending = " So the optimizer changes nothing there."
+        return draft(facts, index, idle, event.place, "warning", ending)
+    updated = {facts.first[x] for e in facts.trace.events if e.kind == "update" for x in e.values}
+    cleared = [x for x in event.values if facts.first[x] in facts.reached[index] - updated]
+    if not cleared or facts.trace.passes[index].call == "grad":
+        return None
+    message = (
+        f"the optimizer finds no gradient for {facts.names(cleared, ' or ')}, and changes nothing: "
+        "what the backward pass stored has been cleared again."
+    )
+    fix = "call `zero_grad()` before `backward()`, not between that and `step()`."
+    cause = "no-gradient-yet"
+    return facts.draft(cause, "warning", event.place, message, fix, values=cleared, at=index)
+
+
+def _never_mentioned(facts: Facts) -> Iterator[Draft]:
+    passes = facts.trace.passes
+    storing = [i for i, each in enumerate(passes) if each.call == "backward" and each.finished]
+    mentioned = [x for op in facts.ops for x in op.inputs]
+    mentioned += (x for event in facts.trace.events for x in event.values)
+    mentioned += (x for each in passes for x in each.inputs)
+    tensors = {facts.first[each] for each in mentioned} | facts.ever_reached
+    latest = {first: value for value, first in enumerate(facts.first)}
+    for tensor, value in latest.items():
+        index = next((i for i in storing if value < max(passes[i].outputs)), None)
+        is_idle = facts.is_parameter(value) and tensor not in tensors
+        if index is not None and is_idle and facts.variable(value):
+            found = draft(facts, index, [value], facts.values[value].place, "note")
+            yield found._replace(habit="never used")
+
+
+def _taken_from(facts: Facts, index: int, value: int) -> int | None:
+    """The tensor that did go into the result, if this one was made from it on the side."""
+    used = facts.tracked_ancestors(facts.trace.passes[index].outputs)
+    while (op := facts.made_by(value)) and op.node:
+        sources = [each for each in op.inputs if facts.values[each].requires_grad]
+        if len(sources) != 1:
+            return None
+        if (value := sources[0]) in used:
+            return value
+    return None
+
+
+def asked_too_late(facts: Facts, results: tuple[int, ...]) -> list[int]:
+    """The inputs of these results that came to require grad only afterwards."""
+    later = {facts.first[x] for x in range(len(facts.values)) if facts.is_parameter(x)}
+    earlier = {facts.first[x] for op in facts.ops for x in op.inputs if facts.is_parameter(x)}
+    constants = (x for x in facts.flow(results) if not facts.values[x].requires_grad)
+    return [x for x in constants if facts.first[x] in later - earlier and facts.first[x] == x]
+
+
+def left_the_graph(facts: Facts, index: int, tensors: set[int] | None) -> Event | None:
+    """The latest readout in this round of what was computed from these tensors, or from any."""
+    for event in reversed(facts.events_before(facts.trace.passes[index], "read out")):
+        behind = {facts.first[x] for x in facts.flow(event.values) if facts.is_parameter(x)}
+        if behind and (tensors is None or behind & tensors):
+            return event
+    return None
+
+
+def read_out(facts: Facts, index: int, event: Event, effect: str, severity: Severity) -> Draft:
+    message = (
+        f"{facts.quote(event.place) or 'this line'} takes numbers out of the graph. Whatever "
+        f"Python or NumPy computes from them is a constant to autograd. {effect}"
+    )
+    fix = "keep the tensor itself, and compute with torch's functions."
+    shown = event.values
+    return facts.draft("detached", severity, event.place, message, fix, values=shown, at=index)
+
+
+def draft(
+    facts: Facts,
+    index: int,
+    values: list[int],
+    place: Place | None,
+    severity: Severity,
+    ending: str = "",
+) -> Draft:
+    outputs, names = facts.trace.passes[index].outputs, facts.names(values, " or ")
+    result, value, name = facts.names(outputs), values[0], facts.name(values[0])
+    if event := left_the_graph(facts, index, {facts.first[x] for x in values}):
+        effect = f"No recorded path leads from {names} to {result}."
+        return read_out(facts, index, event, effect, severity)
+    if (source := _taken_from(facts, index, value)) is not None:
+        whole = facts.name(source)
+        message = (
+            f"{name} is a new tensor, made from {whole}. {result} was computed from {whole} and "
+            "not from this one, so it gets no gradient."
+        )
+        fix = f"ask for the gradient of {whole}, and take the part that you need of that."
+    elif facts.first[value] in asked_too_late(facts, outputs):
+        message = f"{name} did not yet require grad when {result} was computed from it."
+        fix = ASK_EARLIER
+    else:
+        message = f"{result} was not computed from {names}, so the gradient is None, not 0."
+        fix = "check that this very tensor is used, and not a copy or another of the same name."
+    shown = [*values, *outputs]
+    return facts.draft(
+        "unused-input", severity, place, message + ending, fix, values=shown, at=index
+    )
