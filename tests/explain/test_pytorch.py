@@ -89,7 +89,8 @@ def test_a_function_is_told_in_the_same_words_for_both_engines(torch):
 
 
 def test_plain_numbers_become_tensors_of_the_engine_that_the_function_names(torch):
-    assert record(lambda x: torch.sin(x), 0).grads == record(torch.sin, 0).grads == {"x": 1}
+    assert record(lambda x: torch.sin(x), 0).grads == {"x": 1}
+    assert record(torch.lgamma, 1).grads == {"x": pytest.approx(-0.5772157)}
     assert record(lambda x: tutor.sin(x), 0).grads == {"x": 1}
     assert record("x * x", x=leaf(torch, 3.0)).grads == {"x": 6}
 
@@ -102,7 +103,7 @@ def test_a_finished_tensor_is_left_as_it_was(torch):
         x.grad = engine.ones(2)
         loss = (hidden * x / 4).exp().sum() + (x[0] ** 2).mean()
         return SimpleNamespace(
-            x=x, w=w, hidden=hidden, loss=loss, traces=[record(loss) for _ in "12"]
+            x=x, w=w, hidden=hidden, loss=loss, traces=[record(loss), record(loss)]
         )
 
     ours, theirs = finished(tutor), finished(torch)

@@ -164,7 +164,8 @@ def bind(
             function.forward if _is_module(function) else function  # type: ignore[attr-defined]
         )
     except ValueError:  # a built-in that does not say
-        return {**{f"x{i}": arg for i, arg in enumerate(args, 1)}, **inputs}
+        names = ["x"] if len(args) == 1 else [f"x{i + 1}" for i in range(len(args))]
+        return dict(zip(names, args, strict=True), **inputs)
     try:
         signature.bind(*args, **inputs)
     except TypeError as error:

@@ -77,9 +77,9 @@ class Use(NamedTuple):
     def expression(self) -> Term:
         """With only the brackets that it needs."""
         op, terms, words = self
-        if op.name == arithmetic.MUL.name and terms[1].is_number:
+        if op.template == arithmetic.MUL.template and terms[1].is_number:
             terms = terms[::-1]  # 2 · x, as people write it
-        if op.name == powers.POW_NUMBER.name and re.fullmatch(r"−?\d+", terms[1].text):
+        if op.template == powers.POW_NUMBER.template and re.fullmatch(r"−?\d+", terms[1].text):
             return Term(terms[0].bracketed() + terms[1].text.translate(SUPERSCRIPTS), Binds.POWER)
         operands = dict(zip(op.operands, terms, strict=False))
 
