@@ -61,17 +61,19 @@ class _GraphWidget(TutorWidget):
         return int(proposal.value)
 
     @traitlets.validate("finding")
-    def _choose_finding(self, proposal: Any) -> int | None:
-        index, findings = proposal.value, self.trace.findings
-        if index is None:
-            return None
-        if not 0 <= index < len(findings):
-            raise InputError(f"There is no finding {index}: the trace has {len(findings)}.")
-        with self.hold_sync():
-            if (page := page_of(self.trace, findings[index])) != self.pass_index:
-                self.pass_index = page
-            self._go_to(findings[index].step)
-        return int(index)
+    def _check_finding(self, proposal: Any) -> Any:
+        count = len(self.trace.findings)
+        if proposal.value is not None and not 0 <= proposal.value < count:
+            raise InputError(f"There is no finding {proposal.value}: the trace has {count}.")
+        return proposal.value
+
+    @traitlets.observe("finding")
+    def _show_finding(self, change: Any) -> None:
+        if change.new is not None:
+            finding = self.trace.findings[change.new]
+            with self.hold_sync():
+                self.pass_index = page_of(self.trace, finding)
+                self._go_to(finding.step)
 
     def _go_to(self, step: int | None) -> None:
         """Show a step of the backward pass, or else its end."""

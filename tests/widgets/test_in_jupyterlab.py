@@ -9,8 +9,10 @@ import sys
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 from types import SimpleNamespace
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
@@ -219,3 +221,44 @@ def test_moving_the_plots_sliders_in_both_themes(run_lesson):
         return [...pen.getImageData(0, 0, 1, 1).data];
     }"""
     assert image.evaluate(corner) == [22, 24, 29, 255]
+
+
+PASTED = """%%explain --engine tutor
+import torch
+x = torch.tensor([0.0, 1.5], requires_grad=True)
+x.relu().sum().backward()
+y = x.sigmoid()
+y[0] = 0
+y.sum().backward()"""
+COMPARED = """def weighted(x, cut):
+    return (x * (x.data if cut else x)).sin()
+Compare(record(weighted, 2, True), record(weighted, 2, False), labels=("cut", "whole"))"""
+
+
+def test_explaining_a_cell_and_comparing_two_traces(run_lesson, lab):
+    cells = "from widgets import Compare\nfrom tutor.explain import record", PASTED, COMPARED
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    notebook = nbformat.v4.new_notebook(
+        cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel
+    )
+    nbformat.write(notebook, Path(lab.root_dir, "mine.ipynb"))
+    page, widgets = run_lesson("mine.ipynb", 2)
+    explained, compared = widgets.first, widgets.last
+
+    expect(explained.locator(".at-title")).to_contain_text("SigmoidBackward0 raises an error")
+    expect(explained.locator(".at-current")).to_have_attribute("data-number", "6")
+    explained.get_by_role("button", name="kink, line 4").click()
+    expect(explained.get_by_label("Which backward pass")).to_have_value("Pass 1, line 4")
+    expect(explained.locator('.at-op[data-finding="note"]')).to_have_text("relu")
+    assert b"<script" in download(page, explained, "HTML")
+
+    verdict = compared.locator(".at-verdict")
+    expect(verdict).to_have_text("First difference. Only cut has this op, data.")
+    compared.get_by_role("button", name="Next difference").click()
+    expect(verdict).to_contain_text("The share of x is None in cut")
+    page.keyboard.press("ArrowRight")
+    expect(compared.locator(".at-title")).to_contain_text(["AccumulateGrad"] * 2)
+    assert_no_text_overflows(page)
+
+    explained.get_by_role("link", name="Lesson 03").click()
+    expect(page.get_by_role("tab", name="03_why")).to_be_visible()

@@ -53,7 +53,7 @@ def html(trace: Trace, pass_index: int = 0, step: int | None = None) -> str:
         "lessons": {lesson: f"{LESSON_FOLDER}/{quote(lesson)}" for lesson in LESSONS.values()},
     }
     return TEMPLATE.format(
-        title=escape(", ".join(["Backward pass", *trace.files[:1]])),
+        title=escape(", ".join(["Backward pass", *filter(None, trace.files[:1])])),
         dark=DARK.paper,
         styles=assets.styles(),
         # Without a "<", no text of the user's can end the script element.

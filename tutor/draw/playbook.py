@@ -13,7 +13,6 @@ from tutor.draw.scene import Scene
 from tutor.draw.story import Story, page_count, page_of
 from tutor.draw.torch_scene import torch_scene
 from tutor.draw.value_scene import overview_scene, stepped_scene
-from tutor.explain import report
 from tutor.explain.trace import Finding, Trace
 
 Json = dict[str, Any]
@@ -61,7 +60,7 @@ def _pages(trace: Trace) -> list[str]:
 def _finding(trace: Trace, finding: Finding) -> Json:
     return {
         **{key: getattr(finding, key) for key in ("severity", "cause", "message", "fix", "lesson")},
-        "where": report.where(trace, finding),
+        "where": finding.place and trace.where(finding.place),
         "place": finding.place and asdict(finding.place),
         "pass_index": page_of(trace, finding),
         "step": finding.step,

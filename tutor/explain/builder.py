@@ -39,6 +39,7 @@ BRIDGED_GAP = 4  # lines between two used ones that are shown, so that the code 
 @dataclass
 class _Source:
     index: int
+    title: str
     lines: Sequence[str]
     used: set[int] = field(default_factory=set)
 
@@ -105,9 +106,14 @@ class TraceBuilder:
 
     def place(self, file: str, lines: Sequence[str], line: int, start: int, end: int) -> Place:
         """A position in `lines`, where the first line is number 1."""
-        known = self._sources.setdefault(file, _Source(len(self._sources), lines))
+        known = self._sources.setdefault(
+            file, _Source(len(self._sources), PurePath(file).name, lines)
+        )
         known.used.add(line)
         return Place(known.index, line, start, end)
+
+    def retitle(self, file: str, title: str) -> None:
+        self._sources[file].title = title
 
     def show_lines(self, file: str, numbers: range) -> None:
         self._sources[file].used.update(numbers)
@@ -227,7 +233,7 @@ class TraceBuilder:
             events=tuple(event for each in self._rounds for event in each.events),
             checks=tuple(self.checks),
             sources=tuple(map(_excerpt, self._sources.values())),
-            files=tuple(PurePath(file).name for file in self._sources),
+            files=tuple(source.title for source in self._sources.values()),
             error=self.error,
             caveats=tuple(dict.fromkeys(self.caveats)),
         )

@@ -72,7 +72,7 @@ def recording() -> Iterator[Trace]:
     try:
         with _watching(recorder, needs_pytorch=True):
             yield recorder.builder.trace
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         recorder.fail(error)
         raise
     finally:

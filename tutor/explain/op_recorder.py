@@ -13,7 +13,7 @@ from tutor.errors import InputError
 from tutor.explain import notation, readings
 from tutor.explain.builder import TraceBuilder
 from tutor.explain.edit_log import EditLog
-from tutor.explain.frames import Caller
+from tutor.explain.frames import Caller, Span
 from tutor.explain.readouts import Readout, Readouts
 from tutor.explain.replay import Replayer
 from tutor.explain.snapshot import Snapshot
@@ -152,7 +152,7 @@ class OpRecorder:
         return tensor.requires_grad or self.values.known(tensor) in self.values.carriers
 
     def numbers_read(self, tensor: Tensor, numbers: object, called: Caller) -> None:
-        if called.site and tensor._level is None and self._is_carrier(tensor):
+        if called.site and self._span(called) and not tensor._level and self._is_carrier(tensor):
             value, (place, span) = self.values.of(tensor), self.code.locate(called.site)
             variable = ends_in(called.site)
             self.readouts.add(Readout(value, [numbers], place, span), variable)
@@ -160,8 +160,11 @@ class OpRecorder:
                 self._builder.add_event("read out", [value], place)
             self.look_for_names()
 
+    def _span(self, called: Caller) -> Span | None:
+        return self.code.locate(called.site)[1] if called.site and not self.formula_place else None
+
     def _read_out_behind(self, given: tuple[object, ...], called: Caller) -> tuple[int, ...]:
-        span = self.code.locate(called.site)[1] if called.site else None
+        span = self._span(called)
         return tuple(dict.fromkeys(map(self.as_constant, self.readouts.behind(given, span))))
 
     def as_constant(self, readout: Readout) -> int:
@@ -189,7 +192,7 @@ class OpRecorder:
         given = [self.code.as_tutor(each) for _, each in tensors_in((data,), "", 4)]
         sources = [self.values.of(x) for x in given if x is not None and self._is_carrier(x)]
         if sources:  # tensor([a, b]) reads them out too, which is not worth a second telling
-            self.readouts.behind((), self.code.locate(called.site)[1] if called.site else None)
+            self.readouts.behind((), self._span(called))
         else:
             sources += self._read_out_behind((data,), called)
         if sources:

@@ -4,7 +4,7 @@ import textwrap
 from typing import Any
 
 from tutor.explain.findings.words import counted
-from tutor.explain.trace import Finding, Trace
+from tutor.explain.trace import Trace
 
 FORMAT_VERSION = 1
 WIDTH = 100
@@ -12,13 +12,6 @@ EMPTY = (
     "Nothing was computed with tensors. If the code only defines functions, add a line that calls "
     "one."
 )
-
-
-def where(trace: Trace, finding: Finding) -> str:
-    if finding.place is None:
-        return ""
-    file = f" of {trace.files[finding.place.source]}" * (len(trace.files) > 1)
-    return f"line {finding.place.line}{file}"
 
 
 def summary(trace: Trace) -> str:
@@ -41,7 +34,9 @@ def text(trace: Trace) -> str:
     if trace.error and not parts[0]:
         parts = [f"{trace.error.kind}: {trace.error.message.splitlines()[0]}"]
     for finding in trace.findings:
-        heading = ", ".join(filter(None, [finding.cause, where(trace, finding)]))
+        heading = ", ".join(
+            filter(None, [finding.cause, finding.place and trace.where(finding.place)])
+        )
         place = finding.place
         lines = (
             (x.text.strip() for x in trace.sources[place.source] if x.number == place.line)

@@ -66,18 +66,13 @@ def compiled(tree: ast.Module, file: str, engine: Engine) -> CodeType:
 
 def run(code: CodeType, namespace: dict[str, Any], engine: Engine) -> Trace:
     importlib.import_module(engine)  # PyTorch is watched only if it is loaded
-    with suppress(Exception), recording() as trace, _exit_caught():
-        exec(code, namespace)
+    with suppress(Exception, SystemExit), recording() as trace:
+        try:
+            exec(code, namespace)
+        except SystemExit as ending:
+            if ending.code not in (None, 0):
+                raise
     return trace
-
-
-@contextmanager
-def _exit_caught() -> Iterator[None]:
-    try:
-        yield
-    except SystemExit as ending:
-        if ending.code not in (None, 0):
-            raise RuntimeError(f"The program ended with sys.exit({ending.code!r}).") from None
 
 
 class _Redirect(ast.NodeTransformer):

@@ -254,7 +254,7 @@ class Trace:
     events: tuple[Event, ...] = ()
     checks: tuple[Check, ...] = ()
     sources: tuple[tuple[Line, ...], ...] = ()
-    files: tuple[str, ...] = ()  # the name of each source, without its folder
+    files: tuple[str, ...] = ()  # what to call each source; "" for the running cell
     error: Failure | None = None
     findings: tuple[Finding, ...] = ()
     caveats: tuple[str, ...] = ()  # what the recording left out, or could not help changing
@@ -273,6 +273,10 @@ class Trace:
             latest |= {original[s.value]: s.grad_after for s in each.steps if s.grad_after}
             latest |= {original[gradient.value]: gradient.numbers for gradient in each.returned}
         return {self.values[value].name: grad.entries.copy() for value, grad in latest.items()}
+
+    def where(self, place: Place) -> str:
+        file = self.files[place.source] if len(self.files) > 1 else ""
+        return f"line {place.line}" + f" of {file}" * bool(file)
 
     def __repr__(self) -> str:
         problem = f"; {self.error.message.splitlines()[0]}" if self.error else ""

@@ -19,6 +19,7 @@ from tutor.explain.trace import Place
 
 # Python's and IPython's own variables, such as `_`, `_3` and `Out`, hold tensors too.
 NOT_THE_USERS = re.compile(r"_+\d*|__\w+__|_[oid]h|Out|In|\W.*")
+NOTEBOOK_CELL = re.compile(r"ipykernel_\d+|^<ipython-input")
 CONTAINER_DEPTH = 6
 CONTAINER_VISITS = 2000  # per variable
 WHOLE_FUNCTION_UP_TO = 30  # lines
@@ -127,6 +128,9 @@ class UserCode:
             for column in (start, end if last_line == line else None)
         )
         place = self._builder.place(file, lines, line, start, end)
+        if NOTEBOOK_CELL.search(file):
+            running = [frame.f_code.co_filename for frame in user_frames()][-1:]
+            self._builder.retitle(file, "" if [file] == running else "another cell")
         self._builder.show_lines(file, range(line, last_line + 1))
         self._builder.show_lines(file, _short_function_lines(site[0]))
         return place, span

@@ -158,12 +158,7 @@ class Facts:
 
     def on_line(self, place: Place | None) -> str:
         """With a space in front, or "" if the line is not known."""
-        if place is None:
-            return ""
-        is_main = len(self.trace.files) == 1
-        return f" on line {place.line}" + (
-            "" if is_main else f" of {self.trace.files[place.source]}"
-        )
+        return f" on {self.trace.where(place)}" if place else ""
 
     # Findings
 

@@ -1,0 +1,55 @@
+import pytest
+
+from tutor.explain import InputError, record, why
+
+START = "w = torch.tensor(2.0, requires_grad=True)\n"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("program", "name", "phrases"),
+    [
+        (
+            "a = w * 3\nloss = a + w**2\nloss.backward()",
+            "w",
+            ["is 7.", "4 from `w**2` on line 3 (PowBackward0)", "3 from `w * 3` on line 2"],
+        ),
+        ("a = w * 3\n(a * a).backward()", "a", ["is 12.", "`a.grad` is None", "not a leaf"]),
+        ("(w * 2).round().backward()", "w.grad", ["is 0.", "0 comes from `(w * 2).round()`"]),
+        ("(-w).relu().backward()", "w", ["is 0.", "it is flat here"]),
+        ("(w - 2).abs().backward()", "w", ["exactly on a kink"]),
+        ("(w - w).backward()", "w", ["shares cancel"]),
+        ("((w - 2).sqrt() * 0).backward()", "w", ["is NaN", "0 × ∞"]),
+        ("(w * w.detach()).backward()", "w", ["is 2.", "cut here", "`w.detach()`", "(line 2)"]),
+        (
+            "v = torch.ones((), requires_grad=True)\nk = (w * 2).long()\n(v * k).backward()",
+            "w",
+            ["None, not 0", "into int64"],
+        ),
+        ("v = torch.ones((), requires_grad=True)\nv.exp().backward()", "w", ["not computed from"]),
+        ("c = torch.tensor(1.0)\n(w * c).backward()", "c", ["does not require grad"]),
+        ("(w * 3).backward()\n(w * 4).backward()", "w", ["already held 3", "now 7"]),
+        ("y = w * 3", "w", ["no backward pass"]),
+    ],
+)
+def test_why_gives_the_reason(program, name, phrases, script):
+    answer = why(script(START + program), name)
+    assert [phrase for phrase in phrases if phrase not in answer] == [], answer
+
+
+def test_a_name_that_was_used_twice_gets_two_answers(script):
+    answer = why(script(f"{START}(w * 3).backward()\n{START}(w * 4).backward()"), "w")
+    assert "2 tensors" in answer and answer.index("is 3.") < answer.index("is 4.")
+
+
+def test_why_works_on_a_formula_and_shows_itself_without_quotes():
+    answer = why(record("x*w + x**2", x=2.5, w=-3), "x")
+    assert repr(answer).splitlines()[2:] == [
+        "  5 from `x**2` on line 1 (PowBackward0)",
+        "  −3 from `x*w` on line 1 (MulBackward0)",
+    ]
+
+
+def test_an_unknown_name_gets_a_hint():
+    with pytest.raises(InputError, match="Did you mean weight"):
+        why(record("weight * 2", weight=1), "wieght")

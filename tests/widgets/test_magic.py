@@ -1,0 +1,70 @@
+import sys
+
+import pytest
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
+
+import tutor
+from widgets import magic
+
+CELL = """
+import torch
+x = torch.tensor([1.0, 2.0], requires_grad=True)
+y = x * 2
+y.backward()
+"""
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    displayed = []
+    monkeypatch.setattr(magic, "display", displayed.append)
+    return displayed
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # a shell replaces it
+    made = InteractiveShell()
+    made.run_line_magic("load_ext", "widgets")
+    return made
+
+
+def test_a_cell_is_explained_with_the_line_numbers_beside_it(shell, shown):
+    shell.run_cell_magic("explain", "--engine tutor mine", CELL)
+    (stepper,) = shown
+    assert stepper.trace is shell.user_ns["mine"]
+    assert (stepper.finding, stepper.trace.findings[0].line) == (0, 6)
+    assert "line 6\n  | y.backward()" in repr(stepper)
+    assert shell.user_ns["y"].tolist() == [2, 4]
+
+
+def test_the_magic_follows_the_notebooks_torch(shell, shown, torch):
+    shell.run_cell_magic("explain", "", CELL)
+    assert isinstance(shell.user_ns["y"], torch.Tensor)
+    shell.user_ns["torch"] = tutor
+    shell.run_cell_magic("explain", "", CELL)
+    assert isinstance(shell.user_ns["y"], tutor.Tensor)
+
+
+def test_another_engine_holds_for_the_one_cell(shell, shown, torch):
+    shell.user_ns.update(torch=torch, F=torch.nn.functional)
+    shell.run_cell_magic("explain", "--engine tutor", "F.relu(torch.ones(1))")
+    assert isinstance(shown[0], tutor.Tensor)
+    assert shell.user_ns["torch"] is torch and shell.user_ns["F"] is torch.nn.functional
+
+
+def test_an_ordinary_error_is_shown_with_the_picture_so_far(shell, shown, capsys):
+    shell.run_cell_magic("explain", "--engine tutor", CELL.replace("y.backward()", "z"))
+    assert "NameError on line 6" in capsys.readouterr().err
+    assert [op.name for op in shown[0].trace.ops] == ["mul"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cell", "phrase"),
+    [("--fast", "1", "alone on its line"), ("--engine jax", "1", "jax"), ("", "x = (", "line 2")],
+)
+def test_a_mistake_in_its_use_is_named(shell, line, cell, phrase):
+    with pytest.raises(UsageError, match=phrase):
+        shell.run_cell_magic("explain", line, cell)
