@@ -20,7 +20,7 @@ EXAMPLES = [
 def test_an_example_runs_and_writes_the_files_that_it_names(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(example, {"__name__": "example"})
-    named = set(re.findall(r'"(\w+\.(?:svg|png|pdf|dot|json))"', example))
+    named = set(re.findall(r'"(\w+\.(?:svg|png|pdf|dot|json|html|py))"', example))
     assert {path.name for path in tmp_path.iterdir()} == named
 
 

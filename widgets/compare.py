@@ -45,7 +45,8 @@ class Compare(TutorWidget):
         super().__init__(formats=())
         self._comparison = comparison
         self._timeline = {
-            "playbooks": [stepper_playbook(left), stepper_playbook(right)],
+            # Each has half the width, so they run from top to bottom.
+            "playbooks": [stepper_playbook(left, "TB"), stepper_playbook(right, "TB")],
             "labels": labels,
             "first": comparison.first,
             "moments": list(map(asdict, comparison.moments())),

@@ -17,9 +17,9 @@ def test_a_cut_is_the_first_difference_and_the_steps_stay_lined_up():
     )
     assert compared.step == compared.first_difference == -2
     assert differences(compared) == {
-        -2: "Only cut has this op, data.",
-        1: "The share of x is None in cut, and 3 in whole.",
-        2: "The .grad of x is 3 in cut, and 6 in whole.",
+        -2: "Only “cut” has this op, data.",
+        1: "The share of x is None in “cut”, and 3 in “whole”.",
+        2: "The .grad of x is 3 in “cut”, and 6 in “whole”.",
     }
     compared.step = 99
     assert compared.step == 2
@@ -27,7 +27,7 @@ def test_a_cut_is_the_first_difference_and_the_steps_stay_lined_up():
 
 def test_other_inputs_differ_from_the_start():
     compared = Compare(record("x*2", x=1), record("x*2", x=1.5))
-    assert differences(compared)[compared.first_difference] == "x is 1 in A, and 1.5 in B."
+    assert differences(compared)[compared.first_difference] == "x is 1 in “A”, and 1.5 in “B”."
 
 
 def test_the_two_engines_do_not_differ(torch):
@@ -40,7 +40,7 @@ def test_the_two_engines_do_not_differ(torch):
 
 def test_a_trace_with_no_backward_pass_can_be_compared():
     compared = Compare(record("x*2", x=[1, 2]), record("sum(x*2)", x=[1, 2]))
-    assert differences(compared)[0] == "Only B has a backward pass."
+    assert differences(compared)[0] == "Only “B” has a backward pass."
 
 
 def test_choosing_a_finding_goes_to_its_pass_and_step():

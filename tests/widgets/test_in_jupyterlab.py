@@ -253,9 +253,9 @@ def test_explaining_a_cell_and_comparing_two_traces(run_lesson, lab):
     assert b"<script" in download(page, explained, "HTML")
 
     verdict = compared.locator(".at-verdict")
-    expect(verdict).to_have_text("First difference. Only cut has this op, data.")
+    expect(verdict).to_have_text("First difference. Only “cut” has this op, data.")
     compared.get_by_role("button", name="Next difference").click()
-    expect(verdict).to_contain_text("The share of x is None in cut")
+    expect(verdict).to_contain_text("The share of x is None in “cut”")
     page.keyboard.press("ArrowRight")
     expect(compared.locator(".at-title")).to_contain_text(["AccumulateGrad"] * 2)
     assert_no_text_overflows(page)

@@ -29,7 +29,7 @@ class Comparison:
     """Its steps are numbered as a story's are: 0 is the turn."""
 
     def __init__(self, left: Story, right: Story, labels: tuple[str, str]) -> None:
-        self._stories, self._labels = (left, right), labels
+        self._stories, self._labels = (left, right), [f"“{each}”" for each in labels]
         self._at = [left.first, right.first]
         self._moments: list[tuple[tuple[int, int], str, Boxes]] = []
         self._add(*self._inputs())

@@ -18,11 +18,11 @@ from tutor.explain.trace import Finding, Trace
 Json = dict[str, Any]
 
 
-def stepper_playbook(story: Story) -> Json:
+def stepper_playbook(story: Story, direction: str = "LR") -> Json:
     steps = range(story.first, story.last + 1)
     return {
         **_shared(story),
-        "scenes": {"values": _laid_out(stepped_scene(story))},
+        "scenes": {"values": _laid_out(stepped_scene(story), direction)},
         "captions": [asdict(caption(story, step)) for step in steps],
     }
 
@@ -68,9 +68,11 @@ def _finding(trace: Trace, finding: Finding) -> Json:
     }
 
 
-def _laid_out(scene: Scene) -> Json:
+def _laid_out(scene: Scene, direction: str = "LR") -> Json:
     # With a head at both ends, Graphviz leaves room for the arrow to point either way.
-    layout = json.loads(render(dot.digraph(scene, 0, dir="both"), "json0"))
+    graph = dot.digraph(scene, 0, dir="both")
+    graph.graph_attr.update({"LR": {}, "TB": {"rankdir": "TB", "ranksep": "0.3"}}[direction])
+    layout = json.loads(render(graph, "json0"))
     width, height = map(float, layout["bb"].split(",")[2:])
 
     def point(text: str) -> tuple[float, float]:
