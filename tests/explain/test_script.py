@@ -77,7 +77,7 @@ Noisy.apply(torch.ones(2, requires_grad=True), log).sum().backward()
 """
     trace = script(program)
     draws = random.random(), np.random.rand(), engine.rand(1).item()
-    assert [check.verdict for check in trace.checks] == ["agrees"]
+    assert [check.remark for check in trace.checks] == ["its forward is random"]
     assert vars(sys.modules["builtins"]).pop("log") == [1]
     assert capsys.readouterr().out.count("forward") == 1
     random.seed(0), np.random.seed(0), engine.manual_seed(0)

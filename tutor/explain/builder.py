@@ -240,8 +240,14 @@ class TraceBuilder:
         if self.times_thinned:
             kept = {"value": list(self.values), "op": list(self.ops), "ops before": list(self.ops)}
             trace = renumbered(trace, lambda x, n: bisect_left(kept[x], n) if x in kept else n)
-        chosen = names.numbered(names.chosen(trace.values, list(self._names.values())))
-        values = (replace(v, name=name) for v, name in zip(trace.values, chosen, strict=True))
+        offers = list(self._names.values())
+        stems = names.chosen(trace.values, offers)
+        values = (
+            replace(value, name=name, variable="" if stem in names.made_up(own) else stem)
+            for value, name, stem, own in zip(
+                trace.values, names.numbered(stems), stems, offers, strict=True
+            )
+        )
         vars(self.trace).update(vars(trace), values=tuple(values))
         return self.trace
 

@@ -30,7 +30,7 @@ class EditLog:
         self.count += 1
 
     def first_since(self, array: Array, count: int, place: Place | None) -> Edit | None:
-        """After the op at `place`, which ran after `count` edits and may be one itself."""
+        """The first after `count` edits, unless that is the asking op's own, made at `place`."""
         edits = self._by_memory.get(_owner(array)) or ()
         return next((x for x in edits if x.number >= count and x != (count, place)), None)
 

@@ -32,6 +32,10 @@ def chosen(values: Sequence[Value], offered: Sequence[Offers]) -> list[str]:
     return [best[first] for first in firsts]
 
 
+def made_up(offered: Offers) -> set[str]:
+    return {name for rank, name in offered.items() if rank == LAST_RESORT}
+
+
 def numbered(wanted: list[str]) -> list[str]:
     """A name that is used again gets a number, as in y, y₂, y₃. The nameless are v₁, v₂, …"""
     names, taken, counts = [], set(wanted), Counter[str]()

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import io
+import pickle
 import random
 import sys
 import warnings
@@ -21,6 +22,7 @@ from tutor.kernels.jit import Array
 MOST_ENTRIES = 48  # of one input that are nudged
 # By the bytes in a real number: the size of a nudge, and how far two slopes may differ.
 NUDGES = {8: 1e-6, 4: 1e-2, 2: 0.1}
+SHIFTS, FAR = (-7.13, -1.37, -0.29, 0.31, 1.43, 6.91), 1e4  # to other points
 TOLERANCES = {8: 1e-4, 4: 2e-3, 2: 5e-2}
 
 Arrays = list[Array | None]
@@ -46,14 +48,18 @@ class _Unchecked(Exception):
 
 
 def checks(
-    function: Any, args: tuple[Any, ...] | None, wanted: list[bool], seen: Seen | None
+    function: Any,
+    args: tuple[Any, ...] | None,
+    wanted: list[bool],
+    seen: Seen | None,
+    results: list[Snapshot],
 ) -> list[Verdict]:
     """A verdict for each argument that needs a gradient. Without `seen`, backward is run afresh."""
     try:
         if args is None:
             raise _Unchecked("its arguments cannot be copied")
         with _unnoticed():
-            return list(_Trial(function, args, wanted).verdicts(seen))
+            return list(_Trial(function, args, wanted).verdicts(seen, results))
     except _Unchecked as reason:
         remark = str(reason)
     except Exception as error:  # the user's code may raise anything
@@ -80,6 +86,12 @@ def _unnoticed() -> Iterator[None]:
         random.setstate(states[0])
         np.random.set_state(states[1])
         draws._default._stream, stream.bit_generator.state = stream, states[2]
+
+
+def _random_state() -> bytes:
+    torch = sys.modules.get("torch")
+    states = random.getstate(), np.random.get_state(), draws._default._stream.bit_generator.state
+    return pickle.dumps((states, torch.get_rng_state().numpy().tobytes() if torch else None))
 
 
 class _Trial:
@@ -123,11 +135,19 @@ class _Trial:
             self._engine.autograd.grad([y for y, _ in pairs], inputs, weights, **options)
         )
 
-    def verdicts(self, seen: Seen | None) -> Iterator[Verdict]:
+    def verdicts(self, seen: Seen | None, results: list[Snapshot]) -> Iterator[Verdict]:
+        state = _random_state()
         outputs = self._forward(self._point)
-        for again in (self._forward(self._point) for _ in range(4)):
-            if not all(map(_same, outputs, again)):
-                raise _Unchecked("its forward gives other numbers each time")
+        repeats = (self._forward(self._point) for _ in range(3))
+        if _random_state() != state or not all(all(map(_same, outputs, x)) for x in repeats):
+            raise _Unchecked("its forward is random")
+        # It may read a global, or an object, that has changed since.
+        for y, recorded in zip([y for y in outputs if y is not None], results, strict=False):
+            is_comparable = not recorded.summarised and recorded.shape == y.shape
+            if is_comparable and not np.allclose(
+                y, recorded.entries, 0.02, 0.02 * abs(y).max(initial=0), True
+            ):
+                raise _Unchecked("its forward gives other numbers now than in the program")
         precision = min(_bytes(y) for y in outputs if y is not None)
         if seen is None:
             grads = [None if y is None else _uneven(y) for y in outputs]
@@ -144,27 +164,40 @@ class _Trial:
         are_all_right = True
         for position in np.flatnonzero(self._wanted).tolist():
             verdict = self._compared(total, position, seen.shares[position], precision)
-            is_identity = any(_same(y, self._point[position]) for y in outputs)
-            if verdict["verdict"] == "wrong" and is_identity:
-                verdict |= {"verdict": "surrogate", "remark": "returns its input unchanged"}
-            elif verdict["verdict"] == "wrong" and verdict["measured"].is_zero:
-                verdict |= self._if_stepwise(total, position, outputs)
+            if verdict["verdict"] == "wrong":
+                verdict |= self._excuse(total, position, verdict, seen.shares[position])
             are_all_right = are_all_right and verdict["verdict"] == "agrees"
             yield verdict
         if seen.twice and are_all_right and precision == 8:
             yield from self._second_order(grads)
 
-    def _if_stepwise(self, total: Callable[..., Array], position: int, outputs: Arrays) -> Verdict:
-        """Flat here is not enough: a ReLU that lets a negative input's gradient by is wrong."""
-        x = self._point[position]
-        for shift in (-7.13, -1.37, -0.29, 0.31, 1.43, 6.91):
-            here, near = (
-                total([*self._point[:position], x + by, *self._point[position + 1 :]])
-                for by in (shift, shift + 1e-6)
-            )
-            if np.isfinite(here).all() and not np.array_equal(here, near):
-                return {}
-        return {"verdict": "surrogate", "remark": "is flat between its jumps"}
+    def _moved(self, position: int, by: float) -> list[Array]:
+        return [x + by if at == position else x for at, x in enumerate(self._point)]
+
+    def _excuse(
+        self, total: Callable[..., Array], position: int, verdict: Verdict, share: Array | None
+    ) -> Verdict:
+        """Why a backward that differs may still be what was meant. It takes more than one point to
+        tell: a ReLU is the identity at some, and flat at others."""
+
+        def is_flat(shift: float) -> bool:
+            here, near = (total(self._moved(position, by)) for by in (shift, shift + 1e-6))
+            return not np.isfinite(here).all() or np.array_equal(here, near)
+
+        # An iteration that stops early moves in tiny steps, which a wide nudge sees past.
+        wide = self._compared(total, position, share, 4)
+        claimed, measured = verdict["claimed"].entries, verdict["measured"].entries
+        if np.allclose(wide["measured"].entries, claimed, 0.02, 0):
+            return wide | {"verdict": "agrees"}
+        points = (self._moved(position, shift) for shift in SHIFTS)
+        if all(any(_same(y, x[position]) for y in self._forward(x)) for x in points):
+            return {"verdict": "surrogate", "remark": "returns its input unchanged"}
+        if not measured.any() and all(map(is_flat, SHIFTS)):
+            return {"verdict": "surrogate", "remark": "is flat between its jumps"}
+        is_right_inside = np.allclose(measured, np.where(measured == 0, 0, claimed), 1e-3)
+        if is_right_inside and is_flat(-FAR) and is_flat(FAR):
+            return {"verdict": "surrogate", "remark": "is flat outside a range"}
+        return {}
 
     def _second_order(self, grads: Arrays) -> Iterator[Verdict]:
         def slopes(point: list[Array]) -> Array:

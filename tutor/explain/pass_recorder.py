@@ -78,7 +78,8 @@ class PassRecorder:
             is_same = self._values.still_holds(value, tensor)
             if is_same and not has_failed:
                 continue
-            edit = self._edits.first_since(tensor._array, recorded.edits_before, recorded.op.place)
+            own = recorded.op.place if self._values.is_edit(recorded.op.outputs[0]) else None
+            edit = self._edits.first_since(tensor._array, recorded.edits_before, own)
             if edit or not is_same or version != tensor._version:
                 yield Overwrite(value, Snapshot.of(tensor._array), edit.place if edit else None)
 

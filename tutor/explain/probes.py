@@ -1,6 +1,7 @@
 """Setting aside copies of each call of a custom Function, to check when the program is over."""
 
 import copy
+import inspect
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +12,7 @@ from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.explain import nudging
 from tutor.explain.builder import TraceBuilder
+from tutor.explain.frames import is_library
 from tutor.explain.nudging import Entries, Seen
 from tutor.explain.trace import Check
 from tutor.ops.op import Op
@@ -76,9 +78,18 @@ class Probes:
                 line = self._builder.ops[position].place, tuple(call.wanted), seen and seen.twice
                 counts[line] += 1
                 if counts[line] <= PER_LINE:
-                    blank = Check(position, 0, "", number, "unchecked")
-                    found = nudging.checks(call.function, call.args, call.wanted, seen)
-                    self._builder.checks += (replace(blank, **each) for each in found)
+                    self._builder.checks += self._checked(position, call, number, seen)
+
+    def _checked(
+        self, position: int, call: _Call, number: int | None, seen: Seen | None
+    ) -> list[Check]:
+        values = (self._builder.values[each] for each in self._builder.ops[position].outputs)
+        results = [value.numbers for value in values if value.requires_grad]
+        code = getattr(inspect.unwrap(call.function.backward), "__code__", None)
+        line = 0 if code is None or is_library(code.co_filename) else code.co_firstlineno
+        blank = Check(position, 0, "", number, "unchecked", line=line)
+        found = nudging.checks(call.function, call.args, call.wanted, seen, results)
+        return [replace(blank, **each) for each in found]
 
 
 def _copied(held: Any) -> Any:

@@ -88,7 +88,9 @@ class _Account:
         facts, value, index = self._facts, self._value, self._index
         yield capital(self._headline())
         arrivals = self._arrivals(value)
-        if arrivals:
+        if arrivals and index is not None and not facts.trace.passes[index].finished:
+            yield "Before the pass failed, this had arrived:"
+        elif arrivals:
             yield "It is the sum of these shares:" if len(arrivals) > 1 else "It has one share:"
         yield from _some([self._share(step, share) for step, share in arrivals])
         if index is None:
@@ -111,7 +113,13 @@ class _Account:
             yield "A path from it is cut here:"
         yield from _some(list(dict.fromkeys(cuts)))
         for finding in facts.trace.findings:
-            is_about = any(map(self._is_behind, finding.values)) and finding.pass_index == index
+            origins = filter(None, (facts.values[each].origin for each in finding.values))
+            sources = (facts.index_of.get(each.pass_number) for each in origins)
+            # A gradient without a history hides all that its own result was computed from.
+            hidden = (x for i in sources if i is not None for x in facts.trace.passes[i].outputs)
+            is_about = finding.pass_index == index and any(
+                map(self._is_behind, (*finding.values, *hidden))
+            )
             is_told = cuts and finding.cause in ("detached", "no-grad-mode")
             if is_about and finding.severity != "note" and not is_told:
                 line = f", line {finding.line}" if finding.line else ""

@@ -1,7 +1,7 @@
 """The observer that turns the engine's events into a Trace."""
 
-import traceback
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from types import TracebackType
 from typing import Any
 
 from tutor.core import backward
@@ -193,7 +193,10 @@ class Recorder(Observer):
             self._begin(self._request)
         elif (node := node or _running_node(error)) and (step := self._pass.failed_step(node)):
             self.builder.add_step(step)
-        failure = Failure(type(error).__name__, _message(error), self.forward.place(caller()))
+        # A hook or a custom backward may have raised it.
+        sites = [(x.tb_frame.f_code, x.tb_lasti) for x in _levels(error) if is_users(x.tb_frame)]
+        place = self.forward.code.place(sites[-1]) if sites else self.forward.place(caller())
+        failure = Failure(type(error).__name__, _message(error), place)
         self._failure = error, failure
         self.builder.amend_pass(error=failure)
 
@@ -203,8 +206,7 @@ class Recorder(Observer):
             self.builder.error = self._failure[1]
             return
         site, held, call, frames = None, list[Any](), "", []
-        level = error.__traceback__
-        while level is not None:
+        for level in _levels(error):
             frame = level.tb_frame
             if is_users(frame):
                 site, held, call = (frame.f_code, level.tb_lasti), [], ""
@@ -212,12 +214,12 @@ class Recorder(Observer):
             elif site:
                 call = call or frame.f_code.co_name
                 held += (x for _, x in tensors_in(list(frame.f_locals.values()), "", 2))
-            level = level.tb_next
         tensors = [each for each in map(self.forward.code.as_tutor, held) if each is not None]
         known = [each for each in tensors if self.values.known(each) is not None]
         # A tensor that was refused as it was made is not yet in the trace.
         whole = [each for each in tensors if not each.dtype.is_continuous][:1]
-        values = tuple(dict.fromkeys(map(self.values.of, known + whole)))
+        tracked = [each for each in tensors if each.requires_grad][:1]
+        values = tuple(dict.fromkeys(map(self.values.of, (known or tracked) + whole)))
         if whole and site and not known:
             self.forward.code.name_from_assignment(list(values), site)
         place = self.forward.code.place(site) if self.forward.formula_place is None else None
@@ -228,12 +230,19 @@ class Recorder(Observer):
         return self._failure is not None and self._failure[0] is error
 
 
+def _levels(error: BaseException) -> Iterator[TracebackType]:
+    level = error.__traceback__
+    while level is not None:
+        yield level
+        level = level.tb_next
+
+
 def _message(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
 def _running_node(error: Exception) -> Node | None:
     """The backward loop says nothing before a node runs, but its frame still shows which it was."""
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    frames = (level.tb_frame for level in _levels(error))
     loop = next((x for x in frames if x.f_code is backward.backward_steps.__code__), None)
     return loop.f_locals.get("node") if loop else None

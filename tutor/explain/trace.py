@@ -62,6 +62,7 @@ class Value:
     replaces: ValueId | None  # the same tensor's value before it was edited in place
     place: Place | None = None  # where the user made it, if no op did
     origin: Origin | None = None
+    variable: str = ""  # what the user calls it, if anything
 
 
 def originals(values: Sequence[Value]) -> list[int]:
@@ -217,6 +218,7 @@ class Check:
     claimed: Snapshot | None = None
     measured: Snapshot | None = None
     remark: str = ""
+    line: int = 0  # where the backward is defined
 
 
 @dataclass(frozen=True)

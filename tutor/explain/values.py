@@ -92,6 +92,9 @@ class Values:
                 replaces=before,
             )
 
+    def is_edit(self, value: int) -> bool:
+        return self._builder.values[value].replaces is not None
+
     def still_holds(self, value: int, tensor: Tensor) -> bool:
         numbers = self._builder.values[value].numbers
         if isinstance(tensor._array, Unknown):

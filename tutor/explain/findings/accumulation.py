@@ -93,7 +93,7 @@ def _why_unsound(facts: Facts, before: Landing, now: Landing) -> str:
     name, earlier, backward = facts.name(now.step.value), before.backward, now.backward
     if _is_updated(facts, before, now):
         return f"But {name} has been updated since, so the old gradient is out of date."
-    origins = (facts.values[each].origin for each in facts.flow(backward.outputs))
+    origins = (facts.values[each].origin for each in facts.tracked_ancestors(backward.outputs))
     if any(origin and origin.pass_number == earlier.number for origin in origins):
         return "That adds a second derivative to the first."
 
@@ -126,11 +126,12 @@ def _has_other_data(facts: Facts, a: Pass, b: Pass) -> bool:
 
 def _is_discarded(facts: Facts, now: Landing, after: Landing | None) -> bool:
     """As with a discriminator's gradient after the generator's pass."""
-    if after is not None:
-        is_unused = not _lands_on_something(after) and not _is_updated(facts, now, after)
-        return is_unused and not _is_used(facts, now, "update", "read .grad")
+    if _is_used(facts, now, "update", "read .grad"):
+        return False
     is_trained = any(event.kind == "update" for event in facts.trace.events)
-    return is_trained and not _is_used(facts, now, "update", "read .grad")
+    if after is None or is_trained:
+        return is_trained
+    return not _lands_on_something(after) and not _is_updated(facts, now, after)
 
 
 def _is_used(facts: Facts, now: Landing, *kinds: str) -> bool:

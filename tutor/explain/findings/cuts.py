@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tutor.explain.findings.facts import Draft, Facts
-from tutor.explain.findings.paths import Cut, cuts_before
+from tutor.explain.findings.paths import Cut, Way, cuts_before
 from tutor.explain.trace import Pass, Severity
 
 STRAIGHT_THROUGH = (
@@ -28,6 +28,39 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         for same in by_line.values():
             if found := _judged(facts, index, backward, same):
                 yield found
+        yield from _gradients_as_constants(facts, index, backward)
+
+
+def _gradients_as_constants(facts: Facts, index: int, backward: Pass) -> Iterator[Draft]:
+    """A gradient that was computed without create_graph goes into the result."""
+    onward = facts.flow(backward.outputs)
+    for value in onward:
+        held = facts.values[value]
+        at = facts.index_of.get(held.origin.pass_number) if held.origin else None
+        if held.origin is None or at is None or held.requires_grad:
+            continue
+        earlier, way = facts.trace.passes[at], Way(facts, value, onward)
+        is_meant = way.passes_through("detach", "data", "sign") or way.joins is None
+        if earlier.create_graph or is_meant or any(facts.ops[each].no_grad for each in way.way):
+            continue
+        message = (
+            f"{facts.name(value)} is a gradient from {facts.pass_call(earlier)} without "
+            f"`create_graph=True`, so it has no history. {facts.names(backward.outputs)} is "
+            "computed from it, and the backward pass takes it for a constant."
+        )
+        fix = "pass `create_graph=True` to that call."
+        # As in w − lr · grad, where leaving out the second derivative is a known short cut.
+        is_step = facts.first[held.origin.of] in (facts.first[each] for each in way.partners)
+        is_mistake = way.is_dead_term or (earlier.call == "grad" and not is_step)
+        yield facts.draft(
+            "constant-gradient",
+            "warning" if is_mistake else "note",
+            earlier.place,
+            message,
+            fix if is_mistake else f"none, if that is meant. Otherwise {fix}",
+            values=[value],
+            at=index,
+        )
 
 
 def wanted_by(facts: Facts, backward: Pass, cut: Cut) -> set[int]:
@@ -72,7 +105,7 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
         )
 
     if cut.is_straight_through and not missed:
-        soft = facts.names(x for x in cut.joins.inputs if facts.values[x].requires_grad)  # type: ignore[union-attr]
+        soft = facts.names(cut.partners)
         return draft("note", STRAIGHT_THROUGH.format(soft=soft), "none is needed.", "straight")
     if cut.is_renewed:
         if not (missed or (always and cut.constant in backward.outputs)):
@@ -93,19 +126,24 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
             f"no share from this branch, although {result} depends on it."
         )
     if is_dead:
-        effect = f"This term changes the value of {result}, and no gradient at all."
-        effect += f" None reaches {facts.names(starved, ' or ')}." if starved else ""
+        effect = f"This term changes the value of {result}, but adds nothing to any gradient."
+        effect += f" No gradient reaches {facts.names(starved, ' or ')}." if starved else ""
     message = f"{cut.what_happens()}. {effect}"
 
     if cut.is_deliberate:
         is_mistake = bool(missed) and cut.feeds_parameters and not cut.is_target
     elif cut.cause == "detached":
-        is_mistake = bool(missed) or not (cut.is_target or is_old)
+        # A scale or a baseline is often taken with .item() or .data on purpose.
+        is_lost = bool(always) or cut.kind == "copied" or cut.passes_through("numpy")
+        is_mistake = bool(missed) or (is_lost and not (cut.is_target or is_old))
     else:
         is_mistake = bool(always) and not cut.is_target
         if not (is_mistake or is_dead or (cut.kind == "cast" and not is_old)):
             return None  # a mask or an index, doing its usual job
     if is_mistake or is_dead:
         return draft("warning", message, cut.remedy())
-    advice = f"none, if this is meant to be a constant, as a target is. Otherwise {cut.remedy()}"
+    advice = (
+        "none, if this is meant to be a constant, as a target or a scale is. Otherwise "
+        f"{cut.remedy()}"
+    )
     return draft("note", message, advice, cut.cause)

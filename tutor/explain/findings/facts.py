@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from tutor.errors import LESSONS
 from tutor.explain.findings.words import capital, listed, numbers
-from tutor.explain.names import stem_of
 from tutor.explain.trace import (
     Event,
     Finding,
@@ -31,8 +30,8 @@ class Draft(NamedTuple):
     habit: str = ""  # if set, those that share it are merged across lines
     is_fatal: bool = False  # it is why the program ended
 
-    def at(self, place: Place) -> "Draft":
-        return self._replace(finding=replace(self.finding, place=place))
+    def at(self, place: Place | None) -> "Draft":
+        return self._replace(finding=replace(self.finding, place=place or self.finding.place))
 
     def raised(self, is_fatal: bool = True) -> "Draft":
         return self._replace(
@@ -61,7 +60,6 @@ class Facts:
         for event in trace.events:
             self._events[event.passes_before].append(event)
         self._lines = {(i, x.number): x.text for i, xs in enumerate(trace.sources) for x in xs}
-        self._has_an_f = any(re.search(r"\bf\b *=", text) for text in self._lines.values())
 
     # The graph
 
@@ -128,8 +126,7 @@ class Facts:
         return f"`{text}`" if text and is_whole and len(text) <= LONGEST_QUOTE else ""
 
     def variable(self, value: int) -> str:
-        stem = stem_of(self.values[value].name)
-        return "" if stem == "f" and self._lines and not self._has_an_f else stem
+        return self.values[value].variable
 
     def name(self, value: int) -> str:
         """The user's name for it, or else the expression that made it."""
@@ -141,7 +138,7 @@ class Facts:
             # It is a part of one call, and best known by what it came from.
             source = next((each for each in op.inputs if self.values[each].requires_grad), None)
             return self.name(source) if source is not None and len(op.inputs) == 1 else "a tensor"
-        return quoted or (f"the result of `{op.name}`" if op else "a tensor")
+        return quoted or (f"the result of {_called(op)}" if op else "a tensor")
 
     def names(self, values: Iterable[int], joint: str = " and ") -> str:
         return listed(dict.fromkeys(map(self.name, sorted(values))), joint)
@@ -151,7 +148,7 @@ class Facts:
         return f"`{variable}.grad`" if variable else f"the `.grad` of {self.name(value)}"
 
     def call(self, op: Operation) -> str:
-        return self.quote(op.place) or f"`{op.name}`"
+        return self.quote(op.place) or _called(op)
 
     def pass_call(self, backward: Pass) -> str:
         return "`autograd.grad`" if backward.call == "grad" else "`backward()`"
@@ -195,3 +192,8 @@ class Facts:
         )
         when = len(passes) if at is None else at, min(ops, default=len(self.ops))
         return Draft(finding, when, detail, habit)
+
+
+def _called(op: Operation) -> str:
+    """Without the ending that tells the forms of one function apart in the op table."""
+    return f"`{re.sub('_(number|dims|tensor|scaled|in_part)$', '', op.name)}`"

@@ -76,6 +76,12 @@ def _not_scalar(case: Case) -> Draft:
     return case.draft("non-scalar-output", message, fix, *found)
 
 
+def _transform_of_many(case: Case) -> Draft:
+    message = "`torch.func.grad` is for a function that returns one number, and this one does not."
+    fix = "return its `.sum()`, or use `vmap(grad(f))` for a slope per entry, or `jacrev(f)`."
+    return case.draft("non-scalar-output", message, fix)
+
+
 def _wrong_weights(case: Case) -> Draft:
     shapes = re.findall(r"Size\((\[.*?\])\)", case.error.message)
     message = (
@@ -166,13 +172,18 @@ def _not_a_leaf(case: Case) -> Draft:
 
 
 def _made_without_grad(case: Case) -> Draft:
-    message = (
-        "a tensor that this line uses was made under `no_grad` or `inference_mode`, and cannot "
-        "take part in a graph in this way."
+    facts = case.facts
+    mode = "`no_grad`" if "no_grad mode" in case.error.message else "`inference_mode`"
+    made = [x for x in case.values if (op := facts.made_by(x)) and op.no_grad]
+    op = facts.made_by(made[0]) if made else None
+    name = (
+        f"{facts.name(made[0])} was made{facts.on_line(op.place)}"
+        if op
+        else "a tensor here was made"
     )
-    return case.draft(
-        "no-grad-mode", message, "make it outside that block, or use a `.clone()` of it."
-    )
+    message = f"{name} under {mode}, and autograd cannot save it or record an edit of it."
+    fix = "make it outside that block, or use a `.clone()` of it."
+    return case.draft("no-grad-mode", message, fix, *made[:1])
 
 
 def _no_derivative(case: Case) -> Draft | None:
@@ -184,7 +195,7 @@ def _no_derivative(case: Case) -> Draft | None:
         message = "PyTorch has a first derivative for an op in this graph, but no second."
         return case.draft("not-twice-differentiable", message, "write that op with simpler ones.")
     fix = "`.detach()` its input if no gradient is needed there, or use a smooth stand-in."
-    return case.draft("discrete-op", message, fix)
+    return case.draft("discrete-op", message, fix).at(op.place)
 
 
 def _nan_detected(case: Case) -> Draft | None:
@@ -197,7 +208,8 @@ def _custom(case: Case) -> Draft | None:
     if found is None:
         return None
     draft = case.draft(*found)
-    return draft.at(op.place) if op and op.custom and op.place else draft
+    is_in_backward = case.backward is not None and case.backward.place != case.error.place
+    return draft.at(op.place) if op and op.custom and not is_in_backward else draft
 
 
 def _twice(case: Case) -> Draft | None:
@@ -221,7 +233,8 @@ EXPLAINERS: dict[str, Callable[[Case], Draft | None]] = {
     "can require gradients|must be floating point or complex dtype|isDifferentiableType": _integers,
     "result type (Float|Double|Half) can't be cast to the desired": _floats_into_integers,
     "only for real scalar outputs": _complex_result,
-    "only for scalar outputs|to return a scalar Tensor": _not_scalar,
+    "only for scalar outputs": _not_scalar,
+    "to return a scalar Tensor": _transform_of_many,
     "Mismatch in shape: grad_output": _wrong_weights,
     "does not have a grad_fn|can't retain_grad|cannot register a hook": no_history.constant_result,
     "differentiated Tensors does not require grad": no_history.constant_input,

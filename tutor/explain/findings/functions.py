@@ -55,6 +55,12 @@ CONVENTIONS = {
         "inside a `torch.func` transform, a custom Function may not take `ctx` in its forward.",
         "drop `ctx` from forward, and save in a static `setup_context(ctx, inputs, output)`.",
     ),
+    "'tuple'|not tuple|only integer tensors of a single|sequence by non-int": (
+        "function-convention",
+        "{backward} uses a tuple as if it were a tensor. `ctx.saved_tensors` is a tuple, even "
+        "if one tensor was saved.",
+        "unpack it: `(x,) = ctx.saved_tensors`.",
+    ),
     r"backward\(\) (takes \d+ positional|missing \d+ required)": (
         "function-convention",
         "{backward} has the wrong number of parameters.",
@@ -91,7 +97,7 @@ def convention_broken(error: Failure, op: Operation | None) -> tuple[str, str, s
         fix = "return one for each argument after `ctx`, with None for any that needs no gradient."
         return "function-convention", message, fix
     for phrase, (cause, message, fix) in CONVENTIONS.items():
-        if re.search(phrase, error.message):
+        if re.search(phrase, error.message) and ("tuple" not in phrase or (op and op.custom)):
             shapes = re.search(
                 r"got (\[.*?\]) but expected shape compatible with (\[.*?\])", error.message
             )
@@ -128,7 +134,8 @@ def hidden_argument(facts: Facts, event: Event, ending: str = "") -> Draft:
 
 def _from_check(facts: Facts, check: Check) -> Draft:
     op = facts.ops[check.op]
-    value, backward = op.inputs[check.position], f"`{op.name}.backward`"
+    value = op.inputs[check.position]
+    backward = f"`{op.name}.backward`" + f" (line {check.line})" * bool(check.line)
     argument = f"`{check.argument}`"
     if (name := facts.name(value)) not in (argument, "a tensor"):
         argument += f" (here {name})"

@@ -7,10 +7,33 @@ from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.paths import cuts_before
 from tutor.explain.trace import Event, Severity
 
+LEAF_LAST = (
+    "scale or convert the numbers first, and make the leaf last: `nn.Parameter(x * 0.01)`, or "
+    "`(x * 0.01).requires_grad_()`, where `x` does not require grad."
+)
+
 
 def drafts(facts: Facts) -> Iterator[Draft]:
     reads = (event for event in facts.trace.events if event.kind == "read None")
     yield from filter(None, (NoneRead(facts, event).explained() for event in reads))
+    yield from _never_trained(facts)
+
+
+def _never_trained(facts: Facts) -> Iterator[Draft]:
+    """As with nn.Parameter(x).double(): the gradient goes to a leaf that nobody holds."""
+    updates = [each for each in facts.trace.events if each.kind in ("update", "no update")]
+    optimized = {facts.first[value] for each in updates for value in each.values}
+    for leaf in sorted(facts.ever_reached - optimized) if updates else ():
+        users, held = facts.users[leaf], facts.values[leaf]
+        if len(users) != 1 or not (facts.is_parameter(leaf) and held.place) or held.variable:
+            continue
+        op = facts.ops[users[0]]
+        if op.place and op.place.line == held.place.line and facts.variable(op.outputs[0]):
+            message = (
+                f"{facts.name(op.outputs[0])} is not a leaf: it is the result of {facts.call(op)}. "
+                "Its gradient goes on to a tensor that no optimizer has, so it is never trained."
+            )
+            yield facts.draft("non-leaf", "warning", op.place, message, LEAF_LAST, ops=users)
 
 
 class NoneRead:
@@ -59,7 +82,7 @@ class NoneRead:
         elif name in map(facts.variable, leaves):
             fix = f"keep `{name}` a leaf: update it with `{name} -= …` under `no_grad`."
         elif len(leaves) == 1 and not facts.variable(leaves[0]):
-            fix = f"finish making `{name}` first, and call `.requires_grad_()` on it last."
+            fix = LEAF_LAST
         else:
             fix = f"call `{name}.retain_grad()` before `backward()`."
         return self._draft("non-leaf", "warning", message, fix)

@@ -12,13 +12,19 @@ from tutor.explain.trace import Gradient, Operation, Share, Step
 
 # These write an ∞ because they are told to, as into a mask for softmax.
 FILLS = ("masked_fill", "masked_fill_tensor", "where", "fill", "copy", "copy_in_part", "index_put")
-HUGE = 1e8
-KEEP_AWAY = (
-    "keep the op's input away from that point, before the op and not after it: "
-    "`x.clamp(min=1e-12)`, or `x + 1e-12`."
+MASKS = (
+    "where",
+    "masked_fill",
+    "masked_fill_tensor",
+    "index",
+    "index_put",
+    "mul",
+    "select",
+    "slice",
 )
+HUGE = 1e8
 MASK_FIRST = (
-    "masking the result is too late, as both branches are differentiated. Replace the unsafe "
+    "masking the result is too late, as every entry is differentiated. Replace the unsafe "
     "inputs first: `safe = torch.where(mask, x, 1.0)`, and apply the op to `safe`."
 )
 
@@ -89,12 +95,15 @@ def _made_by(
     ):
         return earlier
 
+    if _overflows(facts, op) and (earlier := _forward(facts, index, op.outputs[0], None, spread)):
+        return earlier
+
     is_nan = share is None or _has_nan(share.amount)
     point, incoming = _entry(facts, op, step, share)
     message = (
         f"{step.node}, for {facts.call(op)}, makes the first {'NaN' if is_nan else '∞'}. {point}"
     )
-    fix = KEEP_AWAY
+    fix = _keep_away(facts, op)
     if _has_nan(facts.values[op.outputs[0]].numbers):
         message += " the op itself is undefined, and so is its slope."
         if incoming == 0:
@@ -106,7 +115,8 @@ def _made_by(
         fix = _overflow_fix(facts, index)
     else:
         message += f" its slope is {'undefined' if is_nan else 'infinite'}."
-    if incoming == 0 and is_nan:
+    masks = (facts.ops[x.op].name for x in steps[:number] if x.op is not None)
+    if incoming == 0 and is_nan and any(name in MASKS for name in masks):
         fix = MASK_FIRST
     if turned and turned.op is not None and facts.ops[turned.op].elementwise:
         message += f" {turned.node} then multiplies that by a slope of 0, and ∞ × 0 is NaN."
@@ -190,9 +200,7 @@ def _forward(
     made = facts.values[op.outputs[0]].numbers
     blank = Step("", root, op.outputs[0], (Gradient(op.outputs[0], made),))
     point, _ = _entry(facts, op, blank, None)
-    is_overflow = not _has_nan(made) and (
-        op.name in ("exp", "sinh", "cosh") or _is_huge(facts, op, None)
-    )
+    is_overflow = _overflows(facts, op)
     what = (
         f"its result is too large for {made.dtype}"
         if is_overflow
@@ -201,12 +209,30 @@ def _forward(
     message = (
         f"the trouble starts in the forward pass, at {facts.call(op)}. {point} {what}.{spread}"
     )
-    fix = _overflow_fix(facts, index) if is_overflow else KEEP_AWAY
+    fix = _overflow_fix(facts, index) if is_overflow else _keep_away(facts, op)
     if is_given:
         fix = "mask with a large finite number, or make sure that some entry of each row is left."
     return facts.draft(
         "nan-gradient", "warning", op.place, message, fix, values=op.outputs, ops=[root], at=index
     )
+
+
+def _overflows(facts: Facts, op: Operation) -> bool:
+    made = facts.values[op.outputs[0]].numbers
+    is_steep = op.name in ("exp", "expm1", "sinh", "cosh")
+    return bool(made.not_finite) and not _has_nan(made) and (is_steep or _is_huge(facts, op, None))
+
+
+def _keep_away(facts: Facts, op: Operation) -> str:
+    if any(facts.values[each].numbers.size == 0 for each in op.inputs):
+        return "this op has no entries to work on. Test for that first, and leave the term out."
+    if op.name in ("asin", "acos", "atanh"):
+        return "keep the input strictly between −1 and 1: `x.clamp(-1 + 1e-6, 1 - 1e-6)`."
+    if op.name.startswith(("std", "var")):
+        return "give it two entries or more, or pass `correction=0`."
+    fix = "keep the op's input away from that point, before the op and not after it"
+    is_at_zero = op.name.startswith(("log", "sqrt", "rsqrt", "pow", "div", "reciprocal"))
+    return f"{fix}: `x.clamp(min=1e-12)`, or `x + 1e-12`." if is_at_zero else f"{fix}."
 
 
 def _has_nan(snapshot: Snapshot) -> bool:
@@ -228,5 +254,5 @@ def _overflow_fix(facts: Facts, index: int) -> str:
         )
     return (
         "scale the input down, or use a function that avoids the large number, such as `softmax`, "
-        "`logsumexp` or `sigmoid`."
+        "`logsumexp`, `softplus` or `sigmoid`."
     )

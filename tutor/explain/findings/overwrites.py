@@ -6,6 +6,7 @@ from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.words import numbers
 from tutor.explain.references import SLOT
 
+ASSIGNMENTS = ("copy", "copy_in_part", "index_put")
 FIX = (
     "compute a new tensor (`y = y + 1`, not `y += 1`), edit a `.clone()`, or make the edit after "
     "`backward()`."
@@ -26,25 +27,37 @@ def draft(facts: Facts, index: int, number: int) -> Draft:
     assert step.op is not None
     op, overwrite = facts.ops[step.op], step.overwritten[0]
     name, was = facts.name(overwrite.value), facts.values[overwrite.value].numbers
-    editor = facts.quote(overwrite.place) or "an edit"
-    editor = "the assignment to " * (editor.endswith("]`") and "=" not in editor) + editor
+    edits = [i for i, x in enumerate(facts.ops) if overwrite.place and x.place == overwrite.place]
+    edits = [i for i in edits if step.op < i < facts.trace.passes[index].ops_before]
+    edits = [i for i in edits if facts.values[facts.ops[i].outputs[0]].replaces is not None][:1]
+    edit = facts.ops[edits[0]].name if edits else ""
+    editor, fix = facts.quote(overwrite.place) or "an edit", FIX
+    if edit in ASSIGNMENTS and editor.endswith("]`"):
+        editor = f"the assignment to {editor}"
+        fix = "assign into a `.clone()`, or gather the parts in a list and `torch.stack` them."
+    elif edit and overwrite.place == op.place:
+        editor, fix = f"an in-place `{edit}` in the same call", "give that layer `inplace=False`."
+    elif any(x.kind == "update" and x.place == overwrite.place for x in facts.trace.events):
+        fix = "run every `backward()` of this graph before `step()`, or run the forward pass again."
     editor += facts.on_line(overwrite.place)
     if overwrite.place is None:
-        editor = "an edit that autograd cannot see, such as one through NumPy,"
+        unseen = "an edit that autograd cannot see, such as one through NumPy,"
+        editor = "an edit outside the recorded code" if step.failed else unseen
+
     before, after = numbers(was), numbers(overwrite.now)
-    change = f"changed it from {before} to {after}" if before != after else "overwrote it"
+    change = f"changed it from {before} to {after}" if before != after else "wrote to its memory"
     message = (
         f"{facts.call(op)}{facts.on_line(op.place)} saved {name} for the backward pass, and "
         f"{editor} {change} before {step.node} could use it."
     )
-    fix = FIX
-    if any(x.kind == "update" and x.place == overwrite.place for x in facts.trace.events):
-        fix = "run every `backward()` of this graph before `step()`, or run the forward pass again."
     if not step.failed:
         through = " Autograd does not notice an edit through `.data`." * bool(overwrite.place)
         message += f"{through} So there is no error, and the gradient is wrong."
-    edits = [i for i, x in enumerate(facts.ops) if overwrite.place and x.place == overwrite.place]
-    edits = [i for i in edits if step.op < i < facts.trace.passes[index].ops_before][:1]
+    elif not was.summarised and was.matches(overwrite.now.entries):
+        message += (
+            " These entries are as they were, but autograd only counts edits, and has one count "
+            "for a tensor and all its views."
+        )
     return facts.draft(
         "in-place-saved",
         "error" if step.failed else "warning",

@@ -12,96 +12,33 @@ SUMS = ("add", "sub", "rsub", "add_scaled", "sub_scaled", "neg", "sum", "mean", 
 COMPARES = ("sub", "rsub", "loss", "entropy", "kl_div", "similarity", "dist")
 
 
-class Cut:
-    """An op that takes a tensor with a history, and whose result goes on without one."""
+class Way:
+    """From a constant, on through further constants, to where it joins the graph of a result."""
 
-    def __init__(self, facts: Facts, index: int, onward: dict[int, int | None]) -> None:
+    def __init__(self, facts: Facts, start: int, onward: dict[int, int | None]) -> None:
         self._facts, self._onward = facts, onward
-        self.index, self.op = index, facts.ops[index]
-        self.sources = [each for each in self.op.inputs if facts.values[each].requires_grad]
-        # From here, the way leads through constants until it joins the graph again.
-        self.way = [index]
-        self.constant = self._followed(self.op)
+        self.way: list[int] = []
+        self.constant = start
         self.joins: Operation | None = None
-        self.is_renewed = facts.is_parameter(self.constant)  # it is made into a new leaf
         while (following := onward[self.constant]) is not None and not self.is_renewed:
             if facts.ops[following].node:
                 self.joins = facts.ops[following]
                 break
             self.way.append(following)
-            self.constant = self._followed(facts.ops[following])
-            self.is_renewed = facts.is_parameter(self.constant)
-
-    def _followed(self, op: Operation) -> int:
-        return next(each for each in op.outputs if each in self._onward)
-
-    @cached_property
-    def behind(self) -> set[int]:
-        return self._facts.tracked_ancestors(self.sources)
+            self.constant = next(each for each in facts.ops[following].outputs if each in onward)
 
     @property
-    def kind(self) -> str:
-        op = self.op
-        if op.untracked == "no_grad" or (op.no_grad and op.untracked in ("integer", "bool")):
-            return "no_grad"
-        if op.untracked == "integer":
-            return "cast" if op.name in CASTS else "position"
-        if op.name == "detach" and any(
-            self._facts.ops[i].untracked == "read out" for i in self.way
-        ):
-            return "read out"
-        return "data" if op.name == "data" else str(op.untracked)
+    def is_renewed(self) -> bool:
+        """It ends in a new leaf."""
+        return self._facts.is_parameter(self.constant)
 
     @property
-    def cause(self) -> str:
-        causes = {"no_grad": "no-grad-mode", "cast": "integer-dtype"}
-        causes |= dict.fromkeys(("bool", "position"), "discrete-op")
-        return causes.get(self.kind, "detached")
-
-    @property
-    def is_deliberate(self) -> bool:
-        """Stopping the gradient is what this call is for."""
-        return self.kind in ("detach", "no_grad", "marked")
-
-    @property
-    def _partners(self) -> list[int]:
+    def partners(self) -> list[int]:
         values = self._facts.values
         return [x for x in self.joins.inputs if values[x].requires_grad] if self.joins else []
 
-    @property
-    def is_target(self) -> bool:
-        """It is what a prediction is compared with."""
-        return self.joins is not None and any(word in self.joins.name for word in COMPARES)
-
-    @property
-    def feeds_parameters(self) -> bool:
-        """A layer is applied to it, or nothing that has a gradient is."""
-
-        def is_weight(value: int) -> bool:
-            op = self._facts.made_by(value)
-            is_turned = op is not None and op.name == "matrix_transpose"
-            return self._facts.is_parameter(op.inputs[0] if op and is_turned else value)
-
-        return not self._partners or any(map(is_weight, self._partners))
-
-    @property
-    def is_straight_through(self) -> bool:
-        """As in x + (hard − x).detach(), or x − x.detach() + hard."""
-        if self.kind not in ("detach", "data", "no_grad") or not self.joins:
-            return False
-        twice = self.sources + [x for each in self.sources for x in self._terms(each)]
-        return (
-            self.joins.name in ("add", "sub")
-            and not set(twice).isdisjoint(self._partners)
-            and (
-                self._facts.values[self.constant].numbers.shape
-                == self._facts.values[self.joins.outputs[0]].numbers.shape
-            )
-        )
-
-    def _terms(self, value: int) -> tuple[int, ...]:
-        op = self._facts.made_by(value)
-        return op.inputs if op and op.name == "sub" else ()
+    def passes_through(self, *names: str) -> bool:
+        return any(self._facts.ops[each].name in names for each in self.way)
 
     @property
     def is_dead_term(self) -> bool:
@@ -122,6 +59,74 @@ class Cut:
                 seen.add(index)
                 unvisited += op.outputs
         return True
+
+
+class Cut(Way):
+    """An op that takes a tensor with a history, and whose result goes on without one."""
+
+    def __init__(self, facts: Facts, index: int, onward: dict[int, int | None]) -> None:
+        self.index, self.op = index, facts.ops[index]
+        super().__init__(facts, next(each for each in self.op.outputs if each in onward), onward)
+        self.way.insert(0, index)
+        self.sources = [each for each in self.op.inputs if facts.values[each].requires_grad]
+
+    @cached_property
+    def behind(self) -> set[int]:
+        return self._facts.tracked_ancestors(self.sources)
+
+    @property
+    def kind(self) -> str:
+        op = self.op
+        if op.untracked == "no_grad" or (op.no_grad and op.untracked in ("integer", "bool")):
+            return "no_grad"
+        if op.untracked == "integer":
+            return "cast" if op.name in CASTS else "position"
+        if op.name in ("detach", "data") and self.passes_through("item", "numpy", "tolist"):
+            return "read out"
+        return "data" if op.name == "data" else str(op.untracked)
+
+    @property
+    def cause(self) -> str:
+        causes = {"no_grad": "no-grad-mode", "cast": "integer-dtype"}
+        causes |= dict.fromkeys(("bool", "position"), "discrete-op")
+        return causes.get(self.kind, "detached")
+
+    @property
+    def is_deliberate(self) -> bool:
+        """Stopping the gradient is what this call is for."""
+        return self.kind in ("detach", "no_grad", "marked")
+
+    @property
+    def is_target(self) -> bool:
+        """It is what a prediction is compared with."""
+        return self.joins is not None and any(word in self.joins.name for word in COMPARES)
+
+    @property
+    def feeds_parameters(self) -> bool:
+        """A layer is applied to it, or nothing that has a gradient is."""
+
+        def is_weight(value: int) -> bool:
+            op = self._facts.made_by(value)
+            is_turned = op is not None and op.name == "matrix_transpose"
+            return self._facts.is_parameter(op.inputs[0] if op and is_turned else value)
+
+        return not self.partners or any(map(is_weight, self.partners))
+
+    @property
+    def is_straight_through(self) -> bool:
+        """As in x + (hard − x).detach(), or x − x.detach() + hard."""
+        if self.kind not in ("detach", "data", "no_grad") or not self.joins:
+            return False
+        facts, partners = self._facts, set(self.partners)
+        is_own = not partners.isdisjoint(self.sources)
+        if self.joins.name == "sub":
+            users = (facts.ops[each].name for each in facts.users[self.joins.outputs[0]])
+            return is_own and len(self.way) == 1 and set(users) == {"add"}
+        made = filter(None, map(facts.made_by, self.sources))
+        is_difference = any(op.name == "sub" and partners & set(op.inputs) for op in made)
+        return self.joins.name == "add" and (
+            is_difference or (is_own and self.passes_through("sub"))
+        )
 
     def what_happens(self) -> str:
         facts, op = self._facts, self.op
@@ -146,10 +151,10 @@ class Cut:
             "history",
             "cast": f"{call} turns {source} into {result.numbers.dtype}, and whole numbers carry "
             "no gradient",
-            "position": f"{call} gives whole numbers, which do not move when {source} moves a "
-            "little, so they carry no gradient",
-            "bool": f"{call} gives True or False, which does not change when {source} moves a "
-            "little, so it carries no gradient",
+            "position": f"{call} gives whole numbers, which a small change to "
+            f"{source} does not move, so they carry no gradient",
+            "bool": f"{call} gives True or False, which a small change to {source} does not move, "
+            "so it carries no gradient",
         }[self.kind]
 
     def remedy(self) -> str:
@@ -158,7 +163,15 @@ class Cut:
             name = next(filter(None, map(facts.variable, self.sources)), "")
             if name and name in (facts.variable(self.constant), facts.variable(self.op.outputs[0])):
                 return f"update it in place, with `{name} -= …` inside the `no_grad` block."
-            return "move this line out of the `no_grad` or `inference_mode` block."
+            return (
+                "run this line with gradients on: outside any `no_grad` or `inference_mode` block "
+                "or decorator, and not after `set_grad_enabled(False)`."
+            )
+        if self.kind == "copied" and facts.is_parameter(self.op.outputs[0]):
+            return (
+                "use the computed tensor itself, not a new leaf. A layer can be given computed "
+                "weights through `nn.functional` or `torch.func.functional_call`."
+            )
         return {
             "detach": "leave out `.detach()`.",
             "data": "leave out `.data`. Where a cut is meant, `.detach()` says so.",
@@ -185,11 +198,10 @@ def cuts_before(facts: Facts, results: Iterable[int]) -> Iterator[Cut]:
             continue
         made = facts.values[op.outputs[0]]
         is_update = made.replaces is not None and facts.is_parameter(op.outputs[0])
+        cut = Cut(facts, index, onward)
         # max(dim) and sort find their positions first, as a part of the same call.
-        users = (facts.ops[user] for each in op.outputs for user in facts.users[each])
-        is_inner = op.untracked == "integer" and any(x.node and x.place == op.place for x in users)
-        if not (is_update or is_inner):
-            cut = Cut(facts, index, onward)
+        is_inner = op.untracked == "integer" and cut.joins and cut.joins.place == op.place
+        if not (is_update or (is_inner and op.place)):
             # A layer is several ops, each with a parameter of its own.
             first = by_call.setdefault((op.place or index, cut.kind), cut)
             first.sources += [each for each in cut.sources if each not in first.sources]

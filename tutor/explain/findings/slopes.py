@@ -50,6 +50,8 @@ def _staircase(facts: Facts, index: int, number: int, step: Step, op: Operation)
         "to learn through it, use a smooth stand-in, or a straight-through estimator such as "
         "`x + (x.round() - x).detach()`."
     )
+    if not zeroed:
+        fix = "none, if the gradient is meant to come only along the other paths."
     return facts.draft(
         "discrete-op",
         "warning" if zeroed else "note",
@@ -74,6 +76,8 @@ def _corner(facts: Facts, index: int, number: int, step: Step, op: Operation) ->
         f"{facts.name(share.value)} is {numbers(share.amount)}."
     )
     fix = "none is needed for training. Other ways to write the same function may choose otherwise."
+    if share.amount.is_zero and step.corner.entries in (0, share.amount.size):
+        fix = "if it stays there, nothing is learnt through it: start from other, random numbers."
     return facts.draft(
         "kink",
         "note",

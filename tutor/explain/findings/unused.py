@@ -40,7 +40,10 @@ def _never_updated(facts: Facts, event: Event) -> Draft | None:
     idle = [x for x in event.values if facts.first[x] not in facts.ever_reached]
     if idle := [x for x in idle if not is_cut_off(facts, index, x)]:
         ending = " So the optimizer changes nothing there."
-        return draft(facts, index, idle, event.place, "warning", ending)
+        # Python may have picked a branch by the data, as among experts.
+        readouts = facts.events_before(facts.trace.passes[index], "read out")
+        is_picked = any(not facts.values[x.values[0]].numbers.is_continuous for x in readouts)
+        return draft(facts, index, idle, event.place, "note" if is_picked else "warning", ending)
     updated = {facts.first[x] for e in facts.trace.events if e.kind == "update" for x in e.values}
     cleared = [x for x in event.values if facts.first[x] in facts.reached[index] - updated]
     if not cleared or facts.trace.passes[index].call == "grad":
@@ -134,7 +137,7 @@ def draft(
         fix = ASK_EARLIER
     else:
         message = f"{result} was not computed from {names}, so the gradient is None, not 0."
-        fix = "check that this very tensor is used, and not a copy or another of the same name."
+        fix = "if it should count, see that this very tensor is used, and not another of its name."
     shown = [*values, *outputs]
     return facts.draft(
         "unused-input", severity, place, message + ending, fix, values=shown, at=index
