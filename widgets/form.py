@@ -7,8 +7,9 @@ import numpy as np
 
 from tutor.errors import FormulaError, InputError
 from tutor.explain import Trace, engines, record
-from tutor.explain.capture import Recordable, bind, holds_numbers, private_copy
+from tutor.explain.capture import Recordable
 from tutor.explain.formula import Formula, parse_numbers
+from tutor.explain.inputs import bind, holds_numbers, private_copy
 
 FORMULA = "the formula"  # its field's name, which no variable can have
 MOST_EDITABLE = 36  # entries

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -19,6 +18,8 @@ from tutor.explain.engines import Engine
 from widgets.graph import BackwardStepper
 
 OPTIONS = re.compile(r"(?:--engine[= ]\s*(?P<engine>\S+))?\s*(?:(?P<name>[^\W\d]\w*))?")
+NAMESPACES = ["", ".autograd", ".autograd.functional", ".func", ".linalg", ".optim"]
+NAMESPACES += [".nn", ".nn.functional", ".nn.init", ".nn.utils"]
 RESULT = "__explained__"  # holds the value of the cell's last expression
 USAGE = "Write %%explain alone on its line, or %%explain [--engine tutor|torch] [NAME]."
 
@@ -81,15 +82,32 @@ class _Explanation(BackwardStepper):
 
 @contextmanager
 def _as_engine(namespace: dict[str, Any], engine: Engine) -> Iterator[None]:
-    """The notebook's names for the other engine's modules mean this one's, for the one cell."""
-    modules = {name: x for name, x in namespace.items() if isinstance(x, ModuleType)}
-    others = {name: x for name, x in modules.items() if engines.engine_of(x) not in (None, engine)}
+    """If the notebook has the other engine, what it has imported is swapped for the one cell."""
+    own = engines.engine_of(namespace.get("torch"))
     importlib.import_module(engine)
-    for name, module in others.items():
-        _, dot, rest = module.__name__.partition(".")
-        if name != "tutor":
-            namespace[name] = sys.modules.get(engine + dot + rest, module)
+    if own is None or own == engine:
+        yield
+        return
+    before = dict(namespace)
+    swapped = _swapped(namespace, own, engine)
+    namespace.update(swapped)
     try:
         yield
     finally:
-        namespace.update(others)
+        kept = {name: before[name] for name, x in swapped.items() if namespace.get(name) is x}
+        new = {name: x for name, x in namespace.items() if before.get(name) is not x}
+        namespace.update(_swapped(new, engine, own) | kept)
+
+
+def _swapped(variables: dict[str, Any], source: Engine, target: Engine) -> dict[str, Any]:
+    """For each variable that holds a module, class or function of one engine, that of the other."""
+    twins: dict[int, object] = {}
+    for path in NAMESPACES:
+        theirs, ours = sys.modules.get(source + path), sys.modules.get(target + path)
+        if theirs is not None and ours is not None:
+            shared = (name for name in vars(theirs) if name in vars(ours) and name[0] != "_")
+            twins |= {id(vars(theirs)[x]): vars(ours)[x] for x in shared if callable(vars(ours)[x])}
+            twins[id(theirs)] = ours
+    return {
+        name: twins[id(x)] for name, x in variables.items() if id(x) in twins and name != "tutor"
+    }

@@ -52,3 +52,15 @@ def test_a_graph_too_large_to_draw_still_has_its_findings(engine):
     story = Story(trace)
     assert trace.findings[0].cause == "non-scalar-output"
     assert "500 ops" in caption(story, 0).notes[0]
+
+
+def test_a_last_pass_through_every_round_is_whole(engine):
+    x, total = engine.tensor(2.0, requires_grad=True), 0
+    with recording() as trace:
+        for _ in range(150):
+            square = x * x
+            total = total + square
+            engine.autograd.grad(square, x, retain_graph=True)
+        total.backward()
+    assert len(trace.passes[-1].steps) == 301
+    assert trace.steps[-2].shares[-1].total.entries == trace.grads["x"] == 600

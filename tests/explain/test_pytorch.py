@@ -297,3 +297,62 @@ def test_another_thread_is_not_watched(torch):
         thread.join()
         (x * 2).backward()
     assert [op.name for op in trace.ops] == ["mul"]
+
+
+def test_values_are_not_recomputed_from_a_leaf_that_has_changed(torch):
+    w = leaf(torch, [1.0, 2.0])
+    loss = (w * 2).sum()
+    with torch.no_grad():
+        w -= 1
+    trace = record(loss)
+    assert [each.numbers.is_known for each in trace.values] == [True, False, True]
+    assert trace.grads["w"].tolist() == [2, 2] and "has been edited" in trace.caveats[0]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_gradient_that_a_checkpoint_stores_is_seen_and_can_be_undone(torch):
+    from torch.utils.checkpoint import checkpoint
+
+    w = leaf(torch, 3.0)
+
+    def step(x):
+        checkpoint(lambda x: x * w, x, use_reentrant=True).backward()
+
+    with recording() as trace:
+        v = leaf(torch, 5.0)
+        checkpoint(lambda x: x * v, leaf(torch, 2.0), use_reentrant=True).backward()
+    assert (trace.grads["v"], trace.findings, len(trace.caveats)) == (2, (), 1)
+    assert (record(step, leaf(torch, 2.0)).grads["x"], w.grad) == (3, None)
+
+
+def test_a_graph_from_before_outlasts_a_function_that_calls_backward(engine):
+    w = leaf(engine, 3.0)
+    hidden = w * w
+    assert record(lambda x: (hidden * x).backward(), leaf(engine, 2.0)).grads["w"] == 12
+    hidden.backward()
+    assert w.grad.item() == 6
+
+
+def test_an_edit_through_out_is_named(script):
+    trace = script(
+        "x, c = torch.ones(2, requires_grad=True), torch.ones(2)\n"
+        "y = (x * c).sum()\n"
+        "torch.add(c, 1, out=c)\n"
+        "y.backward()\n"
+    )
+    assert [(each.cause, each.line) for each in trace.findings] == [("in-place-saved", 3)]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_unusual_modules_and_tensors_are_recorded(torch):
+    scripted, lazy = torch.jit.script(torch.nn.Linear(2, 1)), torch.nn.LazyBatchNorm1d()
+    assert len(record(scripted, leaf(torch, [1.0, 2.0])).grads) == 3
+    assert record(lazy, torch.ones(2, 1)).findings[0].cause == "non-scalar-output"
+    vast = torch.sparse_coo_tensor([[0], [1]], [3.0], (10**5, 10**5))
+    trace = record(lambda x: torch.sparse.mm(vast, x).sum(), torch.ones(10**5, 1).requires_grad_())
+    assert (trace.grads["x"].sum(), trace.caveats) == (3, ())
+
+
+def test_recording_a_function_works_in_inference_mode(engine):
+    with engine.inference_mode():
+        assert record(engine.sin, 0).grads == {"x": 1}

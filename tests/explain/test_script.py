@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tutor
-from tutor.explain import InputError, record_script
+from tutor.explain import InputError, record_script, recording
 
 
 def write(folder, name, text):
@@ -99,3 +99,31 @@ def test_a_script_that_cannot_be_run_is_refused(content, engine, phrase, tmp_pat
     with pytest.raises(InputError, match=phrase):
         record_script(tmp_path / "a.py", engine)
     assert tutor.is_grad_enabled()
+
+
+def test_checking_a_function_puts_back_what_it_reaches(engine):
+    counter, calls, stream = engine.zeros(1), [], engine.Generator().manual_seed(0)
+    weight, count = engine.ones(1, dtype=engine.float64, requires_grad=True), 0
+
+    class Busy(engine.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            nonlocal count
+            count += 1
+            counter.add_(1), calls.append(1), engine.rand(1, generator=stream)
+            return x * 2
+
+        @staticmethod
+        def backward(ctx, grad):
+            with engine.enable_grad():
+                weight.sum().backward()
+            return grad * 2
+
+    with recording() as trace:
+        x = engine.ones(2, requires_grad=True)
+        engine.autograd.grad(Busy.apply(x).sum(), x, create_graph=True)
+    assert [check.verdict for check in trace.checks] == ["agrees"]
+    assert (count, counter.item(), calls, weight.grad.item()) == (1, 1, [1], 1)
+    fresh = engine.Generator().manual_seed(0)
+    draws = [engine.rand(1, generator=each).item() for each in (fresh, fresh, stream)]
+    assert draws[1] == draws[2]

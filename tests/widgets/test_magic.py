@@ -50,7 +50,10 @@ def test_the_magic_follows_the_notebooks_torch(shell, shown, torch):
 
 def test_another_engine_holds_for_the_one_cell(shell, shown, torch):
     shell.user_ns.update(torch=torch, F=torch.nn.functional)
-    shell.run_cell_magic("explain", "--engine tutor", "F.relu(torch.ones(1))")
+    shell.run_cell_magic(
+        "explain", "--engine tutor", "from torch import optim\nF.relu(torch.ones(1))"
+    )
+    assert shell.user_ns["optim"] is torch.optim
     assert isinstance(shown[0], tutor.Tensor)
     assert shell.user_ns["torch"] is torch and shell.user_ns["F"] is torch.nn.functional
 

@@ -12,7 +12,7 @@ from tutor.draw.story import page_of
 from tutor.errors import InputError
 from tutor.explain import record_script, report
 from tutor.explain.engines import ENGINES
-from tutor.files import expanded, format_from_suffix
+from tutor.files import format_from_suffix
 
 SUMMARY = "run a script, and explain its autograd errors and surprises"
 
@@ -34,7 +34,6 @@ def run(words: list[str]) -> int:
     own = words.index("--") if "--" in words else len(words)
     args = parser.parse_args(words[:own])
     format = args.output and format_from_suffix(args.output, diagrams.FORMATS)
-    output = args.output and expanded(args.output).absolute()  # the script may change folder
     with _output_to_stderr() if args.json else nullcontext():
         trace = record_script(args.script, args.engine, argv=words[own + 1 :])
     print(json.dumps(report.data(trace), indent=2) if args.json else _printable(report.text(trace)))
@@ -42,7 +41,7 @@ def run(words: list[str]) -> int:
         if not (trace.values or trace.error):
             raise InputError(f"There is nothing to draw. {report.EMPTY}")
         page = page_of(trace, trace.findings[0]) if trace.findings and format != "html" else 0
-        diagrams.export(trace, output, pass_index=page)
+        diagrams.export(trace, args.output, pass_index=page)
         print(_printable(f"Wrote {args.output}"), file=sys.stderr if args.json else sys.stdout)
     return 0
 

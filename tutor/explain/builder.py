@@ -5,7 +5,7 @@ the first rounds, the last, and those in which something happened for the first 
 """
 
 from bisect import bisect_left
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import PurePath
@@ -65,7 +65,7 @@ class TraceBuilder:
         self.calls: set[str] = set()  # which of `backward` and `grad` have been called
         self.checks: list[Check] = []
         self.error: Failure | None = None
-        self.caveats: list[str] = []
+        self.caveats: dict[str, None] = {}
         self._refuses_overflow = refuses_overflow
         self._rounds = [_Round()]
         self._seen: set[Hashable] = set()
@@ -118,15 +118,19 @@ class TraceBuilder:
     def show_lines(self, file: str, numbers: range) -> None:
         self._sources[file].used.update(numbers)
 
+    def admit(self, caveat: str) -> None:
+        self.caveats[caveat] = None
+
     def mark(self) -> tuple[int, int]:
         return self.values_made, self.ops_run
 
     def take_back(self, mark: tuple[int, int]) -> None:
         """Drop the ops since `mark`, with their results."""
         current = self._rounds[-1]
+        if self.ops_run == mark[1]:
+            return
         while current.ops and current.ops[-1] >= mark[1]:
             for value in self.ops.pop(current.ops.pop()).outputs:
-                current.values.remove(value)
                 del self.values[value], self._names[value]
         for value in range(mark[0], self.values_made):
             if value in self.values and self.values[value].replaces not in self.values:
@@ -166,33 +170,34 @@ class TraceBuilder:
             self._seen.add(what)
             during.is_novel = True
 
-    def tidy(self) -> None:
-        """Thin out, if it is time. The caller must be holding no number of a value or an op."""
+    def tidy(self, in_use: Callable[[], set[int]]) -> None:
+        """Thin out, if it is time. `in_use` gives the ops that a later pass may go through."""
         current = self._rounds[-1]
         if not self._refuses_overflow and max(len(current.ops), len(current.events)) > MAX_OPS:
             for parts in (current.values, current.ops, current.events):
                 del parts[: len(parts) // 2]
-            self.caveats.append(
+            self.admit(
                 f"More than {MAX_OPS:,} ops ran between two backward passes. The earliest are left "
                 "out, so a finding about them may be missing."
             )
-            self._thin_out()
+            self._thin_out(set())
         spare = len(self._rounds) - 1 - FIRST_ROUNDS - LAST_ROUNDS
         if spare > SPARE_ROUNDS or (spare > 0 and self._entries > SPARE_ENTRIES):
-            self._thin_out()
+            self._thin_out(ops if len(ops := in_use()) <= MAX_OPS else set())
 
-    def _thin_out(self) -> None:
+    def _thin_out(self, in_use: set[int]) -> None:
         first, rest = self._rounds[:FIRST_ROUNDS], self._rounds[FIRST_ROUNDS:]
         middle, last = rest[: -LAST_ROUNDS - 1], rest[-LAST_ROUNDS - 1 :]
         self._rounds = first + [each for each in middle if each.is_novel][:NOVEL_ROUNDS] + last
 
-        ops = {op for each in self._rounds for op in each.ops}
+        ops = in_use | {op for each in self._rounds for op in each.ops}
         ops |= {step.op for each in self._rounds for step in each.steps if step.op is not None}
         self.ops = {index: op for index, op in self.ops.items() if index in ops}
-        parts: list[object] = [*self.ops.values(), self.error]
+        parts: list[object] = [self.error]
         for each in self._rounds:
             parts += (each.backward, *each.steps, *each.events)
-        values = {value for each in self._rounds for value in each.values}
+        values = {value for each in self._rounds for value in each.values} & self.values.keys()
+        values |= {value for op in self.ops.values() for value in (*op.inputs, *op.outputs)}
         values |= {n for part in parts for kind, n in references(part) if kind == "value"}
         values |= {origin.of for value in values if (origin := self.values[value].origin)}
         self._keep_values(values)
@@ -215,9 +220,9 @@ class TraceBuilder:
     def close(self) -> None:
         """Nothing more will be recorded, though checks may still be added."""
         if len(self._rounds) - 1 > FIRST_ROUNDS + LAST_ROUNDS:
-            self._thin_out()
+            self._thin_out(set())
         if (kept := len(self._rounds) - 1) < self.passes_run:
-            self.caveats.append(
+            self.admit(
                 f"The program ran {self.passes_run:,} backward passes. {kept} are kept: the first, "
                 "the last, and those in which something new happened."
             )
@@ -235,7 +240,7 @@ class TraceBuilder:
             sources=tuple(map(_excerpt, self._sources.values())),
             files=tuple(source.title for source in self._sources.values()),
             error=self.error,
-            caveats=tuple(dict.fromkeys(self.caveats)),
+            caveats=tuple(self.caveats),
         )
         if self.times_thinned:
             kept = {"value": list(self.values), "op": list(self.ops), "ops before": list(self.ops)}

@@ -1,25 +1,22 @@
 """`record` and `recording`: the ways to get a Trace."""
 
-import inspect
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 import tutor
 from tutor.autograd.function_node import FunctionNode
 from tutor.core.backward import count_uses
 from tutor.core.callsite import warn
-from tutor.core.modes import enable_grad
+from tutor.core.modes import inference_mode
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import engines
 from tutor.explain.formula import Formula
+from tutor.explain.inputs import as_leaf, bind, buffers_kept, float_dtype, in_tutor
 from tutor.explain.names import GIVEN, LAST_RESORT, Rank
 from tutor.explain.recorder import Recorder
 from tutor.explain.trace import Place, Trace
@@ -43,6 +40,7 @@ def record(source: Recordable, /, *args: Any, **inputs: Any) -> Trace:
         record(loss)                         a finished tensor
 
     Tensors, functions and modules may be tutor's or real PyTorch's.
+
     Plain numbers and lists become float tensors that require grad; a tensor keeps its dtype and
     its flag. Every `.grad` and the graph are left as they were found. If the result cannot be
     differentiated, the trace holds the forward pass, and `trace.error` says why.
@@ -106,7 +104,11 @@ def _run(
         else:
             recorder.builder.offer_name(recorder.values.of(tensor), text, rank)
 
-    with enable_grad(), sys.modules["torch"].enable_grad() if watch else nullcontext():
+    # Out of inference mode, gradients are on too.
+    with (
+        inference_mode(False),
+        sys.modules["torch"].inference_mode(False) if watch else nullcontext(),
+    ):
         result: Any
         if isinstance(source, str):
             result = _run_formula(recorder, source, args, inputs)
@@ -139,11 +141,13 @@ def _run(
             name(result, "f", LAST_RESORT)
             result.backward(retain_graph=True)
         else:
+            from tutor.explain.pytorch.replay import replay
+
             assert watch is not None
             name(result, "f", LAST_RESORT)
-            calls_back = watch.replay(result) and result is source
+            calls_back = replay(watch, result) and result is source
         if calls_back:
-            recorder.builder.caveats.append(RUNS_AGAIN)
+            recorder.builder.admit(RUNS_AGAIN)
             warn(RUNS_AGAIN)
 
 
@@ -153,30 +157,6 @@ def _calls_back(tensor: Tensor) -> bool:
     return any(isinstance(node, FunctionNode) for node in nodes) or any(
         each.before or each.after or any(x for _, x in each.on_tensors) for each in hooks
     )
-
-
-def bind(
-    function: Callable[..., Any], args: tuple[Any, ...], inputs: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Each argument of a call under its parameter's name, the positional ones first."""
-    try:
-        signature = inspect.signature(
-            function.forward if _is_module(function) else function  # type: ignore[attr-defined]
-        )
-    except ValueError:  # a built-in that does not say
-        names = ["x"] if len(args) == 1 else [f"x{i + 1}" for i in range(len(args))]
-        return dict(zip(names, args, strict=True), **inputs)
-    try:
-        signature.bind(*args, **inputs)
-    except TypeError as error:
-        raise InputError(f"The inputs do not fit the function {signature}: {error}.") from None
-    named = {}
-    for name, value in signature.bind_partial(*args).arguments.items():
-        if signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
-            named.update({f"{name}[{i}]": item for i, item in enumerate(value)})
-        else:
-            named["x" if name in ("self", "input") else name] = value
-    return {**named, **inputs}
 
 
 def _run_formula(
@@ -199,10 +179,10 @@ def _run_formula(
 
     recorder.forward.formula_place = place
     # Python reads µ (micro) in a name as μ (mu), and so on. Match that for names from elsewhere.
-    inputs = {unicodedata.normalize("NFKC", key): _in_tutor(x) for key, x in inputs.items()}
-    dtype = _float_dtype(inputs, tutor.float64)
+    inputs = {unicodedata.normalize("NFKC", key): in_tutor(x) for key, x in inputs.items()}
+    dtype = float_dtype(inputs, tutor.float64)
     with switched(observer=None):
-        leaves = {key: _leaf(tutor, key, value, dtype, dtype) for key, value in inputs.items()}
+        leaves = {key: as_leaf(tutor, key, value, dtype, dtype) for key, value in inputs.items()}
     for key, leaf in leaves.items():
         if not isinstance(leaf, Tensor):
             raise InputError(f"{key} must be a number, a list or a tensor, not {_kind(leaf)}.")
@@ -223,75 +203,18 @@ def _run_function(
     engine = engines.engine_for(function, named.values())
     # A Python number is a float64 that adapts to the tensors around it. A list does not adapt,
     # so it gets the dtype that torch.tensor would have given it.
-    dtypes = _float_dtype(named, engine.float64), _float_dtype(named, engine.float32)
+    dtypes = float_dtype(named, engine.float64), float_dtype(named, engine.float32)
     with switched(observer=None):
-        leaves = {key: _leaf(engine, key, value, *dtypes) for key, value in named.items()}
+        leaves = {key: as_leaf(engine, key, value, *dtypes) for key, value in named.items()}
     for key, leaf in leaves.items():
         if engines.is_tensor(leaf):
             name(leaf, key, GIVEN)
-    with _buffers_kept(function):
+    with buffers_kept(function):
         result = function(*list(leaves.values())[: len(args)], **{k: leaves[k] for k in inputs})
     title = getattr(function, "__name__", "")
     if engines.is_tensor(result) and title.isidentifier() and not hasattr(Tensor, title):
         name(result, title, LAST_RESORT)
     return result
-
-
-def _is_module(function: object) -> bool:
-    return engines.engine_of(type(function)) is not None and hasattr(function, "named_buffers")
-
-
-@contextmanager
-def _buffers_kept(function: Any) -> Iterator[None]:
-    """A module works on copies of its buffers, so that batch norm's statistics are kept."""
-    tables = [each._buffers for each in function.modules()] if _is_module(function) else []
-    originals = [dict(table) for table in tables]
-    with switched(observer=None):
-        for table in tables:
-            table.update({k: x.clone() for k, x in table.items() if x is not None and x.is_leaf})
-    try:
-        yield
-    finally:
-        for table, original in zip(tables, originals, strict=True):
-            table.update(original)
-
-
-def _float_dtype(inputs: Mapping[str, Any], default: Any) -> Any:
-    tensors = filter(engines.is_tensor, inputs.values())
-    return next((each.dtype for each in tensors if each.is_floating_point()), default)
-
-
-def _leaf(engine: ModuleType, name: str, value: Any, number_dtype: Any, list_dtype: Any) -> Any:
-    """A private leaf for an input that holds numbers. Anything else is passed on as it is."""
-    if engines.is_tensor(value):
-        return private_copy(value)
-    if not holds_numbers(value):
-        return value
-    try:
-        dtype = list_dtype if np.ndim(value) else number_dtype
-        return engine.tensor(np.array(value, float), dtype=dtype, requires_grad=True)
-    except (ValueError, OverflowError):
-        raise InputError(f"{name} must have rows of equal length, and fit in a float.") from None
-
-
-def private_copy(original: Any) -> Any:
-    """The same numbers and flag, with no shared memory and no history."""
-    return original.detach().clone().requires_grad_(original.requires_grad)
-
-
-def _in_tutor(value: Any) -> Any:
-    """A formula is worked out by tutor, whichever engine its inputs come from."""
-    if not engines.is_tensor(value) or isinstance(value, Tensor):
-        return value
-    return tutor.from_numpy(engines.numbers(value)).requires_grad_(value.requires_grad)
-
-
-def holds_numbers(value: object) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(holds_numbers, value))
-    if isinstance(value, np.ndarray | np.generic):
-        return value.dtype.kind in "iuf"
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _kind(value: object) -> str:

@@ -1,16 +1,16 @@
 """Which engine a tensor, a module or a function belongs to. Asking never imports PyTorch."""
 
-import functools
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterable, Iterator
-from types import CellType, CodeType, ModuleType
+from collections.abc import Iterable
+from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
 
 from tutor.errors import InputError
+from tutor.explain.surroundings import named_by
 from tutor.explain.usercode import tensor_types
 from tutor.kernels.jit import Array
 
@@ -64,35 +64,7 @@ def engine_of(held: object) -> Engine | None:
 
 def engine_for(function: object, inputs: Iterable[object]) -> ModuleType:
     """That of the tensors that it is given, or else of the first thing that it names."""
-    for held in (*inputs, *_named_by(function, depth=3)):
+    for held in (*inputs, *named_by(function)):
         if engine := engine_of(held):
             return sys.modules[engine]
     return sys.modules["tutor"]
-
-
-def _named_by(function: object, depth: int) -> Iterator[object]:
-    yield function
-    if isinstance(function, functools.partial):
-        named = [*function.args, *function.keywords.values(), function.func]
-    elif inspect.ismethod(function):
-        named = [function.__self__, function.__func__]
-    elif inspect.isfunction(function):
-        named = [cell.cell_contents for cell in function.__closure__ or () if _is_filled(cell)]
-        named += (function.__globals__.get(name) for name in _names(function.__code__))
-    elif isinstance(function, list | tuple):
-        named = list(function[:1])
-    else:
-        return
-    for each in named if depth else ():
-        yield from _named_by(each, depth - 1)
-
-
-def _is_filled(cell: Any) -> bool:
-    return bool(cell > CellType())  # an empty cell sorts first
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tutor.core.nodes import OpNode
 from tutor.errors import InputError
+from tutor.explain.snapshot import Unknown
 from tutor.kernels.jit import Array
 from tutor.ops.op import Op, opaque
 
@@ -30,7 +31,8 @@ def agree(ours: Array, theirs: Array) -> bool:
     """Whether two engines computed the same thing, but for the last digits."""
     if ours.shape != theirs.shape or ours.dtype != theirs.dtype:
         return False
-    if ours.tobytes() == theirs.tobytes():
+    is_unknown = isinstance(ours, Unknown) or isinstance(theirs, Unknown)
+    if is_unknown or ours.tobytes() == theirs.tobytes():
         return True
     if ours.dtype.kind not in "fc":
         return False

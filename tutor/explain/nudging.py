@@ -17,6 +17,7 @@ from tutor.autograd.function import Function
 from tutor.core import draws
 from tutor.core.state import switched
 from tutor.explain.snapshot import Snapshot
+from tutor.explain.surroundings import left_as_found
 from tutor.kernels.jit import Array
 
 MOST_ENTRIES = 48  # of one input that are nudged
@@ -58,7 +59,8 @@ def checks(
     try:
         if args is None:
             raise _Unchecked("its arguments cannot be copied")
-        with _unnoticed():
+        methods = function.forward, function.backward, function.setup_context
+        with _unnoticed(), left_as_found([function, *methods]):
             return list(_Trial(function, args, wanted).verdicts(seen, results))
     except _Unchecked as reason:
         remark = str(reason)

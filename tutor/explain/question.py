@@ -90,6 +90,8 @@ class _Account:
         arrivals = self._arrivals(value)
         if arrivals and index is not None and not facts.trace.passes[index].finished:
             yield "Before the pass failed, this had arrived:"
+        elif any(x.op is None and x.node != "AccumulateGrad" for x in self._steps):
+            yield "A part of this pass was not recorded, so some shares may be missing here."
         elif arrivals:
             yield "It is the sum of these shares:" if len(arrivals) > 1 else "It has one share:"
         yield from _some([self._share(step, share) for step, share in arrivals])

@@ -21,6 +21,11 @@ from tutor.explain.usercode import tensors_in
 from tutor.ops.edits import COPY
 from tutor.ops.op import Op
 
+PART_UNRECORDED = (
+    "A pass went through a part of the graph that is not in the recording. Its steps are missing, "
+    "so the shares that are shown may not add up to the gradients."
+)
+
 
 class Recorder(Observer):
     def __init__(self, *, leave_no_mark: bool) -> None:
@@ -60,7 +65,7 @@ class Recorder(Observer):
             self.probes.forget_dropped()
 
     def tidy(self) -> None:
-        self.builder.tidy()
+        self.builder.tidy(self.values.ops_in_use)
         self.catch_up()
 
     def _event(self, kind: EventKind, tensors: Sequence[Tensor], called: Caller) -> None:
@@ -170,6 +175,8 @@ class Recorder(Observer):
     def node_ran(self, step: backward.Step) -> None:
         if self._undo:
             self._undo.before_step(step.node)
+        if self._pass and step.node.edges and step.node not in self.values.recorded:
+            self.builder.admit(PART_UNRECORDED)
         if self._pass and (recorded := self._pass.step(step)):
             self.builder.add_step(recorded)
             if recorded.op is not None and not recorded.overwritten:

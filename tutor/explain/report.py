@@ -22,7 +22,7 @@ def summary(trace: Trace) -> str:
     if trace.findings:
         return ""
     if not trace.values:
-        return EMPTY
+        return "" if trace.caveats else EMPTY
     passes = counted(
         trace.passes[-1].number + 1 if trace.passes else 0, "backward pass", "backward passes"
     )
@@ -35,7 +35,7 @@ def text(trace: Trace) -> str:
         parts = [f"{trace.error.kind}: {trace.error.message.splitlines()[0]}"]
     for finding in trace.findings:
         heading = ", ".join(
-            filter(None, [finding.cause, finding.place and trace.where(finding.place)])
+            filter(None, [finding.cause, trace.where(finding.place) if finding.place else ""])
         )
         place = finding.place
         lines = (

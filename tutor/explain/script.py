@@ -3,6 +3,7 @@
 import ast
 import importlib
 import linecache
+import os
 import sys
 import tokenize
 from collections.abc import Iterator, Sequence
@@ -114,8 +115,12 @@ class _OwnModules(MetaPathFinder):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def holds(self, file: str | None) -> bool:
-        return file is not None and not is_library(file) and Path(file).is_relative_to(self._folder)
+    def holds(self, name: str, file: str | None) -> bool:
+        """Not a library that merely happens to be installed somewhere below the folder."""
+        if file is None or is_library(file) or not file.endswith(".py"):
+            return False
+        top = self._folder / name.partition(".")[0]
+        return Path(file) == top.with_suffix(".py") or Path(file).is_relative_to(top)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path)
@@ -123,7 +128,7 @@ class _OwnModules(MetaPathFinder):
             spec
             and spec.origin
             and type(spec.loader) is SourceFileLoader
-            and self.holds(spec.origin)
+            and self.holds(name, spec.origin)
         ):
             spec.loader = _RedirectingLoader(name, spec.origin)
             return spec
@@ -132,8 +137,19 @@ class _OwnModules(MetaPathFinder):
 
 @contextmanager
 def _as_main(main: ModuleType, argv: list[str], folder: Path, engine: Engine) -> Iterator[None]:
-    outside = sys.argv, sys.path[:], sys.modules["__main__"]
-    finder, loaded = _OwnModules(folder), set(sys.modules)
+    outside = sys.argv, sys.path[:], sys.modules["__main__"], sys.stdout, sys.stderr
+    finder, working_folder = _OwnModules(folder), Path.cwd()
+
+    def own_modules() -> list[str]:
+        files = {
+            name: vars(x).get("__file__")
+            for name, x in sys.modules.items()
+            if isinstance(x, ModuleType)
+        }
+        return [name for name, file in files.items() if finder.holds(name, file)]
+
+    # As in a new process, it imports its own modules afresh: they may hold the other engine.
+    loaded = {name: sys.modules.pop(name) for name in own_modules()}
     sys.argv, sys.modules["__main__"] = argv, main
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
@@ -142,12 +158,13 @@ def _as_main(main: ModuleType, argv: list[str], folder: Path, engine: Engine) ->
     try:
         yield
     finally:
-        sys.argv, sys.path[:], sys.modules["__main__"] = outside
+        sys.argv, sys.path[:], sys.modules["__main__"], sys.stdout, sys.stderr = outside
+        os.chdir(working_folder)
         if finder in sys.meta_path:
             sys.meta_path.remove(finder)
-        for name in sys.modules.keys() - loaded:
-            if finder.holds(getattr(sys.modules[name], "__dict__", {}).get("__file__")):
-                del sys.modules[name]
+        for name in own_modules():
+            del sys.modules[name]
+        sys.modules.update(loaded)
 
 
 @contextmanager
@@ -158,5 +175,12 @@ def _settings_kept(engine: Engine) -> Iterator[None]:
         stack.enter_context(switched(grad_enabled=True, scope=state.scope))
         stack.enter_context(torch.enable_grad())
         stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        if engine == "torch":
+            stack.callback(_set_device, torch, torch.get_default_device())
         stack.callback(torch.autograd.set_detect_anomaly, torch.is_anomaly_enabled())
         yield
+
+
+def _set_device(torch: ModuleType, device: object) -> None:
+    if torch.get_default_device() != device:
+        torch.set_default_device(None if str(device) == "cpu" else device)

@@ -111,6 +111,11 @@ class Values:
                 return each
         return self.new(saved, replaces=value)
 
+    def ops_in_use(self) -> set[int]:
+        """Those whose nodes are alive, and have not been freed."""
+        nodes = list(self.recorded.items())
+        return {x.position for node, x in nodes if getattr(node, "saved", None) is not None}
+
     def forget_dropped(self) -> None:
         values, ops = self._builder.values, self._builder.ops
         self._of_tensor.keep_only(values.__contains__)

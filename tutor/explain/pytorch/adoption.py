@@ -26,12 +26,13 @@ from tutor.explain.pytorch.twins import (
     RealNode,
     Twins,
     edges_of,
+    is_custom_node,
     is_leaf_node,
     numbers_of,
     unknown,
 )
 from tutor.explain.recorder import Recorder
-from tutor.explain.snapshot import Unknown
+from tutor.explain.snapshot import Snapshot, Unknown
 from tutor.kernels.jit import Array
 
 LONG_AGO = Caller(None, "", "direct")
@@ -45,6 +46,8 @@ class Adoption:
         self._called = called
         self._numbers: dict[RealEdge, Real] = {}
         self._made: dict[RealEdge, Tensor] = {}
+        self._recomputed: list[Tensor] = []
+        self._is_stale = False  # a leaf has changed since, so recomputing gives other numbers
 
     def run(
         self,
@@ -139,9 +142,10 @@ class Adoption:
 
     def _by_recipe(self, node: RealNode, saved: dict[str, Real]) -> bool:
         recipe, edges = RECIPES.get(node.name()), node.next_functions
-        if recipe is None or isinstance(node, torch.autograd.function.BackwardCFunction):
+        if recipe is None or is_custom_node(node):
             return False
         names = recipe.operands or [""] * len(edges)
+        edges += ((None, 0),) * (len(names) - len(edges))
         operands = [
             self._constant(node, saved.get(name)) if edge[0] is None else self._at(edge)
             for name, edge in zip(names, edges, strict=False)
@@ -163,9 +167,11 @@ class Adoption:
         if made is None or len(listener.heard) != 1 or twin.shape != result.shape:
             return False
         if not isinstance(result, Unknown) and not guessed and not agree(twin._array, result):
-            return False
-        if guessed or not isinstance(result, Unknown):
+            self._distrust_recomputed()
+        if guessed or self._is_stale or not isinstance(result, Unknown):
             twin._array = result
+        else:
+            self._recomputed.append(twin)
         twin._view = None
         if made.saved and "result" in made.saved:
             made.saved["result"] = keep(twin._alias())
@@ -173,6 +179,19 @@ class Adoption:
         _, args, _ = listener.heard[0]
         self._report(node, made, args, (twin,))
         return True
+
+    def _distrust_recomputed(self) -> None:
+        builder = self._recorder.builder
+        self._is_stale = self._is_stale or self._called is LONG_AGO
+        if self._called is LONG_AGO:
+            builder.admit(
+                "A tensor has been edited since this result was computed from it. It is shown as "
+                "it is now, and the values in between are unknown."
+            )
+        while self._recomputed:
+            twin = self._recomputed.pop()
+            twin._array = twin._array.view(Unknown)
+            builder.amend(self._recorder.values.of(twin), numbers=Snapshot.of(twin._array))
 
     def _as_foreign(
         self,
@@ -183,9 +202,14 @@ class Adoption:
     ) -> None:
         inputs = [self._at(edge) for edge in edges_of(node)]
         if constants is None:
-            kept = (each for key, each in saved.items() if not key.startswith(("result", "output")))
+            is_picker = node.name().startswith(("Embedding", "Index"))
+            own = ("result", "output", "total_weight", *["indices"] * (not is_picker))
+            kept = (each for key, each in saved.items() if not key.startswith(own))
             constants = [x for x in kept if isinstance(x, torch.Tensor) and not x.requires_grad]
         inputs += (x for each in constants if isinstance(x := self._constant(node, each), Tensor))
+        if node.name() in ("CatBackward0", "StackBackward0") and not constants:
+            edges = node.next_functions
+            inputs = [self._constant(node, None) if x[0] is None else self._at(x) for x in edges]
         count = len(node._input_metadata)
         results = tuple(Tensor._wrap(self._result((node, number))) for number in range(count))
         function = getattr(node, "_forward_cls", None)
@@ -215,13 +239,8 @@ class Adoption:
                 twin = self._twins.get(real)
                 made = self._made.get((real.grad_fn, real.output_nr), twin)
                 at = next((i for i, each in enumerate(inputs) if each is made), None)
-                own = (
-                    Tensor._wrap(np.zeros(0))
-                    if made is None
-                    else twin
-                    if twin is not None
-                    else made
-                )
+                # The live tensor's twin, if there is one, shows any later edit.
+                own = next(x for x in (twin, made, Tensor._wrap(np.zeros(0))) if x is not None)
                 kept[key if at is None else f"inputs{at}"] = keep(own)
         return kept
 

@@ -38,7 +38,8 @@ def name_of(function: Any) -> str:
 
 def is_edit(name: str, kwargs: dict[str, Any]) -> bool:
     is_marked = name.endswith("_") and not name.endswith("__")
-    return is_marked or name in EDITING_OPERATORS or kwargs.get("inplace") is True
+    is_asked = kwargs.get("inplace") is True or isinstance(kwargs.get("out"), torch.Tensor)
+    return is_marked or is_asked or name in EDITING_OPERATORS
 
 
 @lru_cache(1024)

@@ -28,7 +28,7 @@ from tutor.explain.pytorch.twins import (
     tensors_among,
 )
 from tutor.explain.recorder import Recorder
-from tutor.explain.snapshot import Snapshot
+from tutor.explain.snapshot import Snapshot, Unknown
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -61,7 +61,7 @@ class Mirror:
         twin._requires_grad = real.requires_grad
         self.twins.pair(real, twin)
         if real.dtype not in OUR_DTYPES:
-            self.recorder.builder.caveats.append(f"{real.dtype} is shown as {twin.dtype.name}.")
+            self.recorder.builder.admit(f"{real.dtype} is shown as {twin.dtype.name}.")
         return twin
 
     def _first_sight(self, real: Real) -> Tensor:
@@ -132,7 +132,8 @@ class Mirror:
         twin_of = self.twin_of if edited is None else self._as_it_was
         args, kwargs = translated(arguments, twin_of)
         mark = self.recorder.builder.mark()
-        if self._repeated(counterpart(function), args, kwargs, results, edited):
+        is_known = not any(isinstance(self._as_it_was(x)._array, Unknown) for x in operands)
+        if is_known and self._repeated(counterpart(function), args, kwargs, results, edited):
             return
         self.recorder.builder.take_back(mark)
         self.recorder.catch_up()

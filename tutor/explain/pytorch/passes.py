@@ -15,10 +15,21 @@ from tutor.core.tensor import Tensor
 from tutor.explain.foreign import agree
 from tutor.explain.frames import caller
 from tutor.explain.pytorch.mirror import Mirror
-from tutor.explain.pytorch.twins import Real, RealNode, edges_of, is_leaf_node, numbers_of
+from tutor.explain.pytorch.twins import (
+    Real,
+    RealNode,
+    graph_behind,
+    is_custom_node,
+    is_leaf_node,
+    numbers_of,
+)
 from tutor.kernels.jit import Array
 
 UNUSED_INPUT = "appears to not have been used"  # raised when the pass is already over
+INNER_PASS = (
+    "A custom backward ran a pass of its own, as a checkpoint does. The gradients that it stored "
+    "are shown, but not its steps."
+)
 
 
 @dataclass
@@ -28,20 +39,6 @@ class _Run:
     node: RealNode
     grads: Grads
     shares: Grads | None = None  # until it returns
-
-
-def graph_behind(outputs: Sequence[Real]) -> set[RealNode]:
-    found, unvisited = set(), [each.grad_fn for each in outputs if each.grad_fn is not None]
-    unvisited += (
-        torch.autograd.graph.get_gradient_edge(each).node
-        for each in outputs
-        if each.grad_fn is None and each.requires_grad and not each._is_view()
-    )
-    while unvisited:
-        if (node := unvisited.pop()) not in found:
-            found.add(node)
-            unvisited += (target for target, _ in edges_of(node))
-    return found
 
 
 def _copies(grads: Sequence[Real | None]) -> Grads:
@@ -67,6 +64,16 @@ class WatchedPass:
         self.nodes = graph_behind(outputs)
         for node in self.nodes:
             self._bring_up_to_date(node)
+        for target in targets if self._request.stores else ():
+            if target._grad_fn is not None:
+                target.retain_grad()
+        self.calls_back = any(map(is_custom_node, self.nodes))
+        # A custom backward, such as a checkpoint's, may run a pass of its own that no hook sees.
+        in_graph = {id(node.variable) for node in self.nodes if is_leaf_node(node)}
+        leaves = mirror.twins.leaves() if self.calls_back else []
+        self._bystanders = [
+            (x, _copies([x.grad])[0]) for x in leaves if id(x) not in in_graph and x.is_leaf
+        ]
 
     def _bring_up_to_date(self, node: RealNode) -> None:
         if is_leaf_node(node):
@@ -88,6 +95,8 @@ class WatchedPass:
             handles.append(node.register_prehook(before))
             if not is_leaf_node(node):
                 handles.append(node.register_hook(after))
+        # Each handle's table has the user's own hooks on that node too.
+        self.calls_back = self.calls_back or any(len(x.hooks_dict_ref()) > 1 for x in handles)
         try:
             yield
         finally:
@@ -114,6 +123,7 @@ class WatchedPass:
 
     def ended(self, returned: Sequence[Real | None] = ()) -> None:
         self._tell_steps()
+        self._tell_of_inner_passes()
         found, pairs = {}, []
         for target, real in zip(self._request.inputs, returned, strict=False):
             if real is not None and (edge := edge_of(target)) in self._totals:
@@ -124,6 +134,17 @@ class WatchedPass:
         for edge, real in pairs:
             found[edge] = self._mirror.twin_of(real)
         self._recorder.gradients_returned(found)
+
+    def _tell_of_inner_passes(self) -> None:
+        for real, before in self._bystanders:
+            (after,), twin = _copies([real.grad]), self._mirror.twin_of(real)
+            if after is None or (edge := edge_of(twin)) is None:
+                continue
+            added = after._array if before is None else np.asarray(after._array - before._array)
+            if before is None or added.any():
+                twin._grad = before
+                self._tell(edge[0], [Tensor._wrap(added)], [])
+                self._recorder.builder.admit(INNER_PASS)
 
     def _returned(self, edge: Edge, real: Real) -> Tensor:
         grad = Tensor._wrap(numbers_of(real))
@@ -208,7 +229,7 @@ def options_of(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict
 
     weights = [kwargs.get(key) for key in ("gradient", "grad_tensors", "grad_outputs")]
     outputs, inputs = listed(args[0]), listed(args[1] if name == "grad" else kwargs.get("inputs"))
-    if not all(isinstance(each, torch.Tensor) for each in outputs + inputs):
+    if not (outputs and all(isinstance(each, torch.Tensor) for each in outputs + inputs)):
         return None
     create_graph, retain_graph = bool(kwargs.get("create_graph")), kwargs.get("retain_graph")
     return {

@@ -64,6 +64,9 @@ RECIPES = {
     },
     "AddBackward0": _two(lambda node, x, y: x.add(y, alpha=node._saved_alpha)),
     "SubBackward0": _two(lambda node, x, y: x.sub(y, alpha=node._saved_alpha)),
+    "RsubBackward1": Recipe(
+        ("self", "other"), lambda node, x, y: y.sub(x, alpha=node._saved_alpha)
+    ),
     "MulBackward0": _two(lambda node, x, y: x * y),
     "MulBackward1": _one(lambda node, x: x * node._saved_other),
     "DivBackward0": _two(_plain(arithmetic.DIV)),

@@ -1,7 +1,7 @@
 """Which of tutor's tensors and nodes stands for which of PyTorch's."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ RealNode = Any
 RealEdge = tuple[RealNode, int]
 
 OUR_DTYPES = {getattr(torch, dtype.name): dtype for dtype in DTYPES.values()}
+MOST_MADE_DENSE = 4_000_000  # entries of a sparse tensor
 TOKEN = "autograd-tutor"
 
 
@@ -33,13 +34,18 @@ def nearest_dtype(dtype: Any) -> Any:
 
 
 def unknown(shape: Any, dtype: Any) -> Array:
-    return np.ones(tuple(shape), OUR_DTYPES[nearest_dtype(dtype)].stored).view(Unknown)
+    one = np.ones((), OUR_DTYPES[nearest_dtype(dtype)].stored)
+    return np.broadcast_to(one, tuple(shape)).view(Unknown)
 
 
 def numbers_of(real: Real) -> Array:
     """A copy. An array that shared the memory would stop PyTorch from ever resizing it."""
     plain = real.detach()
-    if plain.is_meta:
+    if plain.is_nested:
+        return unknown((), plain.dtype)
+    is_wrapper = type(plain).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    is_vast = plain.layout is not torch.strided and plain.numel() > MOST_MADE_DENSE
+    if plain.is_meta or is_wrapper or is_vast:
         return unknown(plain.shape, plain.dtype)
     if plain.is_quantized:
         plain = plain.dequantize()
@@ -68,11 +74,29 @@ def is_leaf_node(node: RealNode) -> bool:
     return type(node) is torch._C._functions.AccumulateGrad
 
 
+def is_custom_node(node: RealNode) -> bool:
+    return isinstance(node, torch.autograd.function.BackwardCFunction)
+
+
+def graph_behind(outputs: Sequence[Real]) -> set[RealNode]:
+    found, unvisited = set(), [each.grad_fn for each in outputs if each.grad_fn is not None]
+    unvisited += (
+        torch.autograd.graph.get_gradient_edge(each).node
+        for each in outputs
+        if each.grad_fn is None and each.requires_grad and not each._is_view()
+    )
+    while unvisited:
+        if (node := unvisited.pop()) not in found:
+            found.add(node)
+            unvisited += (target for target, _ in edges_of(node))
+    return found
+
+
 def take_numbers(twin: Tensor, array: Array) -> bool:
     """In the twin's own memory if they fit, so that its views follow. True if anything changed."""
     own = twin._array
     fits = own.shape == array.shape and own.dtype == array.dtype and type(own) is type(array)
-    if fits and own.tobytes() == array.tobytes():
+    if fits and (isinstance(own, Unknown) or own.tobytes() == array.tobytes()):
         return False
     if fits and own.flags.writeable and not repeats_entries(own):
         own[...] = array
@@ -98,6 +122,10 @@ class Twins:
     def real(self, twin: Tensor) -> Real | None:
         reference = self._reals.get(twin)
         return reference() if reference else None
+
+    def leaves(self) -> list[Real]:
+        pairs = self._tensors.items()
+        return [real for real, twin in pairs if twin._requires_grad and twin._grad_fn is None]
 
     def pair(self, real: Real, twin: Tensor) -> None:
         self._tensors[real], self._reals[twin] = twin, weakref.ref(real)

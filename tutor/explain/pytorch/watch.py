@@ -12,9 +12,9 @@ from tutor.errors import InputError
 from tutor.explain.frames import call_as_user, caller
 from tutor.explain.pytorch.counterparts import is_edit, name_of, translated
 from tutor.explain.pytorch.mirror import Arguments, Mirror
-from tutor.explain.pytorch.passes import WatchedPass, graph_behind, options_of
+from tutor.explain.pytorch.passes import WatchedPass, options_of
 from tutor.explain.pytorch.twins import Real, tensors_among
-from tutor.explain.pytorch.undo import RealUndo, leaves_of, listeners_in
+from tutor.explain.pytorch.undo import RealUndo
 from tutor.explain.recorder import Recorder
 
 PASSES = (torch.Tensor.backward, torch.autograd.backward, torch.autograd.grad)
@@ -24,6 +24,9 @@ FLAGS = ("requires_grad_", "=requires_grad")
 REPEATABLE = ("tensor", "arange", "zeros", "ones", "full")
 # These change a flag, or nothing that a picture shows.
 NO_EDITS = ("requires_grad_", "share_memory_", "rename_")
+INSIDE_TRANSFORM = (
+    "What runs inside torch.func, vmap or jit.trace is not recorded. autograd.grad can be stepped."
+)
 NOT_OPS = ("_base", "_grad", "__deepcopy__", "__reduce_ex__")
 
 
@@ -44,7 +47,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         except Exception as error:
             place = self.recorder.forward.place(caller())
             where = f" on line {place.line}" if place else ""
-            self.recorder.builder.caveats.append(
+            self.recorder.builder.admit(
                 f"A call{where} could not be followed ({type(error).__name__}), so the picture "
                 "may lack a part."
             )
@@ -55,7 +58,10 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         kwargs = kwargs or {}
         if torch.compiler.is_compiling():
             return function(*args, **kwargs)
-        if state.observer is not self.recorder or torch._C._are_functorch_transforms_active():
+        if state.observer is not self.recorder:
+            return call_as_user(function, args, kwargs)
+        if torch._C._are_functorch_transforms_active() or torch._C._is_tracing():
+            self.recorder.builder.admit(INSIDE_TRANSFORM)
             return call_as_user(function, args, kwargs)
         name = name_of(function)
         if name in ("backward", "grad") and function in PASSES:
@@ -92,7 +98,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             return None
         for real in tensors:
             self.mirror.twin_of(real)
-        return tensors[0] if tensors else None
+        return next(tensors_among((arguments[1].get("out"), tensors)), None)
 
     def _after(
         self, function: Any, name: str, arguments: Arguments, result: Any, edited: Real | None
@@ -143,10 +149,18 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         watched = None
         with self.aside():
             options = options_of(name, args, kwargs)
-            if kwargs.get("is_grads_batched"):
-                self.recorder.builder.caveats.append("A batched backward pass is not stepped.")
-            elif options:
-                self._set_aside(options["outputs"], options["stores"])
+            if options is None or kwargs.get("is_grads_batched"):
+                self.recorder.builder.admit(
+                    "A backward pass that is batched, or is not between tensors, is not stepped."
+                )
+            else:
+                if self.undo:
+                    for output in options["outputs"]:
+                        self.mirror.twin_of(output)
+                    is_old = self.mirror.has_adopted_history
+                    self.undo.before_pass(options["outputs"], options["stores"], is_old)
+                    # A graph from before the call must outlast it.
+                    kwargs = kwargs | {"retain_graph": True} if is_old else kwargs
                 watched = WatchedPass(self.mirror, **options)
         if watched is None:
             with switched(observer=None):
@@ -161,40 +175,6 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         with self.aside():
             watched.ended(result or ())
         return result
-
-    def _set_aside(self, outputs: list[Real], stores: bool) -> list[Real]:
-        """Returns the results in the graph that have a hook or retain their gradient."""
-        if self.undo is None:
-            return []
-        for output in outputs:
-            self.mirror.twin_of(output)
-        nodes = graph_behind(outputs)
-        listeners = listeners_in(nodes) if self.mirror.has_adopted_history else []
-        self.undo.set_aside([each for each in listeners if each.retains_grad])
-        self.undo.set_aside(leaves_of(nodes) if stores else ())
-        return listeners
-
-    def replay(self, output: Real) -> bool:
-        """The pass that `output.backward()` would run. True if it called the user's code."""
-        with torch._C.DisableTorchFunction():
-            listeners = self._set_aside([output], stores=True)
-            options = {"stores": True, "retain_graph": True, "create_graph": False}
-            watched = WatchedPass(self.mirror, [output], [], [], **options)
-            leaves = [each for each in leaves_of(watched.nodes) if each.requires_grad]
-            try:
-                with watched.hooked(), switched(observer=None):
-                    if not leaves:  # it has nothing to store, and most likely raises
-                        output.backward(retain_graph=True)
-                    grads = leaves and torch.autograd.grad(
-                        output, leaves, retain_graph=True, allow_unused=True
-                    )
-            except RuntimeError as error:
-                watched.failed(error)
-                raise
-            watched.as_if_stored(leaves, grads)
-            watched.ended()
-            is_custom = (hasattr(node, "_forward_cls") for node in watched.nodes)
-            return any(is_custom) or any(each._backward_hooks for each in listeners + leaves)
 
     # What a mode does not hear of
 

@@ -1,0 +1,104 @@
+"""Making what `record` is given into private tensors, so that the user's own are left alone."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+import tutor
+from tutor.core.state import switched
+from tutor.core.tensor import Tensor
+from tutor.errors import InputError
+from tutor.explain import engines
+from tutor.explain.surroundings import named_by
+
+
+def bind(
+    function: Callable[..., Any], args: tuple[Any, ...], inputs: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Each argument of a call under its parameter's name, the positional ones first."""
+    try:
+        signature = inspect.signature(
+            function.forward if _is_module(function) else function  # type: ignore[attr-defined]
+        )
+    except ValueError:  # a built-in that does not say
+        names = ["x"] if len(args) == 1 else [f"x{i + 1}" for i in range(len(args))]
+        return dict(zip(names, args, strict=True), **inputs)
+    try:
+        signature.bind(*args, **inputs)
+    except TypeError as error:
+        raise InputError(f"The inputs do not fit the function {signature}: {error}.") from None
+    named = {}
+    for name, value in signature.bind_partial(*args).arguments.items():
+        if signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
+            named.update({f"{name}[{i}]": item for i, item in enumerate(value)})
+        else:
+            named["x" if name in ("self", "input") else name] = value
+    return {**named, **inputs}
+
+
+def _is_module(function: object) -> bool:
+    return engines.engine_of(type(function)) is not None and hasattr(function, "named_buffers")
+
+
+@contextmanager
+def buffers_kept(function: Any) -> Iterator[None]:
+    """Its modules work on copies of their buffers, so that batch norm's statistics are kept."""
+    modules: list[Any] = list(filter(_is_module, named_by(function)))
+    tables = [each._buffers for module in modules for each in module.modules()]
+    tables = [table for table in tables if isinstance(table, dict)]  # TorchScript's are not
+    originals = [{k: x for k, x in table.items() if _is_plain(x)} for table in tables]
+    with switched(observer=None):
+        for table, original in zip(tables, originals, strict=True):
+            table.update({name: buffer.clone() for name, buffer in original.items()})
+    try:
+        yield
+    finally:
+        for table, original in zip(tables, originals, strict=True):
+            table.update(original)
+
+
+def _is_plain(buffer: Any) -> bool:
+    """A lazy layer's buffer is of another class, and has no numbers yet."""
+    return type(buffer).__name__ == "Tensor" and not buffer.requires_grad
+
+
+def float_dtype(inputs: Mapping[str, Any], default: Any) -> Any:
+    tensors = filter(engines.is_tensor, inputs.values())
+    return next((each.dtype for each in tensors if each.is_floating_point()), default)
+
+
+def as_leaf(engine: ModuleType, name: str, value: Any, number_dtype: Any, list_dtype: Any) -> Any:
+    """A private leaf for an input that holds numbers. Anything else is passed on as it is."""
+    if engines.is_tensor(value):
+        return private_copy(value)
+    if not holds_numbers(value):
+        return value
+    try:
+        dtype = list_dtype if np.ndim(value) else number_dtype
+        return engine.tensor(np.array(value, float), dtype=dtype, requires_grad=True)
+    except (ValueError, OverflowError):
+        raise InputError(f"{name} must have rows of equal length, and fit in a float.") from None
+
+
+def private_copy(original: Any) -> Any:
+    """The same numbers and flag, with no shared memory and no history."""
+    return original.detach().clone().requires_grad_(original.requires_grad)
+
+
+def in_tutor(value: Any) -> Any:
+    """A formula is worked out by tutor, whichever engine its inputs come from."""
+    if not engines.is_tensor(value) or isinstance(value, Tensor):
+        return value
+    return tutor.from_numpy(engines.numbers(value)).requires_grad_(value.requires_grad)
+
+
+def holds_numbers(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(holds_numbers, value))
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype.kind in "iuf"
+    return isinstance(value, int | float) and not isinstance(value, bool)
