@@ -65,6 +65,8 @@ from tutor.ops.dtypes import (
 )
 from tutor.serialization import load, save
 
+__version__ = "2.13.0+tutor"  # of the PyTorch that it follows, which is what programs ask about
+
 half, float, double = float16, float32, float64
 short, int, long = int16, int32, int64
 cfloat, cdouble = complex64, complex128

@@ -64,6 +64,7 @@ def _explain(shell: Any, line: str, cell: str) -> None:
     if summary := report.summary(trace):
         print(summary, file=sys.stderr if trace.error else sys.stdout)
     if not trace.values and not trace.findings:
+        print(*trace.caveats, sep="\n")
         return
     stepper = _Explanation(trace)
     if trace.findings:

@@ -41,6 +41,7 @@ class Caller(NamedTuple):
     site: Site | None  # the user's innermost call that is under way
     entry: str  # the name of the library function that it called
     role: Role
+    is_ours: bool = False  # `record` made the call, in the user's stead
 
 
 class Span(NamedTuple):
@@ -96,7 +97,9 @@ def caller() -> Caller:
         if not is_ours and name != RELAY and (found := _role(module, name)):
             entry, role = name, found  # the outermost decides
         frame = frame.f_back
-    return Caller((frame.f_code, frame.f_lasti) if frame else None, entry, role or "direct")
+    return Caller(
+        (frame.f_code, frame.f_lasti) if frame else None, entry, role or "direct", is_ours
+    )
 
 
 @cache

@@ -174,7 +174,7 @@ class _Trial:
             yield from self._second_order(grads)
 
     def _moved(self, position: int, by: float) -> list[Array]:
-        return [x + by if at == position else x for at, x in enumerate(self._point)]
+        return [np.asarray(x + by) if at == position else x for at, x in enumerate(self._point)]
 
     def _excuse(
         self, total: Callable[..., Array], position: int, verdict: Verdict, share: Array | None

@@ -35,7 +35,9 @@ def why(trace: Trace, name: str, *, pass_index: int | None = None) -> str:
     if pass_index is not None and not 0 <= pass_index < len(trace.passes):
         count = len(trace.passes)
         raise InputError(f"There is no pass {pass_index}: the trace has {count}, counted from 0.")
-    facts, wanted = Facts(trace), name.strip().removesuffix(".grad")
+    facts, wanted = Facts(trace), name.strip()
+    if any(value.name == wanted.removesuffix(".grad") for value in trace.values):
+        wanted = wanted.removesuffix(".grad")
     named = (
         i for i, value in enumerate(trace.values) if wanted in (value.name, stem_of(value.name))
     )
@@ -193,6 +195,8 @@ class _Account:
     def _share(self, step: Step, share: Share) -> str:
         assert step.op is not None
         text = f"{numbers(share.amount)} from {self._at(step.op)} ({step.node})"
+        if not step.incoming:
+            return f"{text}, which got no gradient itself"
         origin, zero = step, why_zero(self._facts.trace, step, share)
         while zero == "only 0 arrived" and (earlier := self._arrivals(origin.value)):
             origin, share = earlier[-1]

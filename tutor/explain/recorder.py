@@ -15,7 +15,7 @@ from tutor.explain.frames import Caller, caller, is_library, is_users
 from tutor.explain.op_recorder import OpRecorder
 from tutor.explain.pass_recorder import PassRecorder
 from tutor.explain.probes import Probes
-from tutor.explain.trace import Call, EventKind, Failure, Origin, Pass, Trace
+from tutor.explain.trace import Call, EventKind, Failure, Origin, Pass, Place, Trace
 from tutor.explain.undo import Undo
 from tutor.explain.usercode import tensors_in
 from tutor.ops.edits import COPY
@@ -144,6 +144,9 @@ class Recorder(Observer):
         self.tidy()
         self._request, self._pass = request, None
 
+    def _pass_place(self, called: Caller) -> Place | None:
+        return None if called.is_ours else self.forward.place(called)
+
     def _begin(self, request: Request) -> None:
         called = caller()
         call: Call = "backward_to_inputs" if request.inputs else "backward"
@@ -154,7 +157,7 @@ class Recorder(Observer):
             ops_before=0,
             outputs=tuple(map(self.values.of, request.outputs)),
             inputs=tuple(map(self.values.of, request.inputs)),
-            place=self.forward.place(called),
+            place=self._pass_place(called),
             retain_graph=bool(request.retain_graph),
             create_graph=bool(request.create_graph),
             internal=called.role != "direct",
@@ -202,7 +205,7 @@ class Recorder(Observer):
             self.builder.add_step(step)
         # A hook or a custom backward may have raised it.
         sites = [(x.tb_frame.f_code, x.tb_lasti) for x in _levels(error) if is_users(x.tb_frame)]
-        place = self.forward.code.place(sites[-1]) if sites else self.forward.place(caller())
+        place = self.forward.code.place(sites[-1]) if sites else self._pass_place(caller())
         failure = Failure(type(error).__name__, _message(error), place)
         self._failure = error, failure
         self.builder.amend_pass(error=failure)

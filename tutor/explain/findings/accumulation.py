@@ -106,6 +106,10 @@ def _why_unsound(facts: Facts, before: Landing, now: Landing) -> str:
         return values + [x.numbers for step in each.steps for x in step.incoming]
 
     old, new = story(earlier), story(backward)
+    last = facts.made_by(backward.outputs[0])
+    is_scaled = last is not None and last.name in ("div", "mul") and len(last.inputs) == 1
+    if is_scaled and earlier.outputs != backward.outputs and not is_read(earlier):
+        return ""  # a micro-batch, which may happen to be like the last
     if (
         len(old) == len(new)
         and all(map(_is_same, old, new))

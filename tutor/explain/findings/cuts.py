@@ -23,15 +23,20 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         if not backward.finished:
             continue
         by_line: dict[object, list[Cut]] = defaultdict(list)
+        tracked = facts.tracked_ancestors(backward.outputs)
         for cut in cuts_before(facts, backward.outputs):
+            if cut.joins and tracked.isdisjoint(cut.joins.outputs):
+                continue  # a later cut would stop the gradient anyway
             by_line[cut.op.place and (cut.op.place.source, cut.op.place.line), cut.kind].append(cut)
         for same in by_line.values():
             if found := _judged(facts, index, backward, same):
                 yield found
-        yield from _gradients_as_constants(facts, index, backward)
+        yield from _gradients_as_constants(facts, index, backward, tracked)
 
 
-def _gradients_as_constants(facts: Facts, index: int, backward: Pass) -> Iterator[Draft]:
+def _gradients_as_constants(
+    facts: Facts, index: int, backward: Pass, tracked: set[int]
+) -> Iterator[Draft]:
     """A gradient that was computed without create_graph goes into the result."""
     onward = facts.flow(backward.outputs)
     for value in onward:
@@ -40,7 +45,9 @@ def _gradients_as_constants(facts: Facts, index: int, backward: Pass) -> Iterato
         if held.origin is None or at is None or held.requires_grad:
             continue
         earlier, way = facts.trace.passes[at], Way(facts, value, onward)
-        is_meant = way.passes_through("detach", "data", "sign") or way.joins is None
+        if way.joins is None or tracked.isdisjoint(way.joins.outputs):
+            continue
+        is_meant = way.passes_through("detach", "data", "sign")
         if earlier.create_graph or is_meant or any(facts.ops[each].no_grad for each in way.way):
             continue
         message = (

@@ -178,6 +178,11 @@ class Facts:
         ops, passes = tuple(ops), self.trace.passes
         if at is None and ops:
             at = next((i for i, each in enumerate(passes) if each.ops_before > max(ops)), None)
+        if at is not None and step is None:
+            step = next((n for n, x in enumerate(passes[at].steps, 1) if x.op in ops), None)
+        if place is None and at is not None:  # `record` itself ran the pass
+            result = self.made_by(passes[at].outputs[0])
+            place = result.place if result else None
         finding = Finding(
             cause=cause,
             severity=severity,

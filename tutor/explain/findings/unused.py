@@ -40,10 +40,7 @@ def _never_updated(facts: Facts, event: Event) -> Draft | None:
     idle = [x for x in event.values if facts.first[x] not in facts.ever_reached]
     if idle := [x for x in idle if not is_cut_off(facts, index, x)]:
         ending = " So the optimizer changes nothing there."
-        # Python may have picked a branch by the data, as among experts.
-        readouts = facts.events_before(facts.trace.passes[index], "read out")
-        is_picked = any(not facts.values[x.values[0]].numbers.is_continuous for x in readouts)
-        return draft(facts, index, idle, event.place, "note" if is_picked else "warning", ending)
+        return draft(facts, index, idle, event.place, "warning", ending)
     updated = {facts.first[x] for e in facts.trace.events if e.kind == "update" for x in e.values}
     cleared = [x for x in event.values if facts.first[x] in facts.reached[index] - updated]
     if not cleared or facts.trace.passes[index].call == "grad":

@@ -1,0 +1,45 @@
+"""The numerical check of custom Functions, over shapes, dtypes and kinds of mistake."""
+
+import numpy as np
+import pytest
+
+from tutor.explain import recording
+
+RULES = {
+    "right": (lambda grad, a, b: (grad * b.conj(), grad * a.conj()), ["agrees", "agrees"]),
+    "swapped": (lambda grad, a, b: (grad * a, grad * b), ["wrong", "wrong"]),
+    "slightly off": (
+        lambda grad, a, b: (grad * b.conj() * 1.05, grad * a.conj()),
+        ["wrong", "agrees"],
+    ),
+    "one missing": (lambda grad, a, b: (grad * b.conj(), None), ["agrees", "missing"]),
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("shapes", [((), ()), ((1,), (3,)), ((2, 3), (3,)), ((90, 50), ())])
+@pytest.mark.parametrize("rule", RULES)
+def test_each_input_gets_its_verdict(engine, rule, shapes, dtype):
+    backward, verdicts = RULES[rule]
+
+    class Product(engine.autograd.Function):
+        @staticmethod
+        def forward(ctx, a, b):
+            ctx.save_for_backward(a, b)
+            return a * b
+
+        @staticmethod
+        def backward(ctx, grad):
+            return backward(grad, *ctx.saved_tensors)
+
+    random, unit = np.random.default_rng(0), 1 + 0.5j if dtype == "complex128" else 1
+    arrays = [
+        np.array(random.uniform(low, low + 1, shape) * unit, dtype)
+        for low, shape in zip((1, 4), shapes, strict=True)
+    ]
+    with recording() as trace:
+        a, b = (engine.tensor(each, requires_grad=True) for each in arrays)
+        (Product.apply(a, b).abs() ** 2).sum().backward()
+    assert [(each.argument, each.verdict) for each in trace.checks] == list(
+        zip("ab", verdicts, strict=True)
+    )
