@@ -74,12 +74,8 @@ def test_a_random_program_is_unchanged_and_has_the_same_steps_in_both_engines(to
 
 
 def sketch(x, w):
-    a = x * w
     k = x.long()
-    b = x**2
-    c = a + b
-    loss = c * k
-    return loss
+    return (x * w + x**2) * k
 
 
 def test_a_function_is_told_in_the_same_words_for_both_engines(torch):
