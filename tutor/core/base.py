@@ -243,4 +243,4 @@ class TensorBase(Readout):
             self._view.base_array = None  # it no longer shows its base
         self._array = source._array
         if state.observer is not None:
-            state.observer.edited(self)
+            state.observer.edited(self, source)

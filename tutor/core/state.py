@@ -42,8 +42,8 @@ class Observer:
     def stands_for(self, tensor: Tensor, source: Tensor) -> None:
         """An in-place edit made `tensor` hold what `source` holds."""
 
-    def edited(self, tensor: Any) -> None:
-        """The tensor's entries have been overwritten."""
+    def edited(self, tensor: Any, source: Any = None) -> None:
+        """The tensor's entries have been overwritten, or `source` has become its `.data`."""
 
     def flag_changed(self, tensor: Any) -> None:
         """`requires_grad` has been switched on or off."""

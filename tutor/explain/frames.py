@@ -102,6 +102,10 @@ def caller() -> Caller:
     )
 
 
+def role_of(frame: FrameType) -> Role | None:
+    return _role(str(frame.f_globals.get("__name__")), frame.f_code.co_name)
+
+
 @cache
 def _role(module: str, function: str) -> Role | None:
     if OUR_TOOLS.match(module) or module in ("contextlib", "torch.utils._contextlib"):

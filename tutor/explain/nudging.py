@@ -8,7 +8,7 @@ import random
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,17 +56,33 @@ def checks(
     results: list[Snapshot],
 ) -> list[Verdict]:
     """A verdict for each argument that needs a gradient. Without `seen`, backward is run afresh."""
-    try:
-        if args is None:
-            raise _Unchecked("its arguments cannot be copied")
+    unchecked: Verdict = {"position": wanted.index(True)}
+    if args is None:
+        return [unchecked | {"remark": "its arguments cannot be copied"}]
+
+    def attempt(widen: Callable[[Array], Array]) -> list[Verdict]:
         methods = function.forward, function.backward, function.setup_context
         with _unnoticed(), left_as_found([function, *methods]):
-            return list(_Trial(function, args, wanted).verdicts(seen, results))
+            return list(_Trial(function, args, wanted, widen).verdicts(seen, results))
+
+    try:
+        return attempt(_widened)
     except _Unchecked as reason:
-        remark = str(reason)
+        return [unchecked | {"remark": str(reason)}]
     except Exception as error:  # the user's code may raise anything
         remark = f"it raised {type(error).__name__} on float64 copies of its arguments"
-    return [{"position": wanted.index(True), "remark": remark}]
+    # Its own dtype is too coarse to vouch for a backward, but does show one that is far off.
+    with suppress(Exception):
+        if faults := [each for each in attempt(np.array) if _is_far_off(each)]:
+            return faults
+    return [unchecked | {"remark": remark}]
+
+
+def _is_far_off(verdict: Verdict) -> bool:
+    if verdict["verdict"] != "wrong":
+        return bool(verdict["verdict"] == "missing")
+    claimed, measured = verdict["claimed"].entries, verdict["measured"].entries
+    return bool(abs(claimed - measured).max() > 0.1 * abs(measured).max())
 
 
 @contextmanager
@@ -97,15 +113,22 @@ def _random_state() -> bytes:
 
 
 class _Trial:
-    def __init__(self, function: Any, args: tuple[Any, ...], wanted: list[bool]) -> None:
+    def __init__(
+        self,
+        function: Any,
+        args: tuple[Any, ...],
+        wanted: list[bool],
+        widen: Callable[[Array], Array],
+    ) -> None:
         self._engine = sys.modules["tutor" if issubclass(function, Function) else "torch"]
         self._function, self._args, self._wanted = function, args, wanted
         self._places = [at for at, arg in enumerate(args) if isinstance(arg, Entries)]
-        self._point = [_widened(args[at].array) for at in self._places]
+        self._widen = widen
+        self._point = [widen(args[at].array) for at in self._places]
 
     def _revived(self, held: Any) -> Any:
         if isinstance(held, Entries):
-            return self._engine.from_numpy(_widened(held.array))
+            return self._engine.from_numpy(self._widen(held.array))
         if type(held) in (list, tuple):
             return type(held)(map(self._revived, held))
         if type(held) is dict:

@@ -39,6 +39,7 @@ def numeral(number: Number | np.generic, digits: int = 4) -> str:
         elif math.isclose(float(short), x, rel_tol=1e-6) and not short.endswith("."):
             text = short  # 0.1 + 0.2 is 0.3, while 4.2998 keeps its zeros as 4.300
     mantissa, e, exponent = text.partition("e")
+    mantissa += "0" * (digits - 1) * mantissa.endswith(".")  # 9.99999e−7 was rounded up
     return (mantissa + (f"e{int(exponent)}" if e else "")).replace("-", "−")
 
 

@@ -17,7 +17,7 @@ from tutor.explain.frames import Caller, Span
 from tutor.explain.readouts import Readout, Readouts
 from tutor.explain.replay import Replayer
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.statements import ends_in
+from tutor.explain.statements import is_discarded
 from tutor.explain.trace import Operation, Place, Value
 from tutor.explain.usercode import UserCode, tensors_in
 from tutor.explain.values import Recorded, Values
@@ -154,9 +154,10 @@ class OpRecorder:
     def numbers_read(self, tensor: Tensor, numbers: object, called: Caller) -> None:
         if called.site and self._span(called) and not tensor._level and self._is_carrier(tensor):
             value, (place, span) = self.values.of(tensor), self.code.locate(called.site)
-            variable = ends_in(called.site)
-            self.readouts.add(Readout(value, [numbers], place, span), variable)
-            if variable is not None:
+            how = {np.ndarray: "numpy", list: "tolist"}.get(type(numbers), "item")
+            how = {"__float__": "float", "__int__": "int"}.get(called.entry, how)
+            self.readouts.add(Readout(value, numbers, how, place, span))
+            if not is_discarded(called.site):
                 self._builder.add_event("read out", [value], place)
             self.look_for_names()
 
@@ -169,17 +170,17 @@ class OpRecorder:
 
     def as_constant(self, readout: Readout) -> int:
         if readout.constant is None:
-            source, array = readout.value, np.asarray(readout.objects[0])
+            source, array = readout.value, np.asarray(readout.numbers)
             numbers = self._builder.values[source].numbers
             numbers = Snapshot.of(array) if array.dtype in DTYPES else numbers
             readout.constant = self._builder.add_value(Value("", numbers, False, True, 0, None))
-            how = {np.ndarray: "numpy", list: "tolist"}.get(type(readout.objects[0]), "item")
+            how = readout.how
             operation = Operation(
                 name=how,
                 inputs=(source,),
                 outputs=(readout.constant,),
                 expression=f"{how}({notation.slot(source).text})",
-                symbol=f".{how}()",
+                symbol=how if how in ("float", "int") else f".{how}()",
                 sentence="autograd does not follow what Python and NumPy compute",
                 untracked="read out",
                 place=readout.place,

@@ -2,8 +2,10 @@
 
 import copy
 import inspect
+import linecache
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from types import CodeType
 from typing import Any
 
 from tutor.autograd.function_node import CUSTOM
@@ -86,10 +88,18 @@ class Probes:
         values = (self._builder.values[each] for each in self._builder.ops[position].outputs)
         results = [value.numbers for value in values if value.requires_grad]
         code = getattr(inspect.unwrap(call.function.backward), "__code__", None)
-        line = 0 if code is None or is_library(code.co_filename) else code.co_firstlineno
+        line = 0 if code is None or is_library(code.co_filename) else _line_of_def(code)
         blank = Check(position, 0, "", number, "unchecked", line=line)
         found = nudging.checks(call.function, call.args, call.wanted, seen, results)
         return [replace(blank, **each) for each in found]
+
+
+def _line_of_def(code: CodeType) -> int:
+    """Python counts a function from its first decorator."""
+    lines = enumerate(
+        linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :], code.co_firstlineno
+    )
+    return next((n for n, text in lines if not text.lstrip().startswith("@")), code.co_firstlineno)
 
 
 def _copied(held: Any) -> Any:

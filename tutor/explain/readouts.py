@@ -1,27 +1,29 @@
 """Following numbers that leave for Python or NumPy, and noticing when they come back as constants.
 
 They are known again by identity, by their memory, or because they were read inside the very
-expression that uses them, or that computed a variable which it uses. Equal numbers prove nothing.
+expression that uses them, or in the making of a variable that it uses. Equal numbers prove nothing.
 """
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from types import FrameType
 
 import numpy as np
 
 from tutor.explain.frames import Span, user_frames
+from tutor.explain.statements import Flow, Load
 from tutor.explain.trace import Place
 
 REMEMBERED = 128
+PLAIN = float, complex, list, tuple, np.ndarray, np.generic
 MOST_ITEMS = 1000  # of a nested list that are looked at
 
 
 @dataclass(eq=False)
 class Readout:
     value: int
-    objects: list[object]  # what was read, and what its statement computed from that
+    numbers: object
+    how: str  # "item", "numpy" and so on
     place: Place
     span: Span
     is_open: bool = True  # no expression around it has finished yet
@@ -31,26 +33,15 @@ class Readout:
 class Readouts:
     def __init__(self) -> None:
         self._recent: deque[Readout] = deque(maxlen=REMEMBERED)
-        self._unassigned: list[tuple[Readout, FrameType, str]] = []
+        self._flows: dict[int, Flow] = {}
+        self._own_loads: dict[tuple[int, Span], list[Load]] = {}
+        self._claimed: set[tuple[int, Load]] = set()
 
-    def add(self, readout: Readout, variable: str | None) -> None:
-        """`variable` is about to get what the reading statement computes."""
-        self._follow_assignments()
+    def add(self, readout: Readout) -> None:
         self._recent.append(readout)
-        if variable:
-            self._unassigned.append((readout, next(user_frames()), variable))
 
     def latest(self, count: int) -> list[Readout]:
         return list(self._recent)[-count:]
-
-    def _follow_assignments(self) -> None:
-        waiting, self._unassigned = self._unassigned, []
-        for readout, frame, variable in waiting:
-            is_running = any(frame is each for each in user_frames())
-            if is_running and frame.f_lineno == readout.span.start[0]:
-                self._unassigned.append((readout, frame, variable))
-            else:
-                readout.objects.append(frame.f_locals.get(variable))
 
     def forget(self, kept: Iterable[int]) -> None:
         values = {*kept, None}
@@ -59,26 +50,43 @@ class Readouts:
 
     def behind(self, given: tuple[object, ...], span: Span | None) -> list[Readout]:
         """The readouts that went into these plain operands of the expression at `span`."""
-        if not self._recent or not (given or self._recent[-1].is_open):
+        if not self._recent or span is None:
             return []
-        self._follow_assignments()
         parts = [part for part, _ in zip(_parts(given), range(MOST_ITEMS), strict=False)]
         # Python shares its small integers and its bools, so their identity says nothing.
         identities = {id(part) for part in parts if not isinstance(part, int)}
         arrays = [part for part in parts if isinstance(part, np.ndarray)]
-        found = []
-        for each in self._recent:
-            is_inside = each.is_open and span is not None and span.holds(each.span)
+        statements = self._statements_behind(span, is_wanted=bool(parts))
+        found, latest = [], {}
+        for each in self._recent if parts or self._recent[-1].is_open else ():
+            is_inside = each.is_open and span.holds(each.span)
             each.is_open = each.is_open and not is_inside
-            own = (x for x in each.objects if isinstance(x, np.ndarray)) if arrays else ()
-            is_shared = any(np.may_share_memory(x, array) for x in own for array in arrays)
-            if (
-                (is_inside and parts)
-                or is_shared
-                or not identities.isdisjoint(map(id, each.objects))
-            ):
+            is_shared = isinstance(each.numbers, np.ndarray) and any(
+                np.may_share_memory(each.numbers, array) for array in arrays
+            )
+            if (is_inside and parts) or is_shared or id(each.numbers) in identities:
                 found.append(each)
-        return found
+            elif any(statement.holds(each.span) for statement in statements):
+                latest[each.span] = each
+        return found + [x for x in latest.values() if all(x.span != y.span for y in found)]
+
+    def _statements_behind(self, span: Span, is_wanted: bool) -> list[Span]:
+        frame = next(user_frames())
+        code = id(frame.f_code)
+        if code not in self._flows:
+            self._flows[code] = Flow(frame.f_code)
+        flow = self._flows[code]
+        if (code, span) not in self._own_loads:
+            # Inner expressions run first, and a variable belongs to the first that holds it.
+            own = [x for x in flow.loads if span.holds(x.span) and (code, x) not in self._claimed]
+            self._claimed.update((code, each) for each in own)
+            self._own_loads[code, span] = own
+        if not is_wanted:
+            return []
+        variables = frame.f_locals
+        return flow.behind(
+            self._own_loads[code, span], lambda x: isinstance(variables.get(x), PLAIN)
+        )
 
 
 def _parts(given: object) -> Iterator[object]:

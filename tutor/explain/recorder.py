@@ -6,12 +6,12 @@ from typing import Any
 
 from tutor.core import backward
 from tutor.core.nodes import Edge, Node
-from tutor.core.state import Observer, Request
+from tutor.core.state import Observer, Request, state
 from tutor.core.tensor import Tensor
 from tutor.explain import readings
 from tutor.explain.builder import TraceBuilder
 from tutor.explain.findings import diagnose
-from tutor.explain.frames import Caller, caller, is_library, is_users
+from tutor.explain.frames import Caller, caller, is_library, is_users, role_of
 from tutor.explain.op_recorder import OpRecorder
 from tutor.explain.pass_recorder import PassRecorder
 from tutor.explain.probes import Probes
@@ -21,6 +21,7 @@ from tutor.explain.usercode import tensors_in
 from tutor.ops.edits import COPY
 from tutor.ops.op import Op
 
+IN_TRANSFORM = "A torch.func transform is neither stepped nor checked, as autograd.grad would be."
 PART_UNRECORDED = (
     "A pass went through a part of the graph that is not in the recording. Its steps are missing, "
     "so the shares that are shown may not add up to the gradients."
@@ -84,6 +85,8 @@ class Recorder(Observer):
             if is_load and args[0].dtype.category != args[1].dtype.category:
                 self._event("loaded as", args[::-1], called)
             return
+        if state.scope.levels:
+            self.builder.admit(IN_TRANSFORM)
         self.probes.op_ran(self.forward.op_ran(op, args, params, results, called), op)
         if self.builder.ops_run % 1024 == 0:
             self.tidy()
@@ -92,7 +95,9 @@ class Recorder(Observer):
         if source._grad_fn or self.values.known(source) is not None or caller().role != "chore":
             self.values.stands_for(tensor, source)
 
-    def edited(self, tensor: Tensor) -> None:
+    def edited(self, tensor: Tensor, source: Tensor | None = None) -> None:
+        if source is not None and source.requires_grad and (called := caller()).role == "direct":
+            self._event("taken as .data", [source], called)
         self.forward.edits.add(tensor._array, self.forward.place(caller()))
 
     def flag_changed(self, tensor: Tensor) -> None:
@@ -103,9 +108,11 @@ class Recorder(Observer):
         if self.forward.formula_place is None and (called := caller()).role == "direct":
             self.forward.tensor_made(tensor, data, called)
 
-    def numbers_read(self, tensor: Tensor, numbers: object) -> None:
+    def numbers_read(self, tensor: Tensor, numbers: object, method: str = "") -> None:
         if (called := caller()).role == "direct":
-            self.forward.numbers_read(tensor, numbers, called)
+            self.forward.numbers_read(
+                tensor, numbers, called._replace(entry=method or called.entry)
+            )
 
     def function_began(self, function: Any, args: tuple[Any, ...]) -> None:
         if is_library(getattr(function.forward, "__code__", caller.__code__).co_filename):
@@ -160,7 +167,7 @@ class Recorder(Observer):
             place=self._pass_place(called),
             retain_graph=bool(request.retain_graph),
             create_graph=bool(request.create_graph),
-            internal=called.role != "direct",
+            library=called.entry * (called.role != "direct"),
         )
         self.builder.begin_pass(head)
         self.forward.look_for_names()
@@ -215,14 +222,15 @@ class Recorder(Observer):
         if self._failure and self._failure[0] is error:
             self.builder.error = self._failure[1]
             return
-        site, held, call, frames = None, list[Any](), "", []
+        site, held, call, is_direct, frames = None, list[Any](), "", False, []
         for level in _levels(error):
             frame = level.tb_frame
             if is_users(frame):
                 site, held, call = (frame.f_code, level.tb_lasti), [], ""
                 frames.append(frame)
             elif site:
-                call = call or frame.f_code.co_name
+                if not call:
+                    call, is_direct = frame.f_code.co_name, role_of(frame) in ("direct", None)
                 held += (x for _, x in tensors_in(list(frame.f_locals.values()), "", 2))
         tensors = [each for each in map(self.forward.code.as_tutor, held) if each is not None]
         known = [each for each in tensors if self.values.known(each) is not None]
@@ -230,7 +238,7 @@ class Recorder(Observer):
         whole = [each for each in tensors if not each.dtype.is_continuous][:1]
         tracked = [each for each in tensors if each.requires_grad][:1]
         values = tuple(dict.fromkeys(map(self.values.of, (known or tracked) + whole)))
-        if whole and site and not known:
+        if whole and site and not known and is_direct:
             self.forward.code.name_from_assignment(list(values), site)
         place = self.forward.code.place(site) if self.forward.formula_place is None else None
         self.builder.error = Failure(type(error).__name__, _message(error), place, values, call)

@@ -1,14 +1,18 @@
-"""Reading from Python's bytecode what becomes of an expression's value."""
+"""Reading from Python's bytecode where an expression's value comes from and goes to."""
 
 import dis
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from types import CodeType
+from typing import NamedTuple
 
 from tutor.core.callsite import Site
+from tutor.explain.frames import Span
 
 STORES = re.compile("STORE_(FAST|NAME|GLOBAL|DEREF)")
+LOADS = re.compile("LOAD_(FAST(?!_AND_CLEAR)|NAME|GLOBAL|DEREF)")
 ENDS_AN_EXPRESSION = re.compile(
     "STORE_|POP_TOP|POP_JUMP|RETURN_|YIELD_VALUE|PRINT_EXPR|LIST_APPEND"
 )
@@ -35,12 +39,63 @@ def assigned_to(site: Site, count: int) -> list[str]:
 
 
 @lru_cache(1024)
-def ends_in(site: Site) -> str | None:
-    """The variable that gets the value of the whole expression around a call.
-
-    It is "" if that value is kept in some other way, and None if it is not, as by `print(…)`.
-    """
+def is_discarded(site: Site) -> bool:
+    """Whether the value of the whole expression around a call is dropped, as with `print(…)`."""
     ending = next((x for x in _following(site) if ENDS_AN_EXPRESSION.match(x.opname)), None)
-    if ending is None or ending.opname.startswith(("POP_", "PRINT_")):
-        return None
-    return _stored(ending)[0] if STORES.match(ending.opname) else ""
+    return ending is None or ending.opname.startswith(("POP_", "PRINT_"))
+
+
+class Load(NamedTuple):
+    variable: str
+    offset: int
+    span: Span
+
+
+class Assignment(NamedTuple):
+    variable: str
+    offset: int
+    loads: list[Load]
+    span: Span  # of the whole statement
+
+
+class Flow:
+    """Which variables each assignment of one function reads."""
+
+    def __init__(self, code: CodeType) -> None:
+        self.code = code
+        self.loads: list[Load] = []
+        self._assignments: list[Assignment] = []
+        spans: list[Span] = []
+        start = 0
+        for each in dis.get_instructions(code):
+            line, last_line, left, right = each.positions or (None,) * 4
+            if line is None or last_line is None or left is None or right is None:
+                continue
+            spans.append(Span(code.co_filename, (line, left), (last_line, right)))
+            if STORES.match(each.opname):
+                ends = min(x.start for x in spans), max(x.end for x in spans)
+                facts = each.offset, self.loads[start:], Span(code.co_filename, *ends)
+                self._assignments += (Assignment(name, *facts) for name in _stored(each))
+            if each.opname.startswith(("STORE_", "POP_TOP", "RESUME")):
+                start, spans = len(self.loads), []
+            if LOADS.search(each.opname):
+                names = each.argval if isinstance(each.argval, tuple) else (each.argval,)
+                span = Span(code.co_filename, (line, left), (last_line, right))
+                self.loads += (Load(x, each.offset, span) for x in names[len(_stored(each)) :])
+
+    def behind(self, loads: list[Load], is_followed: Callable[[str], bool]) -> list[Span]:
+        """The statements that these variables got their values from, and so on backwards."""
+        found: dict[int, Span] = {}
+        unvisited = list(loads)
+        while unvisited:
+            variable, offset, _ = unvisited.pop()
+            earlier = (x for x in reversed(self._assignments) if x.offset <= offset)
+            last = (
+                next((x for x in earlier if x.variable == variable), None)
+                if is_followed(variable)
+                else None
+            )
+            if last and last.offset not in found:
+                found[last.offset] = last.span
+                unvisited += last.loads
+        return list(found.values())

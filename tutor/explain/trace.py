@@ -174,7 +174,7 @@ class Pass:
     place: Place | None = None
     retain_graph: bool = False
     create_graph: bool = False
-    internal: bool = False  # a library ran it, as `jacobian` does
+    library: str = ""  # the function that ran it, such as "jacobian", if the user did not
     seeds: tuple[Gradient, ...] = ()  # what it starts from
     steps: tuple[Step, ...] = ()
     returned: tuple[Gradient, ...] = ()  # by autograd.grad
@@ -186,6 +186,7 @@ EventKind = Literal[
     "read .grad",
     "read None",  # from .grad
     "read out",  # the numbers, by item, tolist or numpy
+    "taken as .data",  # by another tensor
     "update",  # by an optimizer, of the values that had a gradient
     "no update",  # of those that had none
     "hidden argument",  # of a custom Function: inside a list or a dict

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.words import numbers
+from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Pass, Severity, Step
 
@@ -35,7 +36,7 @@ def drafts(facts: Facts) -> Iterator[Draft]:
                 before is not None
                 and now.backward.number - before.backward.number != now.at - before.at
             )
-            if _lands_on_something(now) and not now.backward.internal and not is_after_gap:
+            if _lands_on_something(now) and not now.backward.library and not is_after_gap:
                 yield _judged(facts, before, now, after)
 
 
@@ -117,9 +118,21 @@ def _why_unsound(facts: Facts, before: Landing, now: Landing) -> str:
     ):
         return "It is the same gradient again, so it now counts more than once."
     shares_ops = {step.op for step in earlier.steps} & {step.op for step in backward.steps} - {None}
-    if shares_ops and is_read(earlier) and is_read(backward):
+    is_other_function = _function_of(facts, earlier) != _function_of(facts, backward)
+    is_trained = any(event.kind == "update" for event in facts.trace.events)
+    if (
+        (shares_ops or (is_other_function and not is_trained))
+        and is_read(earlier)
+        and is_read(backward)
+    ):
         return "So what is read after this pass is the sum, and not this result's own gradient."
     return ""
+
+
+def _function_of(facts: Facts, backward: Pass) -> list[tuple[str, str]]:
+    """Its ops, whatever values they were applied to."""
+    ops = (facts.ops[step.op] for step in backward.steps if step.op is not None)
+    return [(op.name, SLOT.sub("", op.expression) * (op.name == "pow_number")) for op in ops]
 
 
 def _has_other_data(facts: Facts, a: Pass, b: Pass) -> bool:

@@ -141,11 +141,13 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
         is_mistake = bool(missed) and cut.feeds_parameters and not cut.is_target
     elif cut.cause == "detached":
         # A scale or a baseline is often taken with .item() or .data on purpose.
-        is_lost = bool(always) or cut.kind == "copied" or cut.passes_through("numpy")
-        is_mistake = bool(missed) or (is_lost and not (cut.is_target or is_old))
+        is_lost = bool(always) or cut.kind == "copied" or cut.passes_through("numpy", "float")
+        is_missed = bool(missed) and not (cut.kind == "data" and cut.is_target)
+        is_mistake = is_missed or (is_lost and not (cut.is_target or is_old))
     else:
-        is_mistake = bool(always) and not cut.is_target
-        if not (is_mistake or is_dead or (cut.kind == "cast" and not is_old)):
+        is_cast_value = cut.kind == "cast" and not (is_old or cut.is_index)
+        is_mistake = (bool(always) or is_cast_value) and not cut.is_target
+        if not (is_mistake or is_dead or is_cast_value):
             return None  # a mask or an index, doing its usual job
     if is_mistake or is_dead:
         return draft("warning", message, cut.remedy())

@@ -137,7 +137,9 @@ class Facts:
         if op and any(self.ops[user].place == op.place for user in self.users[value]):
             # It is a part of one call, and best known by what it came from.
             source = next((each for each in op.inputs if self.values[each].requires_grad), None)
-            return self.name(source) if source is not None and len(op.inputs) == 1 else "a tensor"
+            if source is None or len(op.inputs) > 1:
+                return f"the result of {_called(op)}"
+            return self.name(source)
         return quoted or (f"the result of {_called(op)}" if op else "a tensor")
 
     def names(self, values: Iterable[int], joint: str = " and ") -> str:

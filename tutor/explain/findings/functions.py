@@ -81,6 +81,8 @@ def drafts(facts: Facts) -> Iterator[Draft]:
     for index, backward in enumerate(facts.trace.passes):
         origins = (facts.values[each].origin for each in facts.flow(backward.outputs))
         built = {facts.index_of.get(origin.pass_number) for origin in origins if origin}
+        # These go on to the second derivative, unless they find no graph for it at all.
+        built |= {index} if backward.library in ("hessian", "hvp", "vhp") else set()
         for earlier in built if backward.finished else ():
             if earlier is not None and (found := once_only(facts, earlier, index, None)):
                 yield found
@@ -267,20 +269,22 @@ def _is_wrong(check: Check) -> bool:
 
 
 def _imprecise(facts: Facts, event: Event) -> Draft | None:
-    coarse = [
-        x for x in event.values if facts.values[x].numbers.dtype not in ("float64", "complex128")
-    ]
+    result = facts.ops[event.ops_before - 1].outputs if event.ops_before else ()
+    computed = (*event.values, *sorted(facts.tracked_ancestors(result)))
+    coarse = [x for x in computed if facts.values[x].numbers.dtype not in ("float64", "complex128")]
     if not coarse or any(map(_is_wrong, facts.trace.checks)):
         return None
     held = facts.values[coarse[0]].numbers
     digits = np.finfo(held.entries.dtype).precision + 1
     message = (
         f"{facts.name(coarse[0])} is {held.dtype}, which keeps about {digits} digits. gradcheck "
-        "nudges it by 1e−6 unless told otherwise, and rounding swamps so small a change. So the "
-        "numerical slope is what is off, and the backward may well be right."
+        "nudges each input by 1e−6 unless told otherwise, and rounding swamps so small a change. "
+        "So the numerical slope is what is off, and the backward may well be right."
     )
-    fix = "check in float64: call `.double()` on the inputs and on any module."
-    return facts.draft("float-precision", "warning", event.place, message, fix, values=coarse)
+    fix = (
+        "check in float64: call `.double()` on the inputs and on any module, and cast nothing down."
+    )
+    return facts.draft("float-precision", "warning", event.place, message, fix, values=coarse[:1])
 
 
 def failed_gradcheck(facts: Facts) -> Draft | None:

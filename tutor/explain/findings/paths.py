@@ -9,6 +9,8 @@ from tutor.explain.trace import Operation
 CUTTING = ("integer", "bool", "detach", "no_grad", "marked", "read out", "copied")
 CASTS = ("cast", "copy", "copy_in_part", "index_put", "to", "type")
 SUMS = ("add", "sub", "rsub", "add_scaled", "sub_scaled", "neg", "sum", "mean", "stack", "cast")
+READOUTS = ("item", "numpy", "tolist", "float")
+PICKS = ("index", "gather", "pick", "embedding", "index_put", "nll_loss", "index_select")
 COMPARES = ("sub", "rsub", "loss", "entropy", "kl_div", "similarity", "dist")
 
 
@@ -79,9 +81,11 @@ class Cut(Way):
         op = self.op
         if op.untracked == "no_grad" or (op.no_grad and op.untracked in ("integer", "bool")):
             return "no_grad"
+        if op.untracked == "read out" and op.name == "int":
+            return "cast"
         if op.untracked == "integer":
             return "cast" if op.name in CASTS else "position"
-        if op.name in ("detach", "data") and self.passes_through("item", "numpy", "tolist"):
+        if op.name in ("detach", "data") and self.passes_through(*READOUTS):
             return "read out"
         return "data" if op.name == "data" else str(op.untracked)
 
@@ -100,6 +104,10 @@ class Cut(Way):
     def is_target(self) -> bool:
         """It is what a prediction is compared with."""
         return self.joins is not None and any(word in self.joins.name for word in COMPARES)
+
+    @property
+    def is_index(self) -> bool:
+        return self.passes_through(*PICKS) or (self.joins is not None and self.joins.name in PICKS)
 
     @property
     def feeds_parameters(self) -> bool:
@@ -121,7 +129,9 @@ class Cut(Way):
         is_own = not partners.isdisjoint(self.sources)
         if self.joins.name == "sub":
             users = (facts.ops[each].name for each in facts.users[self.joins.outputs[0]])
-            return is_own and len(self.way) == 1 and set(users) == {"add"}
+            sums = (op for op in map(facts.made_by, partners) if op and op.name == "add")
+            is_taken_back = any(set(op.inputs) & set(self.sources) for op in sums)
+            return len(self.way) == 1 and (is_taken_back or (is_own and set(users) == {"add"}))
         made = filter(None, map(facts.made_by, self.sources))
         is_difference = any(op.name == "sub" and partners & set(op.inputs) for op in made)
         return self.joins.name == "add" and (
@@ -131,7 +141,7 @@ class Cut(Way):
     def what_happens(self) -> str:
         facts, op = self._facts, self.op
         call, source = facts.call(op), facts.names(self.sources)
-        result = facts.values[op.outputs[0]]
+        dtype = "an int" if op.name == "int" else facts.values[op.outputs[0]].numbers.dtype
         if self.kind == "no_grad":
             made = facts.variable(self.constant if len(self.way) > 1 else op.outputs[0])
             is_rebound = made and any(facts.variable(each) == made for each in self.sources)
@@ -149,8 +159,7 @@ class Cut(Way):
             "cannot follow what Python or NumPy does with them",
             "copied": f"{call} makes a new tensor from the numbers of {source}, without their "
             "history",
-            "cast": f"{call} turns {source} into {result.numbers.dtype}, and whole numbers carry "
-            "no gradient",
+            "cast": f"{call} turns {source} into {dtype}, and whole numbers carry no gradient",
             "position": f"{call} gives whole numbers, which a small change to "
             f"{source} does not move, so they carry no gradient",
             "bool": f"{call} gives True or False, which a small change to {source} does not move, "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.words import corner_sentence, numbers
 from tutor.explain.numerals import numeral
-from tutor.explain.trace import Operation, Step
+from tutor.explain.trace import Operation, Pass, Step
 
 STAIRS = (
     "round",
@@ -50,21 +50,37 @@ def _staircase(facts: Facts, index: int, number: int, step: Step, op: Operation)
         "to learn through it, use a smooth stand-in, or a straight-through estimator such as "
         "`x + (x.round() - x).detach()`."
     )
-    if not zeroed:
+    is_lost = bool(zeroed) or _is_a_term_alone(facts, backward, op)
+    if not is_lost:
         fix = "none, if the gradient is meant to come only along the other paths."
     return facts.draft(
         "discrete-op",
-        "warning" if zeroed else "note",
+        "warning" if is_lost else "note",
         op.place,
         message,
         fix,
         detail=op.name,
-        habit="" if zeroed else "stairs",
+        habit="" if is_lost else "stairs",
         values=[source, *zeroed],
         ops=[step.op],
         at=index,
         step=number,
     )
+
+
+def _is_a_term_alone(facts: Facts, backward: Pass, op: Operation) -> bool:
+    """Whether a whole term of the loss hangs on this op, and so passes on no gradient."""
+    onward, value = facts.flow(backward.outputs), op.outputs[0]
+    while (index := onward.get(value)) is not None and len(facts.users[value]) == 1:
+        later = facts.ops[index]
+        if sum(facts.values[each].requires_grad for each in later.inputs) > 1:
+            return (
+                later.name == "add"
+                and value != op.outputs[0]
+                and facts.values[value].numbers.size == 1
+            )
+        value = later.outputs[0]
+    return False
 
 
 def _corner(facts: Facts, index: int, number: int, step: Step, op: Operation) -> Draft:
@@ -98,7 +114,7 @@ def _conjugate(facts: Facts) -> Iterator[Draft]:
             *backward.returned
         ]
         end = next((each for each in ends if each.numbers.is_complex and each.numbers.size), None)
-        if end is None or backward.internal:
+        if end is None or backward.library:
             continue
         first = end.numbers.entries.flat[0]
         entry = " in its first entry" * (end.numbers.size > 1)

@@ -14,7 +14,7 @@ def drafts(facts: Facts) -> Iterator[Draft]:
     yield from filter(None, (_never_updated(facts, event) for event in updates))
     for index, backward in enumerate(facts.trace.passes):
         lacking = [x for x in backward.inputs if facts.first[x] not in facts.reached[index]]
-        if backward.internal or backward.error or not lacking:
+        if backward.library or backward.error or not lacking:
             continue
         if not is_cut_off(facts, index, lacking[0]):
             # allow_unused=True expects a None, but hardly for a part of a tensor that is used.
@@ -40,6 +40,8 @@ def _never_updated(facts: Facts, event: Event) -> Draft | None:
     idle = [x for x in event.values if facts.first[x] not in facts.ever_reached]
     if idle := [x for x in idle if not is_cut_off(facts, index, x)]:
         ending = " So the optimizer changes nothing there."
+        if not any(each.values for each in facts.trace.events if each.kind == "update"):
+            ending = " The optimizer holds no tensor that was used: is it from an earlier model?"
         return draft(facts, index, idle, event.place, "warning", ending)
     updated = {facts.first[x] for e in facts.trace.events if e.kind == "update" for x in e.values}
     cleared = [x for x in event.values if facts.first[x] in facts.reached[index] - updated]
@@ -92,7 +94,9 @@ def asked_too_late(facts: Facts, results: tuple[int, ...]) -> list[int]:
 
 def left_the_graph(facts: Facts, index: int, tensors: set[int] | None) -> Event | None:
     """The latest readout in this round of what was computed from these tensors, or from any."""
-    for event in reversed(facts.events_before(facts.trace.passes[index], "read out")):
+    for event in reversed(
+        facts.events_before(facts.trace.passes[index], "read out", "taken as .data")
+    ):
         behind = {facts.first[x] for x in facts.flow(event.values) if facts.is_parameter(x)}
         if behind and (tensors is None or behind & tensors):
             return event
@@ -105,6 +109,15 @@ def read_out(facts: Facts, index: int, event: Event, effect: str, severity: Seve
         f"Python or NumPy computes from them is a constant to autograd. {effect}"
     )
     fix = "keep the tensor itself, and compute with torch's functions."
+    if event.kind == "taken as .data":
+        message = (
+            f"assigning {facts.names(event.values)} to `.data` hands over its numbers, and not "
+            f"its history. {effect}"
+        )
+        fix = (
+            "use that tensor itself. Give a module computed weights with "
+            "`torch.func.functional_call`."
+        )
     shown = event.values
     return facts.draft("detached", severity, event.place, message, fix, values=shown, at=index)
 

@@ -76,7 +76,7 @@ class Mirror:
         # Tensor([a, b]) cannot be watched, but it reads out each of its numbers in turn.
         forward = self.recorder.forward
         readouts = forward.readouts.latest(real.numel()) if 0 < real.numel() <= MOST_SOURCES else []
-        numbers = [each.objects[0] for each in readouts if isinstance(each.objects[0], float)]
+        numbers = [each.numbers for each in readouts if isinstance(each.numbers, float)]
         if len(numbers) == real.numel() > 0 and numbers == twin._array.ravel().tolist():
             forward.copied(twin, tuple(each.value for each in readouts), readouts[-1].place)
         return twin

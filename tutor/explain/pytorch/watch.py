@@ -15,7 +15,7 @@ from tutor.explain.pytorch.mirror import Arguments, Mirror
 from tutor.explain.pytorch.passes import WatchedPass, options_of
 from tutor.explain.pytorch.twins import Real, tensors_among
 from tutor.explain.pytorch.undo import RealUndo
-from tutor.explain.recorder import Recorder
+from tutor.explain.recorder import IN_TRANSFORM, Recorder
 
 PASSES = (torch.Tensor.backward, torch.autograd.backward, torch.autograd.grad)
 READOUTS = {"item", "tolist", "numpy", "__array__", "__float__", "__int__", "__complex__"}
@@ -24,9 +24,7 @@ FLAGS = ("requires_grad_", "=requires_grad")
 REPEATABLE = ("tensor", "arange", "zeros", "ones", "full")
 # These change a flag, or nothing that a picture shows.
 NO_EDITS = ("requires_grad_", "share_memory_", "rename_")
-INSIDE_TRANSFORM = (
-    "What runs inside torch.func, vmap or jit.trace is not recorded. autograd.grad can be stepped."
-)
+IN_TRACE = "What runs inside jit.trace is not recorded."
 NOT_OPS = ("_base", "_grad", "__deepcopy__", "__reduce_ex__")
 
 
@@ -61,7 +59,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         if state.observer is not self.recorder:
             return call_as_user(function, args, kwargs)
         if torch._C._are_functorch_transforms_active() or torch._C._is_tracing():
-            self.recorder.builder.admit(INSIDE_TRANSFORM)
+            self.recorder.builder.admit(IN_TRACE if torch._C._is_tracing() else IN_TRANSFORM)
             return call_as_user(function, args, kwargs)
         name = name_of(function)
         if name in ("backward", "grad") and function in PASSES:
@@ -109,7 +107,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         if is_untracked and name not in FLAGS and caller().role == "chore":
             return
         if name in READOUTS:
-            self.recorder.numbers_read(mirror.twin_of(args[0]), result)
+            self.recorder.numbers_read(mirror.twin_of(args[0]), result, name)
         elif name == "retain_grad":
             mirror.with_history(args[0]).retain_grad()
         elif name in FLAGS:
