@@ -88,6 +88,7 @@ PROGRAMS = {
 
 @pytest.mark.parametrize("name", PROGRAMS)
 @pytest.mark.parametrize("finished", [False, True], ids=["function", "tensor"])
+@pytest.mark.filterwarnings("ignore:Recording a finished tensor")
 def test_the_trace_has_the_true_gradient_draws_and_survives_a_file(name, finished, tmp_path):
     function, inputs = PROGRAMS[name]
     x, *others = map(leaf, inputs)
