@@ -18,6 +18,7 @@ from tutor.core import draws
 from tutor.core.state import switched
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.surroundings import left_as_found
+from tutor.func.trees import plainly_mapped
 from tutor.kernels.jit import Array
 
 MOST_ENTRIES = 48  # of one input that are nudged
@@ -129,16 +130,12 @@ class _Trial:
     def _revived(self, held: Any) -> Any:
         if isinstance(held, Entries):
             return self._engine.from_numpy(self._widen(held.array))
-        if type(held) in (list, tuple):
-            return type(held)(map(self._revived, held))
-        if type(held) is dict:
-            return {key: self._revived(item) for key, item in held.items()}
         return copy.deepcopy(held)
 
     def _call(self, point: list[Array]) -> tuple[list[Any], list[Any]]:
         """The inputs and the outputs. The function gets clones, which it is free to edit."""
         inputs = [self._engine.from_numpy(array.copy()) for array in point]
-        args = list(self._revived(self._args))
+        args = list(plainly_mapped(self._revived, self._args))
         with self._engine.enable_grad():
             for at, tensor, wanted in zip(self._places, inputs, self._wanted, strict=True):
                 args[at] = tensor.requires_grad_(wanted).clone()

@@ -17,6 +17,7 @@ from tutor.explain.builder import TraceBuilder
 from tutor.explain.frames import is_library
 from tutor.explain.nudging import Entries, Seen
 from tutor.explain.trace import Check
+from tutor.func.trees import plainly_mapped
 from tutor.ops.op import Op
 
 PER_LINE = 8  # calls that are checked
@@ -40,7 +41,7 @@ class Probes:
         wanted = [arg.requires_grad for arg in args if isinstance(arg, Tensor)]
         try:
             with switched(observer=None):
-                copies = _copied(args) if any(wanted) else None
+                copies = plainly_mapped(_copied, args) if any(wanted) else None
         except Exception:  # any object can be an argument, and not all can be copied
             copies = None
         self._begun = _Call(function, copies, wanted)
@@ -103,10 +104,4 @@ def _line_of_def(code: CodeType) -> int:
 
 
 def _copied(held: Any) -> Any:
-    if isinstance(held, Tensor):
-        return Entries(held._array.copy())
-    if type(held) in (list, tuple):
-        return type(held)(map(_copied, held))
-    if type(held) is dict:
-        return {key: _copied(item) for key, item in held.items()}
-    return copy.deepcopy(held)
+    return Entries(held._array.copy()) if isinstance(held, Tensor) else copy.deepcopy(held)

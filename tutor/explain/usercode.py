@@ -82,7 +82,7 @@ class UserCode:
             is_worth_a_look = nesting or issubclass(type(held), kinds)
             if is_worth_a_look and not NOT_THE_USERS.fullmatch(str(name)):
                 for path, found in tensors_in(held, name, nesting):
-                    tensor = found if type(found) is Tensor else self.as_tutor(found)
+                    tensor = self.as_tutor(found)
                     if tensor is not None:
                         self._offer(tensor, path, (depth, found is not held))
                     if tensor is not None and tensor._grad is not None:
@@ -97,9 +97,10 @@ class UserCode:
 
     def tensors_in_reach(self) -> Iterator[Any]:
         """Those that the user's running functions hold in variables."""
+        kinds = tensor_types()
         for frame in user_frames():
-            for held in [*frame.f_locals.values(), *frame.f_globals.values()]:
-                yield from (tensor for _, tensor in tensors_in(held, "", 0))
+            variables = [*frame.f_locals.values(), *frame.f_globals.values()]
+            yield from (held for held in variables if issubclass(type(held), kinds))
 
     def scope(self) -> tuple[str, ...]:
         return tuple(frame.f_code.co_name for frame in self._frames[1:])

@@ -27,6 +27,13 @@ def mapped(function: Callable[[Any], Any], tree: Tree) -> Tree:
     return with_children(tree, [mapped(function, child) for child in children])
 
 
+def plainly_mapped(function: Callable[[Any], Any], tree: Tree) -> Tree:
+    """As `mapped`, but a subclass is a leaf: it may hold more than its items."""
+    if type(tree) not in (list, tuple, dict):
+        return function(tree)
+    return with_children(tree, [plainly_mapped(function, x) for x in _children(tree) or ()])
+
+
 def with_children(tree: Tree, children: list[Tree]) -> Tree:
     """A list, tuple or dict like this one, with other contents."""
     if isinstance(tree, dict):

@@ -119,9 +119,8 @@ def _why_unsound(facts: Facts, before: Landing, now: Landing) -> str:
         return "It is the same gradient again, so it now counts more than once."
     shares_ops = {step.op for step in earlier.steps} & {step.op for step in backward.steps} - {None}
     is_other_function = _function_of(facts, earlier) != _function_of(facts, backward)
-    is_trained = any(event.kind == "update" for event in facts.trace.events)
     if (
-        (shares_ops or (is_other_function and not is_trained))
+        (shares_ops or (is_other_function and not facts.has_optimizer))
         and is_read(earlier)
         and is_read(backward)
     ):
@@ -143,15 +142,14 @@ def _has_other_data(facts: Facts, a: Pass, b: Pass) -> bool:
 
 def _is_discarded(facts: Facts, now: Landing, after: Landing | None) -> bool:
     """As with a discriminator's gradient after the generator's pass."""
-    if _is_used(facts, now, "update", "read .grad"):
+    if _is_used(facts, now):
         return False
-    is_trained = any(event.kind == "update" for event in facts.trace.events)
-    if after is None or is_trained:
-        return is_trained
+    if after is None or facts.has_optimizer:
+        return facts.has_optimizer
     return not _lands_on_something(after) and not _is_updated(facts, now, after)
 
 
-def _is_used(facts: Facts, now: Landing, *kinds: str) -> bool:
+def _is_used(facts: Facts, now: Landing) -> bool:
     tensor = facts.first[now.step.value]
-    events = facts.events_after(now.backward, *kinds)
+    events = facts.events_after(now.backward, "update", "read .grad")
     return any(facts.first[each] == tensor for event in events for each in event.values)

@@ -73,9 +73,8 @@ def _gradients_as_constants(
 def wanted_by(facts: Facts, backward: Pass, cut: Cut) -> set[int]:
     """The tensors behind a cut that this pass was to give a gradient to."""
     if backward.inputs:
-        return {
-            x for x in backward.inputs if facts.first[x] in {facts.first[y] for y in cut.behind}
-        }
+        behind = {facts.first[each] for each in cut.behind}
+        return {each for each in backward.inputs if facts.first[each] in behind}
     return set(filter(facts.is_parameter, cut.behind))
 
 

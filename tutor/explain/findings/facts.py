@@ -11,6 +11,7 @@ from tutor.explain.findings.words import capital, listed, numbers
 from tutor.explain.trace import (
     Event,
     Finding,
+    Gradient,
     Operation,
     Pass,
     Place,
@@ -21,6 +22,7 @@ from tutor.explain.trace import (
 )
 
 LONGEST_QUOTE = 48  # characters
+ASSIGNMENTS = ("copy", "copy_in_part", "index_put")  # the ops behind `x[…] = y`
 
 
 class Draft(NamedTuple):
@@ -33,7 +35,7 @@ class Draft(NamedTuple):
     def at(self, place: Place | None) -> "Draft":
         return self._replace(finding=replace(self.finding, place=place or self.finding.place))
 
-    def raised(self, is_fatal: bool = True) -> "Draft":
+    def raised(self, is_fatal: bool) -> "Draft":
         return self._replace(
             finding=replace(self.finding, severity="error"), habit="", is_fatal=is_fatal
         )
@@ -59,6 +61,7 @@ class Facts:
         self._events: dict[int, list[Event]] = defaultdict(list)
         for event in trace.events:
             self._events[event.passes_before].append(event)
+        self.has_optimizer = any(event.kind == "update" for event in trace.events)
         self._lines = {(i, x.number): x.text for i, xs in enumerate(trace.sources) for x in xs}
 
     # The graph
@@ -106,6 +109,11 @@ class Facts:
 
     def events_after(self, backward: Pass, *kinds: str) -> list[Event]:
         return [event for event in self._events[backward.number + 1] if event.kind in kinds]
+
+    def outcome(self, backward: Pass) -> list[Gradient]:
+        """What reached the leaves, and what was returned."""
+        at_leaves = (x for step in backward.steps if step.op is None for x in step.incoming)
+        return [*at_leaves, *backward.returned]
 
     def gradient(self, index: int, value: int) -> str | None:
         steps = self.trace.passes[index].steps

@@ -181,8 +181,6 @@ def _from_check(facts: Facts, check: Check) -> Draft:
         hint, fix = _mistake(facts, check)
         message += hint
     index = None if check.pass_number is None else facts.index_of.get(check.pass_number)
-    steps = () if index is None else facts.trace.passes[index].steps
-    number = next((n for n, step in enumerate(steps, 1) if step.op == check.op), None)
     return facts.draft(
         "wrong-custom-backward",
         severity,
@@ -194,7 +192,6 @@ def _from_check(facts: Facts, check: Check) -> Draft:
         values=[value],
         ops=[check.op],
         at=index,
-        step=number,
     )
 
 

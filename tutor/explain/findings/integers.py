@@ -4,16 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tutor.explain.findings.facts import Draft, Facts
+from tutor.explain.findings.facts import ASSIGNMENTS, Draft, Facts
 from tutor.explain.findings.words import numbers
 from tutor.explain.snapshot import Snapshot
-
-WRITES = ("copy", "copy_in_part", "index_put")
 
 
 def drafts(facts: Facts) -> Iterator[Draft]:
     for index, op in enumerate(facts.ops):
-        if op.name not in WRITES or len(op.inputs) < 2 or op.internal or op.node:
+        if op.name not in ASSIGNMENTS or len(op.inputs) < 2 or op.internal or op.node:
             continue
         buffer, written = (facts.values[each] for each in op.inputs[:2])
         if buffer.numbers.is_continuous or not written.numbers.is_continuous:

@@ -120,7 +120,7 @@ class NoneRead:
         elif (
             last.finished and not last.inputs and facts.first[self._value] not in facts.ever_reached
         ):
-            if unused.is_cut_off(facts, index, self._value):
+            if facts.first[self._value] in unused.cut_off(facts, index):
                 return None
             return unused.draft(facts, index, [self._value], self._place, "warning")
         else:

@@ -32,10 +32,7 @@ MASK_FIRST = (
 def drafts(facts: Facts) -> Iterator[Draft]:
     has_reported = False
     for index, backward in enumerate(facts.trace.passes):
-        ends = [x for s in backward.steps if s.op is None for x in s.incoming] + [
-            *backward.returned
-        ]
-        spoilt = [x.value for x in ends if x.numbers.not_finite]
+        spoilt = [x.value for x in facts.outcome(backward) if x.numbers.not_finite]
         found = _origin(facts, index, spoilt[0]) if spoilt else None
         if found is None and backward.finished:
             results = [x for x in backward.outputs if facts.values[x].numbers.not_finite]
@@ -131,7 +128,6 @@ def _made_by(
         values=op.inputs,
         ops=[step.op],
         at=index,
-        step=number,
     )
 
 

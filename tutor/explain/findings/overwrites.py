@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from tutor.explain.findings.facts import Draft, Facts
+from tutor.explain.findings.facts import ASSIGNMENTS, Draft, Facts
 from tutor.explain.findings.words import numbers
 from tutor.explain.references import SLOT
 
-ASSIGNMENTS = ("copy", "copy_in_part", "index_put")
 FIX = (
     "compute a new tensor (`y = y + 1`, not `y += 1`), edit a `.clone()`, or make the edit after "
     "`backward()`."

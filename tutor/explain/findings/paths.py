@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from tutor.explain.findings.facts import Facts
+from tutor.explain.findings.facts import ASSIGNMENTS, Facts
 from tutor.explain.trace import Operation
 
 CUTTING = ("integer", "bool", "detach", "no_grad", "marked", "read out", "copied")
-CASTS = ("cast", "copy", "copy_in_part", "index_put", "to", "type")
+CASTS = ("cast", "to", "type", *ASSIGNMENTS)
 SUMS = ("add", "sub", "rsub", "add_scaled", "sub_scaled", "neg", "sum", "mean", "stack", "cast")
 READOUTS = ("item", "numpy", "tolist", "float")
 PICKS = ("index", "gather", "pick", "embedding", "index_put", "nll_loss", "index_select")

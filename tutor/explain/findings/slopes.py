@@ -22,24 +22,23 @@ STAIRS = (
 
 def drafts(facts: Facts) -> Iterator[Draft]:
     built = {each.place for each in facts.trace.passes if each.create_graph}
-    for index, number, step, op in facts.steps():
+    for index, _, step, op in facts.steps():
         if op.internal or (op.place and op.place in built) or not step.shares:
             continue
         if all(each.numbers.is_zero for each in step.incoming):
             continue
         if op.name.removesuffix("_in_part") in STAIRS and step.shares[0].amount.is_zero:
-            yield _staircase(facts, index, number, step, op)
+            yield _staircase(facts, index, step, op)
         elif step.corner:
-            yield _corner(facts, index, number, step, op)
+            yield _corner(facts, index, step, op)
     yield from _conjugate(facts)
 
 
-def _staircase(facts: Facts, index: int, number: int, step: Step, op: Operation) -> Draft:
+def _staircase(facts: Facts, index: int, step: Step, op: Operation) -> Draft:
     assert step.op is not None
     backward, source = facts.trace.passes[index], step.shares[0].value
-    ends = [x for s in backward.steps if s.op is None for x in s.incoming] + [*backward.returned]
     behind = facts.tracked_ancestors([source])
-    zeroed = [each.value for each in ends if each.value in behind and each.numbers.is_zero]
+    zeroed = [x.value for x in facts.outcome(backward) if x.value in behind and x.numbers.is_zero]
     message = (
         f"{facts.call(op)} is flat between its jumps: a small change to {facts.name(source)} "
         "changes nothing. So its slope is 0, and the incoming gradient, "
@@ -64,7 +63,6 @@ def _staircase(facts: Facts, index: int, number: int, step: Step, op: Operation)
         values=[source, *zeroed],
         ops=[step.op],
         at=index,
-        step=number,
     )
 
 
@@ -83,7 +81,7 @@ def _is_a_term_alone(facts: Facts, backward: Pass, op: Operation) -> bool:
     return False
 
 
-def _corner(facts: Facts, index: int, number: int, step: Step, op: Operation) -> Draft:
+def _corner(facts: Facts, index: int, step: Step, op: Operation) -> Draft:
     assert step.corner is not None and step.op is not None
     sentence = corner_sentence(step.corner, list(map(facts.name, op.inputs)), op.elementwise)
     share = step.shares[0]
@@ -104,15 +102,12 @@ def _corner(facts: Facts, index: int, number: int, step: Step, op: Operation) ->
         values=op.inputs,
         ops=[step.op],
         at=index,
-        step=number,
     )
 
 
 def _conjugate(facts: Facts) -> Iterator[Draft]:
     for index, backward in enumerate(facts.trace.passes):
-        ends = [x for s in backward.steps if s.op is None for x in s.incoming] + [
-            *backward.returned
-        ]
+        ends = facts.outcome(backward)
         end = next((each for each in ends if each.numbers.is_complex and each.numbers.size), None)
         if end is None or backward.library:
             continue

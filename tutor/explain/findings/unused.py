@@ -16,29 +16,29 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         lacking = [x for x in backward.inputs if facts.first[x] not in facts.reached[index]]
         if backward.library or backward.error or not lacking:
             continue
-        if not is_cut_off(facts, index, lacking[0]):
+        if facts.first[lacking[0]] not in cut_off(facts, index):
             # allow_unused=True expects a None, but hardly for a part of a tensor that is used.
             is_expected = _taken_from(facts, index, lacking[0]) is None
             yield draft(facts, index, lacking, backward.place, "note" if is_expected else "warning")
     yield from _never_mentioned(facts)
 
 
-def is_cut_off(facts: Facts, index: int, value: int) -> bool:
-    """If so, the finding belongs to the cut, or to the custom Function."""
+def cut_off(facts: Facts, index: int) -> set[int]:
+    """The tensors whose finding belongs to a cut, or to a custom Function."""
     backward = facts.trace.passes[index]
     behind = {x for cut in cuts_before(facts, backward.outputs) for x in cut.behind}
     dropped = [x for step in backward.steps for x in step.passed_none]
     dropped += (x for each in facts.events_before(backward, "hidden argument") for x in each.values)
     behind |= facts.tracked_ancestors(dropped)
-    return any(facts.first[each] == facts.first[value] for each in behind)
+    return {facts.first[each] for each in behind}
 
 
 def _never_updated(facts: Facts, event: Event) -> Draft | None:
     index = facts.index_of.get(event.passes_before - 1)
     if index is None or not facts.trace.passes[index].finished:
         return None
-    idle = [x for x in event.values if facts.first[x] not in facts.ever_reached]
-    if idle := [x for x in idle if not is_cut_off(facts, index, x)]:
+    accounted_for = facts.ever_reached | cut_off(facts, index)
+    if idle := [x for x in event.values if facts.first[x] not in accounted_for]:
         ending = " So the optimizer changes nothing there."
         if not any(each.values for each in facts.trace.events if each.kind == "update"):
             ending = " The optimizer holds no tensor that was used: is it from an earlier model?"
@@ -65,9 +65,10 @@ def _never_mentioned(facts: Facts) -> Iterator[Draft]:
     tensors = {facts.first[each] for each in mentioned} | facts.ever_reached
     latest = {first: value for value, first in enumerate(facts.first)}
     for tensor, value in latest.items():
+        if tensor in tensors or not (facts.is_parameter(value) and facts.variable(value)):
+            continue
         index = next((i for i in storing if value < max(passes[i].outputs)), None)
-        is_idle = facts.is_parameter(value) and tensor not in tensors
-        if index is not None and is_idle and facts.variable(value):
+        if index is not None:
             found = draft(facts, index, [value], facts.values[value].place, "note")
             yield found._replace(habit="never used")
 
@@ -87,9 +88,9 @@ def _taken_from(facts: Facts, index: int, value: int) -> int | None:
 def asked_too_late(facts: Facts, results: tuple[int, ...]) -> list[int]:
     """The inputs of these results that came to require grad only afterwards."""
     later = {facts.first[x] for x in range(len(facts.values)) if facts.is_parameter(x)}
-    earlier = {facts.first[x] for op in facts.ops for x in op.inputs if facts.is_parameter(x)}
+    later -= {facts.first[x] for op in facts.ops for x in op.inputs if facts.is_parameter(x)}
     constants = (x for x in facts.flow(results) if not facts.values[x].requires_grad)
-    return [x for x in constants if facts.first[x] in later - earlier and facts.first[x] == x]
+    return [x for x in constants if facts.first[x] in later and facts.first[x] == x]
 
 
 def left_the_graph(facts: Facts, index: int, tensors: set[int] | None) -> Event | None:

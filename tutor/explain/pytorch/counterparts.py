@@ -9,6 +9,7 @@ import torch
 import tutor
 from tutor.core.tensor import Tensor
 from tutor.explain.pytorch.twins import OUR_DTYPES, Real
+from tutor.func.trees import plainly_mapped
 
 NAMESPACES = {
     "torch": tutor,
@@ -56,16 +57,15 @@ def counterpart(function: Any) -> Callable[..., Any] | None:
 
 
 def translated(given: Any, twin_of: Callable[[Real], Tensor], only_tensors: bool = False) -> Any:
-    if isinstance(given, torch.Tensor):
-        return twin_of(given)
-    if type(given) in (list, tuple):
-        return type(given)(translated(item, twin_of, only_tensors) for item in given)
-    if type(given) is dict:
-        return {key: translated(item, twin_of, only_tensors) for key, item in given.items()}
-    if only_tensors:
-        return given
-    if isinstance(given, slice):
-        return slice(*translated((given.start, given.stop, given.step), twin_of))
-    if isinstance(given, torch.dtype):
-        return OUR_DTYPES.get(given, given)
-    return "cpu" if isinstance(given, torch.device) else given
+    def leaf(item: Any) -> Any:
+        if isinstance(item, torch.Tensor):
+            return twin_of(item)
+        if only_tensors:
+            return item
+        if isinstance(item, slice):
+            return slice(leaf(item.start), leaf(item.stop), leaf(item.step))
+        if isinstance(item, torch.dtype):
+            return OUR_DTYPES.get(item, item)
+        return "cpu" if isinstance(item, torch.device) else item
+
+    return plainly_mapped(leaf, given)

@@ -87,8 +87,9 @@ class Mirror:
         if twin._view is not None and real.grad_fn is not None:
             with self.in_tutor():
                 twin._view.refresh(twin, in_any_mode=True)
-        if not self.twins.have_one_history([(real, twin)]):
-            self.adopt([real], caller())
+        if self.twins.have_one_history([(real, twin)]):
+            return twin
+        self.adopt([real], caller())
         return self.twin_of(real)
 
     def adopt(
