@@ -138,13 +138,13 @@ def test_what_is_special_is_told(name, phrase):
         (
             "max(x)",
             [2, 2, 1],
-            "In 2 entries, x is in a tie, where there is no derivative. Autograd splits",
+            "In 2 entries, x is in a tie, where this op has no derivative. Autograd splits",
         ),
         ("max(x, dim=0)", [2, 2], "gives the whole gradient to the first"),
         (
             "max(x, 0)",
             0,
-            "x and v₁ are tied, where there is no derivative. Autograd gives each side",
+            "x and v₁ are tied, where this op has no derivative. Autograd gives each side",
         ),
         ("norm(x, inf)", [3, -3, 1], "In 2 entries, x is in a tie"),
         ("atan2(x, -1)", 0, "uses the slope that it has next to the jump"),

@@ -131,6 +131,28 @@ def test_a_sound_program_draws_no_warning(text, script, tmp_path):
     assert_can_be_shown(trace, tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("program", "fix"),
+    [
+        ("z = w * 2\nz.data.requires_grad_().sum().backward()\nw.grad.sum()", "with `z` itself"),
+        ("(w**3).sum().backward(create_graph=True)\nw.grad.sum().backward()", "stores nothing"),
+        ("torch.autograd.grad(w.sum(), [w, v])", "allow_unused=True"),
+        ("w.sum().backward()\ntorch.optim.SGD([v], lr=1).step()", "optimizer after the model"),
+        ("h = w * w\nfor _ in range(2):\n    h.sum().backward()", "afresh in each round"),
+        ("h = v\nfor _ in range(2):\n    h = h * w\n    h.sum().backward()", "its `.detach()`"),
+        ("h = w * 2\nwith torch.no_grad():\n    h = h * 2\nh.sum().backward()", "gradients on"),
+        (
+            "fake = (w * 2).detach()\n(fake * v).sum().backward()\nv.grad = None\n"
+            "(-fake * v).sum().backward()\ntorch.optim.SGD([w], lr=1).step()",
+            "only where it goes into the other",
+        ),
+    ],
+)
+def test_the_fix_fits_the_program(program, fix, script):
+    leaves = "w, v = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)\n"
+    assert fix in script(leaves + program).findings[0].fix
+
+
 def told(trace, finding):
     playbook = stepper_playbook(Story(trace, finding.pass_index))
     return playbook["scenes"]["values"]["arrows"], [trace.values[x].name for x in finding.values]

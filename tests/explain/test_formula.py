@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -112,6 +113,8 @@ def test_any_text_gives_a_trace_or_our_own_error(typed):
         (-0.2836621, "−0.2837"),
         (0.1 + 0.2, "0.3"),
         (4.2998169, "4.300"),
+        (np.float32(0.880797), "0.8808"),
+        (np.float32(1.03125), "1.03125"),
         (-0.0, "0"),
         (0.99999999, "1.0000"),
         (123456.0, "123456"),

@@ -30,6 +30,26 @@ START = "w = torch.tensor(2.0, requires_grad=True)\n"
         ("c = torch.tensor(1.0)\n(w * c).backward()", "c", ["does not require grad"]),
         ("(w * 3).backward()\n(w * 4).backward()", "w", ["already held 3", "now 7"]),
         ("y = w * 3", "w", ["no backward pass"]),
+        (
+            "y = w.sigmoid()\ny.data.zero_()\ny.backward()",
+            "w",
+            ["comes to 0, with saved numbers that had been overwritten"],
+        ),
+        (
+            "c = torch.tensor(1.0)\ny = w * c\nc.requires_grad_()\ny.backward()",
+            "c",
+            ["is None: `c` did not yet require grad when `w * c` on line 3"],
+        ),
+        (
+            "(w**3).backward(create_graph=True)\nw.grad.backward()",
+            "w",
+            ["12 from `(w**3).backward(create_graph=True)` on line 2"],
+        ),
+        (
+            "(w * 3).backward()\n(w.detach() * torch.ones((), requires_grad=True)).backward()",
+            "w",
+            ["None, not 0", "An earlier pass did reach it: ask with `pass_index=0`"],
+        ),
     ],
 )
 def test_why_gives_the_reason(program, name, phrases, script):

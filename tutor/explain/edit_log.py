@@ -23,7 +23,7 @@ class EditLog:
         self._by_memory: ByIdentity[deque[Edit]] = ByIdentity()
 
     def add(self, array: Array, place: Place | None) -> None:
-        memory = _owner(array)
+        memory = memory_of(array)
         if (edits := self._by_memory.get(memory)) is None:
             edits = self._by_memory[memory] = deque(maxlen=REMEMBERED)
         edits.append(Edit(self.count, place))
@@ -31,11 +31,11 @@ class EditLog:
 
     def first_since(self, array: Array, count: int, place: Place | None) -> Edit | None:
         """The first after `count` edits, unless that is the asking op's own, made at `place`."""
-        edits = self._by_memory.get(_owner(array)) or ()
+        edits = self._by_memory.get(memory_of(array)) or ()
         return next((x for x in edits if x.number >= count and x != (count, place)), None)
 
 
-def _owner(array: Array) -> Array:
+def memory_of(array: Array) -> Array:
     while isinstance(array.base, np.ndarray):
         array = array.base
     return array

@@ -320,6 +320,9 @@ def _weighted(arrays: Arrays, weights: Arrays) -> Array:
 
 
 def _rounded(slopes: Array) -> Array:
-    """Without the digits that are only the error of the nudge."""
+    """2 for 2.0000001. Other slopes keep their digits, so that they are not shown as exact."""
     largest = float(abs(slopes[np.isfinite(slopes)]).max(initial=0))
-    return np.round(slopes, 5 - int(np.floor(np.log10(largest)))) if largest else slopes
+    if not largest:
+        return slopes
+    rounded = np.round(slopes, 5 - int(np.floor(np.log10(largest))))
+    return np.where([complex(f"{x:.4g}") == x for x in rounded.tolist()], rounded, slopes)

@@ -23,7 +23,9 @@ def numeral(number: Number | np.generic, digits: int = 4) -> str:
         return "NaN" if math.isnan(number) else "∞" if number > 0 else "−∞"
     x = float(str(number)) + 0.0  # the shortest decimal for its dtype; adding 0.0 turns −0 into 0
     size = abs(x)
-    exact = f"{x:.{EXACT_UP_TO if digits >= 4 else digits}g}"
+    # One float32 in ten or so has a decimal of six digits by mere chance.
+    longest = EXACT_UP_TO - (x != float(number))
+    exact = f"{x:.{longest if digits >= 4 else digits}g}"
     if float(exact) == x and not 1000 <= size < 1e6:
         text = exact
     elif size < 1e-3 or size >= 1e6:

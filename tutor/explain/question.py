@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from tutor.errors import InputError
 from tutor.explain.findings.facts import Facts
 from tutor.explain.findings.paths import cuts_before
+from tutor.explain.findings.unused import asked_too_late, too_late
 from tutor.explain.findings.words import capital, corner_sentence, listed, numbers
 from tutor.explain.names import stem_of
 from tutor.explain.trace import Share, Step, Trace
@@ -90,6 +91,9 @@ class _Account:
         facts, value, index = self._facts, self._value, self._index
         yield capital(self._headline())
         arrivals = self._arrivals(value)
+        reaching = [i for i, x in enumerate(facts.reached[: (index or 0) + 1]) if self._tensor in x]
+        if reaching and reaching[-1] != index:
+            yield f"An earlier pass did reach it: ask with `pass_index={reaching[-1]}`."
         if arrivals and index is not None and not facts.trace.passes[index].finished:
             yield "Before the pass failed, this had arrived:"
         elif any(x.op is None and x.node != "AccumulateGrad" for x in self._steps):
@@ -143,6 +147,10 @@ class _Account:
             return (
                 f"{grad} is None: {name} is {held.numbers.dtype}, and only floats carry gradients."
             )
+        if index is not None and self._tensor in asked_too_late(
+            facts, facts.trace.passes[index].outputs
+        ):
+            return f"{grad} is None: {too_late(facts, self._tensor)}"
         if not held.requires_grad:
             cut = next(cuts_before(facts, [value]), None)
             reason = f" {capital(cut.what_happens())}{self._line(cut.index)}." if cut else ""
@@ -212,6 +220,8 @@ class _Account:
                 origin.corner, list(map(self._facts.name, op.inputs)), op.elementwise
             )
             reason = sentence[:1].lower() + sentence[1:-1]
+        if origin.overwritten and zero == "comes to 0":
+            reason += ", with saved numbers that had been overwritten"
         if origin is step:
             return f"{text}: {reason}"
         return f"{text}, which got only 0. The 0 comes from {self._at(origin.op)}: {reason}"

@@ -40,6 +40,8 @@ def why_zero(trace: Trace, step: Step, share: Share) -> str | None:
     grads, op = [each.numbers for each in step.incoming], trace.ops[step.op]
     if all(grad.is_zero for grad in grads):
         return "only 0 arrived"
+    if step.overwritten:  # the rule did not read the op's own numbers
+        return "comes to 0"
     if step.corner:
         return f"at a {step.corner.kind}"
     # Otherwise the slopes may have cancelled, or have met zeros in the incoming gradient.

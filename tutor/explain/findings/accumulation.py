@@ -14,7 +14,7 @@ from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Pass, Severity, Step
 
-CLEAR = "clear it before each backward pass, with `optimizer.zero_grad()` or `{name}.grad = None`."
+SECOND_ON_FIRST = "That adds a second derivative to the first."
 
 
 class Landing(NamedTuple):
@@ -58,7 +58,9 @@ def _judged(facts: Facts, before: Landing | None, now: Landing, after: Landing |
         f"pass adds {numbers(step.incoming[0].numbers)} to that, which gives "
         f"{numbers(step.grad_after)}."
     )
-    fix = CLEAR.format(name=facts.variable(step.value) or "x")
+    name = facts.variable(step.value)
+    by_hand = f"`{name}.grad = None`" if name else "by setting its `.grad` to None"
+    fix = f"clear it before each backward pass, with `optimizer.zero_grad()` or {by_hand}."
     severity: Severity = "note"
     if (
         before
@@ -66,6 +68,11 @@ def _judged(facts: Facts, before: Landing | None, now: Landing, after: Landing |
         and not _is_discarded(facts, now, after)
     ):
         severity, message = "warning", f"{message} {reason}"
+        if reason == SECOND_ON_FIRST:
+            fix = (
+                "take the first derivative with `torch.autograd.grad(…, create_graph=True)`, "
+                "which returns it and stores nothing."
+            )
     else:
         fix = f"none, if you mean to add up several batches or losses. Otherwise {fix}"
     habit = "accumulated" * (severity == "note")
@@ -96,7 +103,7 @@ def _why_unsound(facts: Facts, before: Landing, now: Landing) -> str:
         return f"But {name} has been updated since, so the old gradient is out of date."
     origins = (facts.values[each].origin for each in facts.tracked_ancestors(backward.outputs))
     if any(origin and origin.pass_number == earlier.number for origin in origins):
-        return "That adds a second derivative to the first."
+        return SECOND_ON_FIRST
 
     def is_read(each: Pass) -> bool:
         events = facts.events_after(each, "read .grad")

@@ -129,7 +129,7 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
         gradient = facts.gradient(index, min(wanted)) if len(wanted) == 1 else None
         effect = (
             f"So the gradient of {facts.names(wanted)}{f', {gradient},' if gradient else ''} has "
-            f"no share from this branch, although {result} depends on it."
+            f"no share from this branch, although the branch goes into {result}."
         )
     if is_dead:
         effect = f"This term changes the value of {result}, but adds nothing to any gradient."

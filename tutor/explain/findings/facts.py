@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tutor.errors import LESSONS
-from tutor.explain.findings.words import capital, listed, numbers
+from tutor.explain.findings.words import capital, listed, numbers, without_arguments
 from tutor.explain.trace import (
     Event,
     Finding,
@@ -22,6 +22,7 @@ from tutor.explain.trace import (
 )
 
 LONGEST_QUOTE = 48  # characters
+NAMELESS = "a tensor"
 ASSIGNMENTS = ("copy", "copy_in_part", "index_put")  # the ops behind `x[…] = y`
 
 
@@ -34,6 +35,9 @@ class Draft(NamedTuple):
 
     def at(self, place: Place | None) -> "Draft":
         return self._replace(finding=replace(self.finding, place=place or self.finding.place))
+
+    def fixed_by(self, fix: str) -> "Draft":
+        return self._replace(finding=replace(self.finding, fix=capital(fix)))
 
     def raised(self, is_fatal: bool) -> "Draft":
         return self._replace(
@@ -104,6 +108,15 @@ class Facts:
                 if step.op is not None:
                     yield index, number, step, self.ops[step.op]
 
+    def passes_from(self, value: int) -> list[Pass]:
+        """Those that went through an op which used this constant, or one computed from it."""
+        users, unvisited = set[int](), [value]
+        while unvisited:
+            for index in set(self.users[unvisited.pop()]) - users:
+                users.add(index)
+                unvisited += () if self.ops[index].node else self.ops[index].outputs
+        return [each for each in self.trace.passes if any(x.op in users for x in each.steps)]
+
     def events_before(self, backward: Pass, *kinds: str) -> list[Event]:
         return [event for event in self._events[backward.number] if event.kind in kinds]
 
@@ -124,13 +137,15 @@ class Facts:
     # Words
 
     def quote(self, place: Place | None) -> str:
-        """The expression at a place, or "" if it is long or goes on over several lines."""
+        """The expression at a place, or "" if it cannot be cut short or has several lines."""
         text = (
             self._lines.get((place.source, place.line), "")[place.start : place.end]
             if place
             else ""
         )
         is_whole = text.count("(") == text.count(")") and text.count("[") == text.count("]")
+        if is_whole and len(text) > LONGEST_QUOTE:
+            text = without_arguments(text)
         return f"`{text}`" if text and is_whole and len(text) <= LONGEST_QUOTE else ""
 
     def variable(self, value: int) -> str:
@@ -147,11 +162,14 @@ class Facts:
             source = next((each for each in op.inputs if self.values[each].requires_grad), None)
             if source is None or len(op.inputs) > 1:
                 return f"the result of {_called(op)}"
-            return self.name(source)
-        return quoted or (f"the result of {_called(op)}" if op else "a tensor")
+            return "the transpose of " * (op.name == "matrix_transpose") + self.name(source)
+        return quoted or (f"the result of {_called(op)}" if op else NAMELESS)
 
     def names(self, values: Iterable[int], joint: str = " and ") -> str:
-        return listed(dict.fromkeys(map(self.name, sorted(values))), joint)
+        names = list(dict.fromkeys(map(self.name, sorted(values))))
+        if NAMELESS in names and len(names) > 1:
+            names = [*(each for each in names if each != NAMELESS), "another tensor"]
+        return listed(names, joint)
 
     def grad_of(self, value: int) -> str:
         variable = self.variable(value)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tutor.explain.findings.facts import Draft, Facts
+from tutor.explain.findings.facts import NAMELESS, Draft, Facts
 from tutor.explain.findings.paths import cuts_before
 from tutor.explain.findings.words import counted, numbers
 from tutor.explain.numerals import numeral
@@ -139,7 +139,7 @@ def _from_check(facts: Facts, check: Check) -> Draft:
     value = op.inputs[check.position]
     backward = f"`{op.name}.backward`" + f" (line {check.line})" * bool(check.line)
     argument = f"`{check.argument}`"
-    if (name := facts.name(value)) not in (argument, "a tensor"):
+    if (name := facts.name(value)) not in (argument, NAMELESS):
         argument += f" (here {name})"
     claimed, measured = (numbers(x) if x else "None" for x in (check.claimed, check.measured))
     severity: Severity = "warning"

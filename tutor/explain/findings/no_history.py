@@ -21,7 +21,11 @@ def constant_result(case: Case) -> Draft | None:
     gradient = next((each for each in onward if facts.values[each].origin), None)
     cut = next(cuts_before(facts, found), None)
     is_cut_later = cut is not None and gradient is not None and min(cut.op.outputs) > gradient
-    if gradient is not None and not is_cut_later and (draft := _of_gradient(case, gradient)):
+    if (
+        gradient is not None
+        and not is_cut_later
+        and (draft := _of_gradient(case, gradient, effect))
+    ):
         return draft
     if cut:
         return case.blame(cut, effect)
@@ -45,10 +49,15 @@ def constant_result(case: Case) -> Draft | None:
         fix = "make the inputs with floats (`2.0`), and with `requires_grad=True`."
         return case.draft("integer-dtype", message, fix, *found, *named)
     fix = "make the tensor whose gradient you want with `requires_grad=True`, before using it."
+    if any("." in facts.variable(each) for each in named):
+        fix += (
+            " To thaw a frozen layer, call its `requires_grad_(True)`: assigning to a module's "
+            "`requires_grad` does nothing."
+        )
     return case.draft("constant-gradient", message, fix, *found, *named)
 
 
-def _of_gradient(case: Case, value: int) -> Draft | None:
+def _of_gradient(case: Case, value: int, effect: str) -> Draft | None:
     facts, origin = case.facts, case.facts.values[value].origin
     if origin is None or (index := facts.index_of.get(origin.pass_number)) is None:
         return None
@@ -57,10 +66,10 @@ def _of_gradient(case: Case, value: int) -> Draft | None:
         message = (
             f"{name} is a gradient, and {facts.pass_call(earlier)}{facts.on_line(earlier.place)} "
             f"computed it without `create_graph=True`. So how it depends on {of} was not recorded, "
-            "and to autograd it is a constant."
+            f"and to autograd it is a constant. {effect}"
         )
-        fix = "pass `create_graph=True` to that call."
-        return case.draft("constant-gradient", message, fix, value)
+        fix = "pass `create_graph=True` to the earlier call."
+        return case.draft("constant-gradient", message, fix, value).at(earlier.place)
     if draft := functions.once_only(facts, index, case.index, case.error.place):
         return draft
     message = (
@@ -125,10 +134,13 @@ def freed(case: Case) -> Draft | None:
         carried = next(filter(facts.variable, old), None)
         if carried is not None and carried not in backward.outputs:
             message += f" {facts.name(carried)} still has its history from that round."
-            fix = (
-                f"compute {facts.name(carried)} afresh in each round. If it is a state or a total "
-                "that is carried over, `.detach()` it after each backward pass."
-            )
+            fix = f"compute {facts.name(carried)} afresh in each round, inside the loop."
+            maker, since = facts.made_by(carried), facts.ops[freeing.ops_before :]
+            if maker and any(each.place == maker.place for each in since):
+                fix = (
+                    f"{facts.name(carried)} is carried from round to round. After each backward "
+                    "pass, replace it with its `.detach()`, or start it anew."
+                )
     return case.draft("graph-freed", message, fix)
 
 

@@ -123,8 +123,11 @@ class NoneRead:
             if facts.first[self._value] in unused.cut_off(facts, index):
                 return None
             return unused.draft(facts, index, [self._value], self._place, "warning")
-        else:
-            why = "it has been cleared since the last backward pass, or that pass did not reach it"
+        elif facts.first[self._value] in facts.reached[index]:
+            why = f"it has been cleared since `backward()`{facts.on_line(last.place)} filled it"
             fix = "read it after `backward()` and before `zero_grad()`."
+        else:
+            why = f"`backward()`{facts.on_line(last.place)} did not reach it"
+            fix = "read it after a backward pass that does, or test for None."
         message = f"{self._grad} is None: {why}."
         return self._draft("no-gradient-yet", "note", message, fix) if self._is_fatal else None

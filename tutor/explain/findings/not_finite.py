@@ -86,20 +86,22 @@ def _made_by(
     assert step.op is not None
     op = facts.ops[step.op]
     spread = f" It spreads to the gradient of {facts.name(end)}." if end is not None else ""
-    spoilt_inputs = [each for each in op.inputs if facts.values[each].numbers.not_finite]
-    if spoilt_inputs and (
-        earlier := _forward(facts, index, op.outputs[0], spoilt_inputs[0], spread)
-    ):
-        return earlier
-
-    if _overflows(facts, op) and (earlier := _forward(facts, index, op.outputs[0], None, spread)):
-        return earlier
-
     is_nan = share is None or _has_nan(share.amount)
     point, incoming = _entry(facts, op, step, share)
-    message = (
-        f"{step.node}, for {facts.call(op)}, makes the first {'NaN' if is_nan else '∞'}. {point}"
-    )
+    masks = (facts.ops[x.op].name for x in steps[: number - 1] if x.op is not None)
+    is_masked = incoming == 0 and is_nan and any(name in MASKS for name in masks)
+    spoilt_input = next((x for x in op.inputs if facts.values[x].numbers.not_finite), None)
+    if spoilt_input is not None or _overflows(facts, op):
+        is_undefined = spoilt_input is not None and _has_nan(facts.values[spoilt_input].numbers)
+        too_late = (
+            f" Leaving that entry out later does not help: {step.node} still runs, with an "
+            f"incoming gradient of 0 there, and 0 × {'NaN' if is_undefined else '∞'} is NaN."
+        ) * is_masked
+        if earlier := _forward(facts, index, op.outputs[0], spoilt_input, too_late + spread):
+            return earlier.fixed_by(MASK_FIRST) if is_masked else earlier
+
+    first = "NaN" if share is None else _fault_in(share.amount)
+    message = f"{step.node}, for {facts.call(op)}, makes the first {first}. {point}"
     fix = _keep_away(facts, op)
     if _has_nan(facts.values[op.outputs[0]].numbers):
         message += " the op itself is undefined, and so is its slope."
@@ -112,8 +114,7 @@ def _made_by(
         fix = _overflow_fix(facts, index)
     else:
         message += f" its slope is {'undefined' if is_nan else 'infinite'}."
-    masks = (facts.ops[x.op].name for x in steps[:number] if x.op is not None)
-    if incoming == 0 and is_nan and any(name in MASKS for name in masks):
+    if is_masked:
         fix = MASK_FIRST
     if turned and turned.op is not None and facts.ops[turned.op].elementwise:
         message += f" {turned.node} then multiplies that by a slope of 0, and ∞ × 0 is NaN."
@@ -200,7 +201,7 @@ def _forward(
     what = (
         f"its result is too large for {made.dtype}"
         if is_overflow
-        else f"it gives {'NaN' if _has_nan(made) else '∞'}"
+        else f"it gives {_fault_in(made)}"
     )
     message = (
         f"the trouble starts in the forward pass, at {facts.call(op)}. {point} {what}.{spread}"
@@ -233,6 +234,13 @@ def _keep_away(facts: Facts, op: Operation) -> str:
 
 def _has_nan(snapshot: Snapshot) -> bool:
     return bool(snapshot.not_finite and np.isnan(snapshot.entries).any())
+
+
+def _fault_in(snapshot: Snapshot) -> str:
+    if _has_nan(snapshot):
+        return "NaN"
+    infinite = snapshot.entries.real[np.isinf(snapshot.entries.real)]
+    return "−∞" if infinite.size and infinite[0] < 0 else "∞"
 
 
 def _is_huge(facts: Facts, op: Operation, step: Step | None) -> bool:

@@ -138,19 +138,29 @@ class Cut(Way):
             is_difference or (is_own and self.passes_through("sub"))
         )
 
+    @property
+    def rebound(self) -> str:
+        """The name that has passed from a parameter to what was made from it under no_grad."""
+        facts = self._facts
+        made = (facts.ops[each] for each in self.way)
+        names = {facts.variable(x) for op in made if op.no_grad for x in op.outputs}
+        earlier = map(facts.variable, filter(facts.is_parameter, self.sources))
+        return next((each for each in earlier if each and each in names), "")
+
     def what_happens(self) -> str:
         facts, op = self._facts, self.op
         call, source = facts.call(op), facts.names(self.sources)
         dtype = "an int" if op.name == "int" else facts.values[op.outputs[0]].numbers.dtype
         if self.kind == "no_grad":
-            made = facts.variable(self.constant if len(self.way) > 1 else op.outputs[0])
-            is_rebound = made and any(facts.variable(each) == made for each in self.sources)
-            if is_rebound:
+            if self.rebound:
                 return (
-                    f"the name `{made}` is given to a new tensor, made under `no_grad`. That one "
-                    "does not require grad and has no `.grad`"
+                    f"the name `{self.rebound}` is given to a new tensor, made under `no_grad`. "
+                    "That one does not require grad and has no `.grad`"
                 )
-            return f"{call} runs under `no_grad`, so autograd records no way back to {source}"
+            return (
+                f"{call} runs with gradients off, as under `no_grad`, so autograd records no way "
+                f"back to {source}"
+            )
         return {
             "detach": f"{call} keeps the numbers of {source} and drops their history",
             "data": f"`.data` has the numbers of {source} without their history",
@@ -169,8 +179,7 @@ class Cut(Way):
     def remedy(self) -> str:
         facts = self._facts
         if self.kind == "no_grad":
-            name = next(filter(None, map(facts.variable, self.sources)), "")
-            if name and name in (facts.variable(self.constant), facts.variable(self.op.outputs[0])):
+            if name := self.rebound:
                 return f"update it in place, with `{name} -= …` inside the `no_grad` block."
             return (
                 "run this line with gradients on: outside any `no_grad` or `inference_mode` block "
@@ -180,6 +189,14 @@ class Cut(Way):
             return (
                 "use the computed tensor itself, not a new leaf. A layer can be given computed "
                 "weights through `nn.functional` or `torch.func.functional_call`."
+            )
+        if self.kind in ("detach", "data") and self.is_renewed:
+            return f"go on with {facts.names(self.sources)} itself, and make no new leaf."
+        passes = facts.passes_from(self.op.outputs[0]) if self.kind == "detach" else ()
+        if len({each.place for each in passes}) > 1:
+            return (
+                "keep the tensor as it was before `.detach()` for this loss, and detach it only "
+                "where it goes into the other one."
             )
         return {
             "detach": "leave out `.detach()`.",

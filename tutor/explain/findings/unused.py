@@ -39,10 +39,7 @@ def _never_updated(facts: Facts, event: Event) -> Draft | None:
         return None
     accounted_for = facts.ever_reached | cut_off(facts, index)
     if idle := [x for x in event.values if facts.first[x] not in accounted_for]:
-        ending = " So the optimizer changes nothing there."
-        if not any(each.values for each in facts.trace.events if each.kind == "update"):
-            ending = " The optimizer holds no tensor that was used: is it from an earlier model?"
-        return draft(facts, index, idle, event.place, "warning", ending)
+        return draft(facts, index, idle, event.place, "warning", for_optimizer=True)
     updated = {facts.first[x] for e in facts.trace.events if e.kind == "update" for x in e.values}
     cleared = [x for x in event.values if facts.first[x] in facts.reached[index] - updated]
     if not cleared or facts.trace.passes[index].call == "grad":
@@ -93,6 +90,14 @@ def asked_too_late(facts: Facts, results: tuple[int, ...]) -> list[int]:
     return [x for x in constants if facts.first[x] in later and facts.first[x] == x]
 
 
+def too_late(facts: Facts, value: int) -> str:
+    users = [facts.ops[each] for each in facts.users[value]]
+    use = (
+        f"{facts.call(users[0])}{facts.on_line(users[0].place)} used it" if users else "it was used"
+    )
+    return f"{facts.name(value)} did not yet require grad when {use}, so that was not recorded."
+
+
 def left_the_graph(facts: Facts, index: int, tensors: set[int] | None) -> Event | None:
     """The latest readout in this round of what was computed from these tensors, or from any."""
     for event in reversed(
@@ -129,7 +134,7 @@ def draft(
     values: list[int],
     place: Place | None,
     severity: Severity,
-    ending: str = "",
+    for_optimizer: bool = False,
 ) -> Draft:
     outputs, names = facts.trace.passes[index].outputs, facts.names(values, " or ")
     result, value, name = facts.names(outputs), values[0], facts.name(values[0])
@@ -144,12 +149,15 @@ def draft(
         )
         fix = f"ask for the gradient of {whole}, and take the part that you need of that."
     elif facts.first[value] in asked_too_late(facts, outputs):
-        message = f"{name} did not yet require grad when {result} was computed from it."
-        fix = ASK_EARLIER
+        message, fix = too_late(facts, facts.first[value]), ASK_EARLIER
+    elif for_optimizer and not any(x.values for x in facts.trace.events if x.kind == "update"):
+        message = f"this optimizer holds no tensor that {result} was computed from."
+        fix = "make the optimizer after the model, and from that very model's parameters."
     else:
         message = f"{result} was not computed from {names}, so the gradient is None, not 0."
         fix = "if it should count, see that this very tensor is used, and not another of its name."
+        if facts.trace.passes[index].error:
+            fix += " If not, pass `allow_unused=True`, and expect None."
+    message += " So `step()` changes nothing there." * for_optimizer
     shown = [*values, *outputs]
-    return facts.draft(
-        "unused-input", severity, place, message + ending, fix, values=shown, at=index
-    )
+    return facts.draft("unused-input", severity, place, message, fix, values=shown, at=index)

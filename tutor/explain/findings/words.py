@@ -26,6 +26,18 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def without_arguments(code: str) -> str:
+    """`f(…).sum()` for `f(g(x), 1).sum()`."""
+    kept, depth = "", 0
+    for before, character in zip(f" {code}", code, strict=False):
+        depth -= character in ")]"
+        kept += (
+            character if depth == 0 else "…" * (depth == 1 and before in "([" and kept[-1] != "…")
+        )
+        depth += character in "(["
+    return kept
+
+
 def numbers(snapshot: Snapshot) -> str:
     """The entries if they are few, and otherwise their shape and range."""
     if snapshot.size <= WRITTEN_OUT and snapshot.is_known:
@@ -55,6 +67,6 @@ def corner_sentence(corner: Corner, operands: list[str], is_elementwise: bool) -
         situation = f"{operands[0]} is in a tie"
     entries = f"In {counted(corner.entries, 'entry', 'entries')}, " * bool(corner.entries)
     return (
-        f"{entries}{situation}, where there is no derivative. Autograd {corner.convention}, by "
-        "convention."
+        f"{entries}{situation}, where this op has no derivative. Autograd {corner.convention}, "
+        "by convention."
     )

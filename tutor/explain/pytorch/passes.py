@@ -83,7 +83,7 @@ class WatchedPass:
         elif (twin := self._mirror.twins.node(node)) and twin.saved:
             for name, (saved, version) in twin.saved.items():
                 if version is not None:
-                    if (real := self._mirror.twins.real(saved)) is not None:
+                    for real in self._mirror.twins.reals_behind(saved):
                         self._mirror.twin_of(real)
                     twin.saved[name] = keep(saved)  # versions are for PyTorch to judge
 
@@ -130,10 +130,16 @@ class WatchedPass:
                 pairs.append((edge, real))
         self._recorder.pass_ended({edge: self._returned(edge, real) for edge, real in pairs})
         # The graph that create_graph built comes after the pass that built it.
-        self._mirror.adopt([real for _, real in pairs], caller())
+        self._mirror.adopt([*(real for _, real in pairs), *self._stored_with_history()], caller())
         for edge, real in pairs:
             found[edge] = self._mirror.twin_of(real)
         self._recorder.gradients_returned(found)
+
+    def _stored_with_history(self) -> list[Real]:
+        if not (self._request.stores and self._request.create_graph):
+            return []
+        grads = (run.node.variable.grad for run in self._runs if is_leaf_node(run.node))
+        return [grad for grad in grads if grad is not None and grad.grad_fn is not None]
 
     def _tell_of_inner_passes(self) -> None:
         for real, before in self._bystanders:

@@ -9,6 +9,7 @@ import torch
 
 from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode, edge_of
 from tutor.core.tensor import Tensor
+from tutor.explain.edit_log import memory_of
 from tutor.explain.identity import ByIdentity
 from tutor.explain.snapshot import Unknown
 from tutor.kernels.jit import Array
@@ -113,15 +114,16 @@ class _Token:
 class Twins:
     def __init__(self) -> None:
         self._tensors: ByIdentity[Tensor] = ByIdentity()
-        self._reals: ByIdentity[weakref.ref[Real]] = ByIdentity()
+        self._reals: ByIdentity[weakref.ref[Real]] = ByIdentity()  # by twin, and by its memory
         self._nodes: weakref.WeakKeyDictionary[_Token, OpNode] = weakref.WeakKeyDictionary()
 
     def get(self, real: Real) -> Tensor | None:
         return self._tensors.get(real)
 
-    def real(self, twin: Tensor) -> Real | None:
-        reference = self._reals.get(twin)
-        return reference() if reference else None
+    def reals_behind(self, twin: Tensor) -> list[Real]:
+        """The one that owns its memory, and its own. A view is often gone before its base is."""
+        references = self._reals.get(memory_of(twin._array)), self._reals.get(twin)
+        return [real for each in references if each and (real := each()) is not None]
 
     def leaves(self) -> list[Real]:
         pairs = self._tensors.items()
@@ -129,6 +131,9 @@ class Twins:
 
     def pair(self, real: Real, twin: Tensor) -> None:
         self._tensors[real], self._reals[twin] = twin, weakref.ref(real)
+        memory = memory_of(twin._array)
+        if (owner := self._reals.get(memory)) is None or owner() is None:
+            self._reals[memory] = weakref.ref(real)
 
     def node(self, real: RealNode) -> OpNode | None:
         token = real.metadata.get(TOKEN)
