@@ -43,3 +43,21 @@ def test_each_input_gets_its_verdict(engine, rule, shapes, dtype):
     assert [(each.argument, each.verdict) for each in trace.checks] == list(
         zip("ab", verdicts, strict=True)
     )
+
+
+def test_an_input_that_forward_edits_is_shown_as_it_was_given(engine):
+    class Double(engine.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.mark_dirty(x)
+            return x.mul_(2)
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * 2
+
+    with recording() as trace:
+        Double.apply(engine.tensor(3.0, requires_grad=True) + 1).backward()
+    op = trace.ops[-1]
+    assert [trace.values[x].numbers.entries.item() for x in (*op.inputs, *op.outputs)] == [4, 8]
+    assert trace.findings == ()

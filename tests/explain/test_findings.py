@@ -136,6 +136,11 @@ def test_a_sound_program_draws_no_warning(text, script, tmp_path):
     [
         ("z = w * 2\nz.data.requires_grad_().sum().backward()\nw.grad.sum()", "with `z` itself"),
         ("(w**3).sum().backward(create_graph=True)\nw.grad.sum().backward()", "stores nothing"),
+        ("w.sign().sum().backward()", "`x + (x.sign() - x).detach()`"),
+        (
+            "c = torch.ones(2, 2)\nc[1] = c[0] * w\nc.sum().backward()",
+            "with a `.clone()` of `c[0]`",
+        ),
         ("torch.autograd.grad(w.sum(), [w, v])", "allow_unused=True"),
         ("w.sum().backward()\ntorch.optim.SGD([v], lr=1).step()", "optimizer after the model"),
         ("h = w * w\nfor _ in range(2):\n    h.sum().backward()", "afresh in each round"),

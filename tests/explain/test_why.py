@@ -50,6 +50,32 @@ START = "w = torch.tensor(2.0, requires_grad=True)\n"
             "w",
             ["None, not 0", "An earlier pass did reach it: ask with `pass_index=0`"],
         ),
+        (
+            "w.data += 1\ntorch.autograd.grad(w**2, w)",
+            "w",
+            ["is 6.", "does not store them"],
+        ),
+        (
+            "torch.autograd.functional.jacobian(lambda p: p**3, w)",
+            "w",
+            ["`jacobian` on line 2 runs backward passes", "gives `w` the gradient 12"],
+        ),
+        (
+            "a = w * 3\na.retain_grad()\n(a * 2).backward(retain_graph=True)\n(a * 5).backward()",
+            "a",
+            ["is 5.", "now 7"],
+        ),
+        (
+            "x = torch.ones((), requires_grad=True)\n(g,) = torch.autograd.grad(w * x, x)\n"
+            "(g * x).backward()",
+            "w",
+            ["None, not 0: none came back", "without `create_graph=True`"],
+        ),
+        (
+            "point = w * torch.ones(2)\na, b = point\n(a * b).backward()",
+            "point",
+            ["from unpacking `point` on line 3"],
+        ),
     ],
 )
 def test_why_gives_the_reason(program, name, phrases, script):

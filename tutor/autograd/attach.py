@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -17,15 +18,27 @@ from tutor.core.tensor import Tensor
 from tutor.ops.dtypes import bool_
 
 
-def attach_node(function: Any, ctx: FunctionCtx, args: tuple[Any, ...], output: Any) -> Any:
-    """The output of `forward`, with one node as its whole history."""
+def attach_node(
+    function: Any,
+    ctx: FunctionCtx,
+    args: tuple[Any, ...],
+    output: Any,
+    copies: Sequence[Tensor] = (),
+) -> Any:
+    """The output of `forward`, with one node as its whole history.
+
+    An observer needs `copies` of the tensor arguments, from before `forward` could edit them.
+    """
     inputs = tuple(arg for arg in args if isinstance(arg, Tensor))
     raw = output if isinstance(output, tuple) else (output,)
     tracked = is_recording() and any(each.requires_grad for each in inputs)
     for dirty in ctx._dirty:
         _check_dirty(dirty, inputs, raw, tracked)
     op, params = op_for(function.__name__), {"name": function.__name__}
-    befores = tuple(as_before(x._alias(), x) if _among(x, ctx._dirty) else x for x in inputs)
+    befores = tuple(
+        (copies[at] if copies else as_before(x._alias(), x)) if _among(x, ctx._dirty) else x
+        for at, x in enumerate(inputs)
+    )
     outputs = tuple(_own_tensor(each, inputs, ctx, tracked) for each in raw)
 
     node = FunctionNode(op, befores, params, ()).shown() if tracked else None

@@ -10,6 +10,7 @@ from tutor.autograd.attach import attach_node
 from tutor.autograd.context import FunctionCtx
 from tutor.autograd.once import once_differentiable
 from tutor.core.callsite import warn
+from tutor.core.inplace import stand_in
 from tutor.core.levels import newest_level
 from tutor.core.missing import module_getattr
 from tutor.core.state import state, switched
@@ -108,15 +109,17 @@ class Function:
                 )
             return level.run_function(cls, args)
 
+        copies = []
         if state.observer is not None:
             state.observer.function_began(cls, args)
+            copies = list(map(stand_in, tensors))
         ctx = FunctionCtx(args)
         plain = state.scope.but(levels=())
         with switched(grad_enabled=False, observer=None, scope=plain):
             output = cls.forward(*args) if has_setup else cls.forward(ctx, *args)
             if has_setup:
                 cls.setup_context(ctx, args, output)
-        return attach_node(cls, ctx, args, output)
+        return attach_node(cls, ctx, args, output, copies)
 
 
 def _positional(

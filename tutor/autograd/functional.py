@@ -13,7 +13,7 @@ from typing import Any
 from tutor.core.calls.joins import stack
 from tutor.core.missing import module_getattr
 from tutor.core.passes import grad
-from tutor.core.state import switched
+from tutor.core.state import state, switched
 from tutor.core.tensor import Tensor
 from tutor.errors import explained, outside_engine
 
@@ -170,6 +170,8 @@ class _Call:
             returned = func(*self.inputs)
         self.outputs = _tensors(returned, f"outputs of {FUNCTION}", name)
         self.many_inputs, self.many_outputs = isinstance(inputs, tuple), isinstance(returned, tuple)
+        if state.observer is not None:
+            state.observer.to_differentiate(self.outputs)
         self.insist(self.outputs, UNTRACKED)
 
     def like_inputs(self, results: Sequence[Any]) -> Any:

@@ -88,18 +88,24 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tens
 
 
 def full(size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
+    return _filled(size, fill_value, fill_value, **options)
+
+
+def _filled(
+    size: Sequence[int], fill_value: Number, data: object = None, /, **options: Any
+) -> Tensor:
     value = as_number(fill_value)
     dtype = _dtype(options, dtype_of(value))
     check_fits(value, dtype)
-    return _made(np.full(new_shape((size,)), convert(value, dtype.stored)), **options)
+    return _made(np.full(new_shape((size,)), convert(value, dtype.stored)), data, **options)
 
 
 def zeros(*sizes: Sizes, size: Sizes | None = None, **options: Any) -> Tensor:
-    return full(new_shape(sizes, size), 0.0, **options)
+    return _filled(new_shape(sizes, size), 0.0, **options)
 
 
 def ones(*sizes: Sizes, size: Sizes | None = None, **options: Any) -> Tensor:
-    return full(new_shape(sizes, size), 1.0, **options)
+    return _filled(new_shape(sizes, size), 1.0, **options)
 
 
 def empty(*sizes: Sizes, size: Sizes | None = None, **options: Any) -> Tensor:
@@ -135,11 +141,12 @@ def arange(start: Any = None, end: Any = None, step: Any = 1, **options: Any) ->
 def linspace(start: Any, end: Any, steps: int, **options: Any) -> Tensor:
     if operator.index(steps) < 0:
         raise RuntimeError(f"number of steps must be non-negative, not {steps}")
-    start, end = as_number(start), as_number(end)
+    given = start, end
+    start, end = map(as_number, given)
     dtype = _dtype(options, dtype_of(start + end + 0.0))
     if not dtype.is_continuous:
         start, end = int(start), int(end)
-    return _made(convert(np.linspace(start, end, steps), dtype.stored), **options)
+    return _made(convert(np.linspace(start, end, steps), dtype.stored), given, **options)
 
 
 def rand(*sizes: Sizes, size: Sizes | None = None, generator: Any = None, **options: Any) -> Tensor:

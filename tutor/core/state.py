@@ -63,6 +63,9 @@ class Observer:
     def update_began(self, parameters: Sequence[Tensor]) -> None:
         """An optimizer is about to take a step."""
 
+    def to_differentiate(self, results: Sequence[Tensor]) -> None:
+        """The user's function has returned these to `autograd.functional`."""
+
     def gradcheck_ended(self, inputs: Sequence[Tensor], passed: bool) -> None:
         """Of all that gradcheck ran, only the first call of the function was reported."""
 

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import io
+import math
 import pickle
 import random
 import sys
@@ -71,7 +72,8 @@ def checks(
     except _Unchecked as reason:
         return [unchecked | {"remark": str(reason)}]
     except Exception as error:  # the user's code may raise anything
-        remark = f"it raised {type(error).__name__} on float64 copies of its arguments"
+        kind = type(error).__name__.lstrip("_")
+        remark = f"on nudged float64 copies of its arguments, the Function raised {kind}"
     # Its own dtype is too coarse to vouch for a backward, but does show one that is far off.
     with suppress(Exception):
         if faults := [each for each in attempt(np.array) if _is_far_off(each)]:
@@ -250,11 +252,22 @@ class _Trial:
             point = [*self._point[:position], moved, *self._point[position + 1 :]]
             return float((terms(point) - centre).sum() / abs(nudge))
 
+        def either_side(entry: int, nudge: complex) -> tuple[float, float]:
+            usual = -slope(entry, -nudge), slope(entry, nudge)
+            # The function may live on a much smaller scale than the usual nudge.
+            size = NUDGES[8] * min(abs(x.flat[entry]), 1)
+            if precision < 8 or math.isclose(*usual, rel_tol=1e-3) or not 0 < size < abs(nudge):
+                return usual
+            finer = nudge / abs(nudge) * size
+            fine = -slope(entry, -finer), slope(entry, finer)
+            is_above_rounding = abs(fine[0]) * size > 1e-10 * abs(centre).max(initial=0)
+            return fine if is_above_rounding and math.isclose(*fine, rel_tol=1e-3) else usual
+
         def sides(direction: complex) -> Array:
             """For each entry, the slopes from the left and from the right."""
             sizes = NUDGES[precision] * np.clip(abs(x.flat[picks]), 0.01 + (precision < 8), None)
             pairs = zip(picks, sizes * direction, strict=True)
-            return np.array([(-slope(at, -h), slope(at, h)) for at, h in pairs]).reshape(-1, 2)
+            return np.array([either_side(at, h) for at, h in pairs]).reshape(-1, 2)
 
         parts = [sides(direction) for direction in ((1, 1j) if x.dtype.kind == "c" else (1,))]
         claimed = np.zeros(len(picks), x.dtype) if share is None else share.ravel()[picks]

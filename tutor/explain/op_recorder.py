@@ -156,8 +156,10 @@ class OpRecorder:
             value, (place, span) = self.values.of(tensor), self.code.locate(called.site)
             how = {np.ndarray: "numpy", list: "tolist"}.get(type(numbers), "item")
             how = {"__float__": "float", "__int__": "int"}.get(called.entry, how)
-            self.readouts.add(Readout(value, numbers, how, place, span))
-            if not is_discarded(called.site):
+            is_used = not is_discarded(called.site)
+            calls = self.readouts.calls_returning(span) if is_used else ()
+            self.readouts.add(Readout(value, numbers, how, place, span, calls))
+            if is_used:
                 self._builder.add_event("read out", [value], place)
             self.look_for_names()
 

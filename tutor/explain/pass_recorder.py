@@ -168,5 +168,10 @@ def _incoming(step: backward.Step, values: dict[int, int]) -> tuple[Gradient, ..
                 grad._array, arrived._array, True
             )
             is_retained = hooks is not None and number in hooks.retained
-            gradients.append(Gradient(value, Snapshot.of(grad._array), is_hooked, is_retained))
+            keeper = hooks.retained[number]() if hooks and is_retained else None
+            held = grad if keeper is None or keeper._grad is None else keeper._grad
+            is_sum = held is not grad and not np.array_equal(held._array, grad._array, True)
+            stored = Snapshot.of(held._array) if is_sum else None
+            numbers = Snapshot.of(grad._array)
+            gradients.append(Gradient(value, numbers, is_hooked, is_retained, stored))
     return tuple(gradients)

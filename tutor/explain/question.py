@@ -1,15 +1,16 @@
 """`why`: the account of one tensor's gradient."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from tutor.errors import InputError
+from tutor.explain.findings.constants import constants_in
 from tutor.explain.findings.facts import Facts
 from tutor.explain.findings.paths import cuts_before
 from tutor.explain.findings.unused import asked_too_late, too_late
 from tutor.explain.findings.words import capital, corner_sentence, listed, numbers
 from tutor.explain.names import stem_of
-from tutor.explain.trace import Share, Step, Trace
+from tutor.explain.trace import Finding, Pass, Share, Step, Trace
 from tutor.explain.zeros import why_zero
 
 MOST_LISTED = 12  # shares or cuts
@@ -43,6 +44,8 @@ def why(trace: Trace, name: str, *, pass_index: int | None = None) -> str:
         i for i, value in enumerate(trace.values) if wanted in (value.name, stem_of(value.name))
     )
     tensors = list(dict.fromkeys(facts.first[each] for each in named)) if wanted else []
+    # A function such as `jacobian` works on a copy, which may well have the same name.
+    tensors = [x for x in tensors if x == (y := facts.first[facts.given_as(x)]) or y not in tensors]
     if not tensors:
         known = list(dict.fromkeys(filter(None, map(facts.variable, range(len(trace.values))))))
         similar = [x for x in known if x.endswith(f".{wanted}")] or get_close_matches(wanted, known)
@@ -70,22 +73,33 @@ class _Account:
         self._facts, self._tensor = facts, tensor
         passes = facts.trace.passes
         if index is None and passes:
-            involved = (i for i in reversed(range(len(passes))) if self._value_in(i) is not None)
-            index = next(involved, len(passes) - 1)
+            index = max(range(len(passes)), key=lambda each: (self._part_in(each), each))
         self._index = index
         self._steps = passes[index].steps if index is not None else ()
         latest = max(i for i, first in enumerate(facts.first) if first == tensor)
         in_pass = None if index is None else self._value_in(index)
         self._value = latest if in_pass is None else in_pass
+        # It is another tensor if a function such as `jacobian` has made a copy.
+        self._tensor = facts.first[self._value]
+        self._name = facts.name(self._value if self._tensor == tensor else tensor)
+
+    def _part_in(self, index: int) -> int:
+        """2 if that pass was to give it a gradient, 1 if it only went into the result."""
+        facts, backward = self._facts, self._facts.trace.passes[index]
+        value = self._value_in(index)
+        if value is None and not self._hiding(backward.outputs):
+            return 0
+        asked = {facts.first[x] for each in backward.inputs for x in (each, facts.given_as(each))}
+        return 1 + (not asked or self._tensor in asked or self._tensor in facts.reached[index])
 
     def _value_in(self, index: int) -> int | None:
         facts, backward = self._facts, self._facts.trace.passes[index]
-        values = [
-            x
-            for x in (*facts.flow(backward.outputs), *backward.inputs)
-            if facts.first[x] == self._tensor
-        ]
-        return max(values, key=lambda x: (facts.values[x].requires_grad, x), default=None)
+        copies = (x for x in backward.inputs if x != facts.given_as(x))
+        copy = next((x for x in copies if facts.first[facts.given_as(x)] == self._tensor), None)
+        used = [x for x in facts.flow(backward.outputs) if facts.first[x] == self._tensor]
+        values = used or [x for x in backward.inputs if facts.first[x] == self._tensor]
+        latest = max(values, key=lambda x: (facts.values[x].requires_grad, x), default=None)
+        return latest if copy is None else copy
 
     def lines(self) -> Iterator[str]:
         facts, value, index = self._facts, self._value, self._index
@@ -101,8 +115,7 @@ class _Account:
         elif arrivals:
             yield "It is the sum of these shares:" if len(arrivals) > 1 else "It has one share:"
         yield from _some([self._share(step, share) for step, share in arrivals])
-        if index is None:
-            return
+        results = () if index is None else facts.trace.passes[index].outputs
         dropped = (
             x
             for x in self._steps
@@ -111,30 +124,44 @@ class _Account:
         cuts = [
             f"{self._at(x.op)}: its backward returns None." for x in dropped if x.op is not None
         ]
-        found = cuts_before(facts, facts.trace.passes[index].outputs)
+        found = cuts_before(facts, results)
         near = (x for x in found if self._tensor in {facts.first[each] for each in x.behind})
         cuts += (
             f"{capital(x.what_happens())}{self._line(x.index)}."
             for x in sorted(near, key=lambda x: x.index)
         )
+        cuts += (
+            f"{facts.pass_call(x)}{facts.on_line(x.place)} runs without `create_graph=True`, so "
+            "its gradient has no history."
+            for x in self._hiding(results)
+        )
         if cuts:
             yield "A path from it is cut here:"
         yield from _some(list(dict.fromkeys(cuts)))
         for finding in facts.trace.findings:
-            origins = filter(None, (facts.values[each].origin for each in finding.values))
-            sources = (facts.index_of.get(each.pass_number) for each in origins)
-            # A gradient without a history hides all that its own result was computed from.
-            hidden = (x for i in sources if i is not None for x in facts.trace.passes[i].outputs)
-            is_about = finding.pass_index == index and any(
-                map(self._is_behind, (*finding.values, *hidden))
-            )
-            is_told = cuts and finding.cause in ("detached", "no-grad-mode")
-            if is_about and finding.severity != "note" and not is_told:
+            is_told = cuts and finding.cause in ("detached", "no-grad-mode", "constant-gradient")
+            if finding.severity != "note" and not is_told and self._is_touched_by(finding):
                 line = f", line {finding.line}" if finding.line else ""
                 yield f"{finding.severity.capitalize()} ({finding.cause}{line}): {finding.message}"
 
+    def _is_touched_by(self, finding: Finding) -> bool:
+        facts = self._facts
+        if finding.pass_index not in (self._index, None):
+            return False
+        ops = {*finding.ops}
+        if finding.cause == "nan-gradient":  # it may name only the data that was spoilt
+            ops.update(op for each in finding.values for op in facts.users[each])
+        near = (*finding.values, *(each for op in ops for each in facts.ops[op].inputs))
+        is_hidden = finding.cause == "constant-gradient" and bool(self._hiding(finding.values))
+        return is_hidden or any(map(self._is_behind, near))
+
+    def _hiding(self, results: Iterable[int]) -> list[Pass]:
+        """The passes whose gradients depend on it, and go into these values as constants."""
+        return [x.earlier for x in constants_in(self._facts, results) if self._tensor in x.behind]
+
     def _is_behind(self, value: int) -> bool:
         ancestors = self._facts.tracked_ancestors([value]) | {value}
+        ancestors |= set(map(self._facts.given_as, ancestors))
         return any(self._facts.first[each] == self._tensor for each in ancestors)
 
     def _arrivals(self, value: int) -> list[tuple[Step, Share]]:
@@ -142,7 +169,7 @@ class _Account:
 
     def _headline(self) -> str:
         facts, value, index = self._facts, self._value, self._index
-        held, name, grad = facts.values[value], facts.name(value), facts.grad_of(value)
+        held, name, grad = facts.values[value], self._name, facts.grad_of(value)
         if not held.numbers.is_continuous:
             return (
                 f"{grad} is None: {name} is {held.numbers.dtype}, and only floats carry gradients."
@@ -169,12 +196,19 @@ class _Account:
                 return f"{name} got no gradient: {call} raised an error first."
             if value in facts.tracked_ancestors(backward.outputs) and backward.inputs:
                 return f"{name} got no gradient: it is not among the inputs of {call}."
-            is_used = value in facts.flow(backward.outputs)
+            is_used = facts.given_as(value) in facts.flow(backward.outputs)
+            is_used = is_used or bool(self._hiding(backward.outputs))
             reason = (
                 f"none came back from {result}" if is_used else f"{result} was not computed from it"
             )
             return f"the gradient of {name} is None, not 0: {reason}."
         text = f"the gradient of {result} with respect to {name} is {numbers(own[-1].numbers)}."
+        if backward.library:
+            text = (
+                f"{call} runs backward passes of its own, one for each row if it builds a matrix. "
+                f"Pass {index} gives {name} the gradient {numbers(own[-1].numbers)}."
+            )
+            call = facts.pass_call(backward)
         text += " A hook changed it to that." * own[-1].hooked
         step = next((x for x in self._steps if x.value == value and x.grad_after), None)
         if step and step.grad_after and step.grad_before and not step.grad_before.is_zero:
@@ -182,6 +216,8 @@ class _Account:
                 f" {grad} already held {numbers(step.grad_before)}, so it is now "
                 f"{numbers(step.grad_after)}."
             )
+        elif own[-1].stored:
+            text += f" {grad} already held a gradient, so it is now {numbers(own[-1].stored)}."
         elif backward.call == "grad":
             text += f" {call} returns its gradients, and does not store them in `.grad`."
         elif not held.is_leaf and not own[-1].retained:

@@ -128,8 +128,8 @@ class Recorder(Observer):
             self._undo.lend_grad(tensor)
         if not is_read or tensor._level is not None or (called := caller()).role != "direct":
             return
-        if tensor._grad is not None or not tensor._retains_grad:
-            self._event("read None" if tensor._grad is None else "read .grad", [tensor], called)
+        none: EventKind = "read None, retained" if tensor._retains_grad else "read None"
+        self._event(none if tensor._grad is None else "read .grad", [tensor], called)
         if tensor._grad is not None and self.builder.passes_run:
             origin = Origin(self.values.of(tensor), self.builder.passes_run - 1)
             self.values.origins[tensor._grad] = origin
@@ -139,6 +139,10 @@ class Recorder(Observer):
         self._event("update", [each for each in wanting if each._grad is not None], called)
         if idle := [each for each in wanting if each._grad is None]:
             self._event("no update", idle, called)
+
+    def to_differentiate(self, results: Sequence[Tensor]) -> None:
+        if not state.scope.levels:
+            self._event("to differentiate", results, caller())
 
     def gradcheck_ended(self, inputs: Sequence[Tensor], passed: bool) -> None:
         self._event("gradcheck passed" if passed else "gradcheck failed", inputs, caller())
@@ -223,9 +227,11 @@ class Recorder(Observer):
             self.builder.error = self._failure[1]
             return
         site, held, call, is_direct, frames = None, list[Any](), "", False, []
+        in_function = False
         for level in _levels(error):
             frame = level.tb_frame
             if is_users(frame):
+                in_function = in_function or (call, frame.f_code.co_name) == ("apply", "forward")
                 site, held, call = (frame.f_code, level.tb_lasti), [], ""
                 frames.append(frame)
             elif site:
@@ -237,11 +243,14 @@ class Recorder(Observer):
         # A tensor that was refused as it was made is not yet in the trace.
         whole = [each for each in tensors if not each.dtype.is_continuous][:1]
         tracked = [each for each in tensors if each.requires_grad][:1]
-        values = tuple(dict.fromkeys(map(self.values.of, (known or tracked) + whole)))
+        inferred = map(self.forward.code.as_tutor, (x for x in held if x.is_inference()))
+        shown = (*(x for x in inferred if x is not None), *(known or tracked), *whole)
+        values = tuple(dict.fromkeys(map(self.values.of, shown)))
         if whole and site and not known and is_direct:
             self.forward.code.name_from_assignment(list(values), site)
         place = self.forward.code.place(site) if self.forward.formula_place is None else None
-        self.builder.error = Failure(type(error).__name__, _message(error), place, values, call)
+        kind, message = type(error).__name__, _message(error)
+        self.builder.error = Failure(kind, message, place, values, call, in_function)
         self.forward.code.name_from(frames)
 
     def has_failed_pass(self, error: BaseException) -> bool:

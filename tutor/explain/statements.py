@@ -13,6 +13,7 @@ from tutor.explain.frames import Span
 
 STORES = re.compile("STORE_(FAST|NAME|GLOBAL|DEREF)")
 LOADS = re.compile("LOAD_(FAST(?!_AND_CLEAR)|NAME|GLOBAL|DEREF)")
+RETURNED = "return"  # stands for a variable, and can be the name of none
 ENDS_AN_EXPRESSION = re.compile(
     "STORE_|POP_TOP|POP_JUMP|RETURN_|YIELD_VALUE|PRINT_EXPR|LIST_APPEND"
 )
@@ -72,16 +73,25 @@ class Flow:
             if line is None or last_line is None or left is None or right is None:
                 continue
             spans.append(Span(code.co_filename, (line, left), (last_line, right)))
-            if STORES.match(each.opname):
+            if STORES.match(each.opname) or each.opname == "RETURN_VALUE":
                 ends = min(x.start for x in spans), max(x.end for x in spans)
                 facts = each.offset, self.loads[start:], Span(code.co_filename, *ends)
-                self._assignments += (Assignment(name, *facts) for name in _stored(each))
-            if each.opname.startswith(("STORE_", "POP_TOP", "RESUME")):
+                self._assignments += (
+                    Assignment(name, *facts) for name in _stored(each) or [RETURNED]
+                )
+            if each.opname.startswith(("STORE_", "POP_TOP", "RESUME", "RETURN_")):
                 start, spans = len(self.loads), []
             if LOADS.search(each.opname):
                 names = each.argval if isinstance(each.argval, tuple) else (each.argval,)
                 span = Span(code.co_filename, (line, left), (last_line, right))
                 self.loads += (Load(x, each.offset, span) for x in names[len(_stored(each)) :])
+
+    def is_returned(self, span: Span) -> bool:
+        """Whether what is computed there goes into the function's result."""
+        results = [
+            Load(RETURNED, x.offset, x.span) for x in self._assignments if x.variable == RETURNED
+        ]
+        return any(each.holds(span) for each in self.behind(results, lambda _: True))
 
     def behind(self, loads: list[Load], is_followed: Callable[[str], bool]) -> list[Span]:
         """The statements that these variables got their values from, and so on backwards."""

@@ -110,6 +110,7 @@ class Gradient:
     numbers: Snapshot
     hooked: bool = False  # a hook changed it from the sum of its shares
     retained: bool = False  # retain_grad() stored it
+    stored: Snapshot | None = None  # the `.grad` that this gave, if that already held something
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,7 @@ class Failure:
     place: Place | None = None
     values: tuple[ValueId, ...] = ()  # the tensors that the failing call had in hand
     call: str = ""  # the name of the library function that it came out of
+    in_function: bool = False  # it was raised in the forward of a custom Function
 
     @property
     def line(self) -> int | None:
@@ -185,12 +187,14 @@ class Pass:
 EventKind = Literal[
     "read .grad",
     "read None",  # from .grad
+    "read None, retained",  # although retain_grad() had been called
     "read out",  # the numbers, by item, tolist or numpy
     "taken as .data",  # by another tensor
     "update",  # by an optimizer, of the values that had a gradient
     "no update",  # of those that had none
     "hidden argument",  # of a custom Function: inside a list or a dict
     "loaded as",  # load_state_dict converted the first value to the kind of the second
+    "to differentiate",  # what the user's function has returned to autograd.functional
     "gradcheck passed",
     "gradcheck failed",
 ]

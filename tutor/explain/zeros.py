@@ -44,6 +44,8 @@ def why_zero(trace: Trace, step: Step, share: Share) -> str | None:
         return "comes to 0"
     if step.corner:
         return f"at a {step.corner.kind}"
+    if share.formula == "0" and not op.custom:
+        return "flat"
     # Otherwise the slopes may have cancelled, or have met zeros in the incoming gradient.
     is_each_slope = op.elementwise and not share.broadcast and not grads[0].zeros
     if op.custom or share.formula.startswith("hook(") or not (is_each_slope or grads[0].size == 1):
@@ -56,5 +58,5 @@ def _zero_slope(trace: Trace, op: Operation, share: Share) -> str:
     if op.name in NEVER_FLAT and not inputs[0].not_finite:
         return "rounded to 0"
     has_zero = any(each.is_zero for each in inputs) or share.formula.startswith("0 · ")
-    is_flat = op.name in SWITCHES or share.formula == "0" or (op.name in FLAT_AT_ZERO and has_zero)
+    is_flat = op.name in SWITCHES or (op.name in FLAT_AT_ZERO and has_zero)
     return "flat" if is_flat else "comes to 0"

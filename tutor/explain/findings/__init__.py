@@ -5,10 +5,12 @@ from dataclasses import replace
 from tutor.explain.findings import (
     accumulation,
     broadcasts,
+    constants,
     cuts,
     failures,
     functions,
     integers,
+    jacobians,
     none_reads,
     not_finite,
     overwrites,
@@ -20,7 +22,7 @@ from tutor.explain.findings.words import listed
 from tutor.explain.trace import Finding, Trace
 
 FAMILIES = (
-    *(failures, overwrites, functions, broadcasts, integers, cuts),
+    *(failures, overwrites, functions, broadcasts, integers, cuts, constants, jacobians),
     *(none_reads, unused, accumulation, not_finite, slopes),
 )
 SEVERITIES = ("error", "warning", "note")

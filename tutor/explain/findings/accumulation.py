@@ -38,6 +38,34 @@ def drafts(facts: Facts) -> Iterator[Draft]:
             )
             if _lands_on_something(now) and not now.backward.library and not is_after_gap:
                 yield _judged(facts, before, now, after)
+    yield from _on_retained(facts)
+
+
+def _on_retained(facts: Facts) -> Iterator[Draft]:
+    for index, number, step, _ in facts.steps():
+        for gradient in step.incoming:
+            if gradient.stored is None:
+                continue
+            value, backward = gradient.value, facts.trace.passes[index]
+            message = (
+                f"{facts.grad_of(value)} is retained, and still holds a gradient from an earlier "
+                f"pass. This pass adds {numbers(gradient.numbers)}, which gives "
+                f"{numbers(gradient.stored)}."
+            )
+            reads = (x for x in facts.trace.events if x.kind == "read .grad" and value in x.values)
+            is_mistake = {x.passes_before > backward.number for x in reads} == {False, True}
+            fix = "set its `.grad` to None before each backward pass. `zero_grad()` does not."
+            yield facts.draft(
+                "accumulated",
+                "warning" if is_mistake else "note",
+                backward.place,
+                message,
+                fix if is_mistake else f"none, if you mean to add them up. Otherwise {fix}",
+                values=[value],
+                at=index,
+                step=number,
+                habit="" if is_mistake else "accumulated",
+            )
 
 
 def _lands_on_something(landing: Landing) -> bool:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tutor.explain.findings.facts import Draft, Facts
-from tutor.explain.findings.paths import Cut, Way, cuts_before
+from tutor.explain.findings.paths import Cut, cuts_before
 from tutor.explain.trace import Pass, Severity
 
 STRAIGHT_THROUGH = (
@@ -31,43 +31,6 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         for same in by_line.values():
             if found := _judged(facts, index, backward, same):
                 yield found
-        yield from _gradients_as_constants(facts, index, backward, tracked)
-
-
-def _gradients_as_constants(
-    facts: Facts, index: int, backward: Pass, tracked: set[int]
-) -> Iterator[Draft]:
-    """A gradient that was computed without create_graph goes into the result."""
-    onward = facts.flow(backward.outputs)
-    for value in onward:
-        held = facts.values[value]
-        at = facts.index_of.get(held.origin.pass_number) if held.origin else None
-        if held.origin is None or at is None or held.requires_grad:
-            continue
-        earlier, way = facts.trace.passes[at], Way(facts, value, onward)
-        if way.joins is None or tracked.isdisjoint(way.joins.outputs):
-            continue
-        is_meant = way.passes_through("detach", "data", "sign")
-        if earlier.create_graph or is_meant or any(facts.ops[each].no_grad for each in way.way):
-            continue
-        message = (
-            f"{facts.name(value)} is a gradient from {facts.pass_call(earlier)} without "
-            f"`create_graph=True`, so it has no history. {facts.names(backward.outputs)} is "
-            "computed from it, and the backward pass takes it for a constant."
-        )
-        fix = "pass `create_graph=True` to that call."
-        # As in w − lr · grad, where leaving out the second derivative is a known short cut.
-        is_step = facts.first[held.origin.of] in (facts.first[each] for each in way.partners)
-        is_mistake = way.is_dead_term or (earlier.call == "grad" and not is_step)
-        yield facts.draft(
-            "constant-gradient",
-            "warning" if is_mistake else "note",
-            earlier.place,
-            message,
-            fix if is_mistake else f"none, if that is meant. Otherwise {fix}",
-            values=[value],
-            at=index,
-        )
 
 
 def wanted_by(facts: Facts, backward: Pass, cut: Cut) -> set[int]:
@@ -85,8 +48,7 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
         return None
     starved = {each for each in wanted if facts.first[each] not in facts.reached[index]}
     always = {each for each in starved if facts.first[each] not in facts.ever_reached}
-    unread = facts.events_after(backward, "read None", "no update")
-    asked = {facts.first[x] for event in unread for x in event.values}
+    asked = facts.asked_in_vain(backward)
     missed = starved if backward.inputs else {x for x in always if facts.first[x] in asked}
     # What an earlier pass has been through belongs to an earlier round.
     is_old = index > 0 and all(
@@ -141,6 +103,9 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
     elif cut.cause == "detached":
         # A scale or a baseline is often taken with .item() or .data on purpose.
         is_lost = bool(always) or cut.kind == "copied" or cut.passes_through("numpy", "float")
+        # Not so a parameter's own number, where it meets that parameter again: x * x.item().
+        met = filter(facts.is_parameter, facts.tracked_ancestors(cut.partners))
+        is_lost = is_lost or (cut.passes_through("item") and set(cut.sources) <= set(met))
         is_missed = bool(missed) and not (cut.kind == "data" and cut.is_target)
         is_mistake = is_missed or (is_lost and not (cut.is_target or is_old))
     else:

@@ -76,6 +76,12 @@ class Facts:
     def is_parameter(self, value: int) -> bool:
         return self.values[value].requires_grad and self.values[value].is_leaf
 
+    def given_as(self, value: int) -> int:
+        """The user's tensor, for the copy of it that a function such as `jacobian` works on."""
+        while (op := self.made_by(value)) and op.internal and op.name in ("detach", "view"):
+            value = op.inputs[0]
+        return value
+
     def tracked_ancestors(self, values: Iterable[int]) -> set[int]:
         """The values that a gradient of these would go on to, with themselves."""
         found, unvisited = set(), list(values)
@@ -123,6 +129,11 @@ class Facts:
     def events_after(self, backward: Pass, *kinds: str) -> list[Event]:
         return [event for event in self._events[backward.number + 1] if event.kind in kinds]
 
+    def asked_in_vain(self, backward: Pass) -> set[int]:
+        """The tensors whose gradient the program looked for after this pass, and did not find."""
+        events = self.events_after(backward, "read None", "no update")
+        return {self.first[each] for event in events for each in event.values}
+
     def outcome(self, backward: Pass) -> list[Gradient]:
         """What reached the leaves, and what was returned."""
         at_leaves = (x for step in backward.steps if step.op is None for x in step.incoming)
@@ -153,7 +164,7 @@ class Facts:
 
     def name(self, value: int) -> str:
         """The user's name for it, or else the expression that made it."""
-        if variable := self.variable(value):
+        if variable := self.variable(value) or self.variable(self.given_as(value)):
             return f"`{variable}`"
         op = self.made_by(value)
         quoted = self.quote(op.place if op else self.values[value].place)
@@ -176,9 +187,14 @@ class Facts:
         return f"`{variable}.grad`" if variable else f"the `.grad` of {self.name(value)}"
 
     def call(self, op: Operation) -> str:
-        return self.quote(op.place) or _called(op)
+        quoted = self.quote(op.place)
+        if op.name == "unbind" and "unbind" not in quoted:
+            return f"unpacking {self.name(op.inputs[0])}"
+        return quoted or _called(op)
 
     def pass_call(self, backward: Pass) -> str:
+        if backward.library:
+            return f"`{backward.library}`"
         return "`autograd.grad`" if backward.call == "grad" else "`backward()`"
 
     def on_line(self, place: Place | None) -> str:

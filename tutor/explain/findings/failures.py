@@ -82,6 +82,15 @@ def _transform_of_many(case: Case) -> Draft:
     return case.draft("non-scalar-output", message, fix)
 
 
+def _function_of_many(case: Case) -> Draft:
+    if "vector v" in case.error.message:
+        message = "this call multiplies by a vector `v`, which can be left out only for one number."
+        return case.draft("non-scalar-output", message, "pass a `v` with a weight for each entry.")
+    message = "a Hessian belongs to one number, and this function returns several."
+    fix = "return their `.sum()`, or take a Hessian for each entry in turn."
+    return case.draft("non-scalar-output", message, fix)
+
+
 def _wrong_weights(case: Case) -> Draft:
     shapes = re.findall(r"Size\((\[.*?\])\)", case.error.message)
     message = (
@@ -175,12 +184,11 @@ def _made_without_grad(case: Case) -> Draft:
     facts = case.facts
     mode = "`no_grad`" if "no_grad mode" in case.error.message else "`inference_mode`"
     made = [x for x in case.values if (op := facts.made_by(x)) and op.no_grad]
-    op = facts.made_by(made[0]) if made else None
-    name = (
-        f"{facts.name(made[0])} was made{facts.on_line(op.place)}"
-        if op
-        else "a tensor here was made"
-    )
+    made += (x for x in case.values if "nference" in mode and not facts.values[x].requires_grad)
+    name = "a tensor here was made"
+    if made:
+        place = (facts.made_by(made[0]) or facts.values[made[0]]).place
+        name = f"{facts.name(made[0])} was made{facts.on_line(place)}"
     message = f"{name} under {mode}, and autograd cannot save it or record an edit of it."
     fix = "make it outside that block, or use a `.clone()` of it."
     return case.draft("no-grad-mode", message, fix, *made[:1])
@@ -235,6 +243,8 @@ EXPLAINERS: dict[str, Callable[[Case], Draft | None]] = {
     "only for real scalar outputs": _complex_result,
     "only for scalar outputs": _not_scalar,
     "to return a scalar Tensor": _transform_of_many,
+    "given to \\w+ should (contain|return) a single|vector v can only be None": _function_of_many,
+    "(allowed|running) in strict mode": no_history.strictly_independent,
     "Mismatch in shape: grad_output": _wrong_weights,
     "does not have a grad_fn|can't retain_grad|cannot register a hook": no_history.constant_result,
     "differentiated Tensors does not require grad": no_history.constant_input,

@@ -15,6 +15,8 @@ TWICE_FIX = (
     "write backward with torch's ops on `ctx.saved_tensors`, without `once_differentiable`. Save "
     "the inputs or outputs, not numbers worked out in forward."
 )
+SILENT = "lacks this Function's part, with no error"
+CONJUGATE = "return the incoming gradient times the `.conj()` of the local slope."
 # By PyTorch's phrase: the cause, what is wrong, and the fix.
 CONVENTIONS = {
     "non-static forward method": (
@@ -73,7 +75,9 @@ def drafts(facts: Facts) -> Iterator[Draft]:
     for event in facts.trace.events:
         if event.kind == "hidden argument":
             yield hidden_argument(facts, event)
-        elif event.kind == "gradcheck failed" and (found := _imprecise(facts, event)):
+        elif event.kind == "gradcheck failed" and (
+            found := _twice_checked(facts, event) or _imprecise(facts, event)
+        ):
             yield found
     for check in facts.trace.checks:
         if check.verdict not in ("agrees", "wrong curvature"):
@@ -84,7 +88,7 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         # These go on to the second derivative, unless they find no graph for it at all.
         built |= {index} if backward.library in ("hessian", "hvp", "vhp") else set()
         for earlier in built if backward.finished else ():
-            if earlier is not None and (found := once_only(facts, earlier, index, None)):
+            if earlier is not None and (found := once_only(facts, earlier, backward.place, SILENT)):
                 yield found
 
 
@@ -211,6 +215,8 @@ def _mistake(facts: Facts, check: Check) -> tuple[str, str]:
     with np.errstate(all="ignore"):
         if is_near(-claimed):
             return " The sign is wrong.", general
+        if np.iscomplexobj(claimed) and is_near(claimed.conj()):
+            return " It is the conjugate.", CONJUGATE
         fits = incoming is not None and incoming.shape in ((), claimed.shape)
         if fits and is_near(claimed * incoming):
             return " That is just the local slope: the incoming gradient is left out.", general
@@ -233,7 +239,7 @@ def blamed_for(facts: Facts, index: int) -> Draft | None:
     return hidden_argument(facts, hidden[0]) if hidden else None
 
 
-def once_only(facts: Facts, built: int, index: int | None, place: Place | None) -> Draft | None:
+def once_only(facts: Facts, built: int, place: Place | None, outcome: str) -> Draft | None:
     """For a second derivative through the pass `built`, if a backward there kept no graph."""
     number = facts.trace.passes[built].number
     checks = (
@@ -241,13 +247,12 @@ def once_only(facts: Facts, built: int, index: int | None, place: Place | None) 
     )
     if (check := next(checks, None)) is None:
         return None
-    op, later = facts.ops[check.op], facts.trace.passes[index].place if index is not None else place
+    op = facts.ops[check.op]
     message = (
         f"`{op.name}.backward` gives the right first derivative, but autograd cannot follow how "
         f"that depends on `{check.argument}`: the backward is `once_differentiable`, leaves "
         "torch, or uses numbers from forward that have no history. So the second "
-        f"derivative{facts.on_line(later)} "
-        + ("has no graph to go through." if place else "lacks this Function's part, with no error.")
+        f"derivative{facts.on_line(place)} {outcome}."
     )
     return facts.draft(
         "not-twice-differentiable",
@@ -263,6 +268,14 @@ def once_only(facts: Facts, built: int, index: int | None, place: Place | None) 
 
 def _is_wrong(check: Check) -> bool:
     return check.pass_number is None and check.verdict in ("wrong", "missing", "surrogate")
+
+
+def _twice_checked(facts: Facts, event: Event) -> Draft | None:
+    """gradgradcheck runs a pass of its own before it checks."""
+    index = facts.index_of.get(event.passes_before - 1)
+    if index is None or facts.trace.passes[index].place != event.place:
+        return None
+    return once_only(facts, index, event.place, "lacks this Function's part, and fails the check")
 
 
 def _imprecise(facts: Facts, event: Event) -> Draft | None:
@@ -290,7 +303,7 @@ def failed_gradcheck(facts: Facts) -> Draft | None:
         return None
     if wrong := list(filter(_is_wrong, facts.trace.checks)):
         return _from_check(facts, wrong[-1])
-    if found := _imprecise(facts, event):
+    if found := _twice_checked(facts, event) or _imprecise(facts, event):
         return found
     last = facts.ops[event.ops_before - 1].outputs if event.ops_before else ()
     for cut in cuts_before(facts, last):

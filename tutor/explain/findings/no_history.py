@@ -1,10 +1,10 @@
 """Exceptions that come of a missing graph: it was never built, was cut, or has been freed."""
 
-from tutor.explain.findings import functions, unused
+from tutor.explain.findings import constants, functions, jacobians, unused
 from tutor.explain.findings.case import Case
 from tutor.explain.findings.cuts import wanted_by
 from tutor.explain.findings.facts import Draft
-from tutor.explain.findings.none_reads import NoneRead
+from tutor.explain.findings.none_reads import NONE_READS, NoneRead
 from tutor.explain.findings.paths import cuts_before
 from tutor.explain.findings.words import numbers
 
@@ -12,9 +12,23 @@ from tutor.explain.findings.words import numbers
 def constant_result(case: Case) -> Draft | None:
     """The result, or what was to be hooked, does not require grad."""
     facts, backward = case.facts, case.backward
+    if case.error.in_function or (case.op and case.op.custom):
+        message = (
+            "this line runs inside a custom Function, where gradients are off. So nothing that is "
+            "computed here has a history."
+        )
+        fix = (
+            "put the computation, and the call that differentiates it, under `torch.enable_grad()`."
+        )
+        return case.draft("no-grad-mode", message, fix)
     name, found = case.subject(lambda value: not value.requires_grad)
     if not found:
-        return None
+        message = (
+            "the tensor that this call is given has no history, so to autograd it is a constant."
+        )
+        return case.draft(
+            "constant-gradient", message, "compute it from a tensor that requires grad."
+        )
     call = (facts.pass_call(backward) if backward else "the call") + facts.on_line(case.error.place)
     effect = f"That leaves {name} with no history, so {call} fails."
     onward = facts.flow(found)
@@ -70,7 +84,7 @@ def _of_gradient(case: Case, value: int, effect: str) -> Draft | None:
         )
         fix = "pass `create_graph=True` to the earlier call."
         return case.draft("constant-gradient", message, fix, value).at(earlier.place)
-    if draft := functions.once_only(facts, index, case.index, case.error.place):
+    if draft := functions.once_only(facts, index, case.error.place, "has no graph to go through"):
         return draft
     message = (
         f"{name}, the gradient for {of}, is {numbers(facts.values[value].numbers)} and is computed "
@@ -107,9 +121,19 @@ def unused_input(case: Case) -> Draft | None:
         if behind := wanted_by(facts, backward, cut).intersection(lacking):
             ends = f"from {facts.names(behind)} to {facts.names(case.values)}"
             return case.blame(cut, f"That leaves no path {ends}.")
-    if draft := functions.blamed_for(facts, index):
+    if draft := constants.blamed_for(facts, index, lacking) or functions.blamed_for(facts, index):
         return draft
     return unused.draft(facts, index, lacking, case.error.place, "error") if lacking else None
+
+
+def strictly_independent(case: Case) -> Draft:
+    facts, outcome = case.facts, "With `strict=True`, that is an error."
+    events = (x for x in reversed(facts.trace.events) if x.kind == "to differentiate")
+    event = next((x for x in events if x.place == case.error.place), None)
+    if event and (draft := jacobians.explained(facts, event, outcome)):
+        return draft
+    message = f"a part of this derivative has no path in the graph. {outcome}"
+    return case.draft("unused-input", message, "if 0 is right for that part, leave out `strict`.")
 
 
 def freed(case: Case) -> Draft | None:
@@ -147,7 +171,7 @@ def freed(case: Case) -> Draft | None:
 def none_used(case: Case) -> Draft | None:
     """Python itself objects to a None, and the last thing that happened was to read one."""
     facts, passes, place = case.facts, case.facts.trace.passes, case.error.place
-    read = next((x for x in reversed(facts.trace.events) if x.kind == "read None"), None)
+    read = next((x for x in reversed(facts.trace.events) if x.kind in NONE_READS), None)
     if read is None or (passes and read.passes_before <= passes[-1].number):
         return None
     is_here = read.place and place and read.place.line == place.line
@@ -160,4 +184,5 @@ def none_used(case: Case) -> Draft | None:
         if facts.first[value] in {facts.first[each] for each in cut.behind}:
             effect = f"So {facts.grad_of(value)} is None{facts.on_line(read.place)}."
             return Case(facts, case.error, len(passes) - 1).blame(cut, effect)
-    return functions.blamed_for(facts, len(passes) - 1)
+    last = len(passes) - 1
+    return constants.blamed_for(facts, last, [value]) or functions.blamed_for(facts, last)

@@ -7,6 +7,7 @@ from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.paths import cuts_before
 from tutor.explain.trace import Event, Severity
 
+NONE_READS = ("read None", "read None, retained")
 LEAF_LAST = (
     "scale or convert the numbers first, and make the leaf last: `nn.Parameter(x * 0.01)`, or "
     "`(x * 0.01).requires_grad_()`, where `x` does not require grad."
@@ -14,7 +15,7 @@ LEAF_LAST = (
 
 
 def drafts(facts: Facts) -> Iterator[Draft]:
-    reads = (event for event in facts.trace.events if event.kind == "read None")
+    reads = (event for event in facts.trace.events if event.kind in NONE_READS)
     yield from filter(None, (NoneRead(facts, event).explained() for event in reads))
     yield from _never_trained(facts)
 
@@ -40,7 +41,7 @@ class NoneRead:
     def __init__(self, facts: Facts, event: Event, is_fatal: bool = False) -> None:
         """Some reasons are worth telling only if the program went on to fail on the None."""
         self._facts, self._place, self._is_fatal = facts, event.place, is_fatal
-        (self._value,) = event.values
+        (self._value,), self._retains = event.values, event.kind != "read None"
         self._name, self._grad = facts.name(self._value), facts.grad_of(self._value)
         self._index = facts.index_of.get(event.passes_before - 1)
         self._last = None if self._index is None else facts.trace.passes[self._index]
@@ -58,7 +59,11 @@ class NoneRead:
         held = self._facts.values[self._value]
         if not held.requires_grad:
             return self._of_constant()
-        return self._of_leaf() if held.is_leaf else self._of_result()
+        steps = self._last.steps if self._last else ()
+        arrived = (x for step in steps for x in step.incoming if x.value == self._value)
+        was_dropped = any(not each.retained for each in arrived)
+        is_kept = held.is_leaf or (self._retains and not was_dropped)
+        return self._of_leaf() if is_kept else self._of_result()
 
     def _draft(self, cause: str, severity: Severity, message: str, fix: str) -> Draft:
         at, habit = None if self._is_new else self._index, cause * (severity == "note")
@@ -126,6 +131,9 @@ class NoneRead:
         elif facts.first[self._value] in facts.reached[index]:
             why = f"it has been cleared since `backward()`{facts.on_line(last.place)} filled it"
             fix = "read it after `backward()` and before `zero_grad()`."
+        elif last.inputs and last.finished and self._value not in last.inputs:
+            why = f"it is not among the `inputs` of `backward()`{facts.on_line(last.place)}"
+            fix = "add it to them, or leave that argument out."
         else:
             why = f"`backward()`{facts.on_line(last.place)} did not reach it"
             fix = "read it after a backward pass that does, or test for None."

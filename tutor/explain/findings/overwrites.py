@@ -33,7 +33,9 @@ def draft(facts: Facts, index: int, number: int) -> Draft:
     editor, fix = facts.quote(overwrite.place) or "an edit", FIX
     if edit in ASSIGNMENTS and editor.endswith("]`"):
         editor = f"the assignment to {editor}"
-        fix = "assign into a `.clone()`, or gather the parts in a list and `torch.stack` them."
+        is_whole = facts.first[overwrite.value] == facts.first[facts.ops[edits[0]].outputs[0]]
+        fix = "assign into a `.clone()`" if is_whole else f"compute with a `.clone()` of {name}"
+        fix += ", or gather the parts in a list and `torch.stack` them."
     elif edit and overwrite.place == op.place:
         editor, fix = f"an in-place `{edit}` in the same call", "give that layer `inplace=False`."
     elif any(x.kind == "update" and x.place == overwrite.place for x in facts.trace.events):

@@ -46,7 +46,11 @@ class Way:
     def is_dead_term(self) -> bool:
         """One number that is only added to the result, and so moves no gradient at all."""
         facts = self._facts
-        if self.joins is None or facts.values[self.constant].numbers.size != 1:
+        if self.joins is None:
+            return False
+        # One number may have been worked out in Python, from a list of them.
+        sized = self.joins.outputs[0] if self.joins.name in ("add", "sub") else self.constant
+        if 1 not in (facts.values[each].numbers.size for each in (self.constant, sized)):
             return False
         seen, unvisited = set(), [self.constant]
         while unvisited:

@@ -29,7 +29,7 @@ def drafts(facts: Facts) -> Iterator[Draft]:
             continue
         if op.name.removesuffix("_in_part") in STAIRS and step.shares[0].amount.is_zero:
             yield _staircase(facts, index, step, op)
-        elif step.corner:
+        elif step.corner and not step.shares[0].amount.not_finite:
             yield _corner(facts, index, step, op)
     yield from _conjugate(facts)
 
@@ -45,9 +45,10 @@ def _staircase(facts: Facts, index: int, step: Step, op: Operation) -> Draft:
         f"{numbers(step.incoming[0].numbers)}, stops here."
     )
     message += f" The gradient of {facts.names(zeroed)} is all 0." if zeroed else ""
+    stair = next((each for each in ("floor", "ceil", "trunc", "sign") if each == op.name), "round")
     fix = (
         "to learn through it, use a smooth stand-in, or a straight-through estimator such as "
-        "`x + (x.round() - x).detach()`."
+        f"`x + (x.{stair}() - x).detach()`."
     )
     is_lost = bool(zeroed) or _is_a_term_alone(facts, backward, op)
     if not is_lost:
@@ -109,7 +110,8 @@ def _conjugate(facts: Facts) -> Iterator[Draft]:
     for index, backward in enumerate(facts.trace.passes):
         ends = facts.outcome(backward)
         end = next((each for each in ends if each.numbers.is_complex and each.numbers.size), None)
-        if end is None or backward.library:
+        verdicts = (x.verdict for x in facts.trace.checks if x.pass_number == backward.number)
+        if end is None or backward.library or any(each != "agrees" for each in verdicts):
             continue
         first = end.numbers.entries.flat[0]
         entry = " in its first entry" * (end.numbers.size > 1)

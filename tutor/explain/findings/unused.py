@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tutor.explain.findings.constants import constants_in
 from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.paths import cuts_before
 from tutor.explain.trace import Event, Place, Severity
@@ -24,12 +25,13 @@ def drafts(facts: Facts) -> Iterator[Draft]:
 
 
 def cut_off(facts: Facts, index: int) -> set[int]:
-    """The tensors whose finding belongs to a cut, or to a custom Function."""
+    """The tensors whose finding belongs to a cut, a constant gradient or a custom Function."""
     backward = facts.trace.passes[index]
     behind = {x for cut in cuts_before(facts, backward.outputs) for x in cut.behind}
     dropped = [x for step in backward.steps for x in step.passed_none]
     dropped += (x for each in facts.events_before(backward, "hidden argument") for x in each.values)
     behind |= facts.tracked_ancestors(dropped)
+    behind |= {x for each in constants_in(facts, backward.outputs) for x in each.behind}
     return {facts.first[each] for each in behind}
 
 

@@ -220,6 +220,12 @@ class WatchedPass:
             total = self._totals.get((node, number))
             is_as_delivered = grad is None or total is None or agree(total, grad._array)
             arrived.append(grad if is_as_delivered or total is None else Tensor._wrap(total))
+        for reference in node.hooks.retained.values() if node.hooks else ():
+            if (twin := reference()) is not None:
+                real = self._mirror.twins.real(twin)
+                (twin._grad,) = _copies(
+                    [real.grad if real is not None and real.retains_grad else None]
+                )
         self._recorder.node_ran(Step(node, arrived, grads, shares))
         if isinstance(node, OpNode):
             node.finish(grads, self._request.retain_graph)

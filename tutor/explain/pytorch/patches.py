@@ -59,6 +59,7 @@ def _replace(owner: Any, name: str, relay: object) -> None:
 
 def _install() -> None:
     from_numpy, check = torch.from_numpy, _gradcheck._gradcheck_helper
+    insist = torch.autograd.functional._check_requires_grad
 
     def relay_from_numpy(array: Any) -> Any:
         tensor = from_numpy(array)
@@ -71,6 +72,12 @@ def _install() -> None:
         if watch := _current():
             return watch.gradcheck(lambda once: check(once, inputs, **options), func, inputs)
         return check(func, inputs, **options)
+
+    def relay_insisting(tensors: Any, role: str, strict: bool) -> None:
+        if role == "outputs" and (watch := _current()):
+            with watch.aside():
+                watch.recorder.to_differentiate(list(map(watch.mirror.twin_of, tensors)))
+        insist(tensors, role, strict)
 
     def relay_apply(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
         apply = super(_SingleLevelFunction, kind).apply
@@ -92,6 +99,7 @@ def _install() -> None:
 
     _replace(torch, "from_numpy", relay_from_numpy)
     _replace(_gradcheck, "_gradcheck_helper", relay_gradcheck)
+    _replace(torch.autograd.functional, "_check_requires_grad", relay_insisting)
     # Below Function, so that an `apply` that was looked up before the recording comes here too.
     _replace(_SingleLevelFunction, "apply", classmethod(relay_apply))
     for wrapper in (torch.nn.Parameter, torch.autograd.Variable):

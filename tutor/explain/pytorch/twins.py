@@ -120,10 +120,14 @@ class Twins:
     def get(self, real: Real) -> Tensor | None:
         return self._tensors.get(real)
 
+    def real(self, key: Tensor | Array) -> Real | None:
+        reference = self._reals.get(key)
+        return reference() if reference else None
+
     def reals_behind(self, twin: Tensor) -> list[Real]:
         """The one that owns its memory, and its own. A view is often gone before its base is."""
-        references = self._reals.get(memory_of(twin._array)), self._reals.get(twin)
-        return [real for each in references if each and (real := each()) is not None]
+        reals = self.real(memory_of(twin._array)), self.real(twin)
+        return [each for each in reals if each is not None]
 
     def leaves(self) -> list[Real]:
         pairs = self._tensors.items()
@@ -131,8 +135,7 @@ class Twins:
 
     def pair(self, real: Real, twin: Tensor) -> None:
         self._tensors[real], self._reals[twin] = twin, weakref.ref(real)
-        memory = memory_of(twin._array)
-        if (owner := self._reals.get(memory)) is None or owner() is None:
+        if self.real(memory := memory_of(twin._array)) is None:
             self._reals[memory] = weakref.ref(real)
 
     def node(self, real: RealNode) -> OpNode | None:

@@ -19,7 +19,9 @@ from tutor.explain.recorder import IN_TRANSFORM, Recorder
 
 PASSES = (torch.Tensor.backward, torch.autograd.backward, torch.autograd.grad)
 READOUTS = {"item", "tolist", "numpy", "__array__", "__float__", "__int__", "__complex__"}
-FROM_DATA = {"tensor", "as_tensor", "asarray", "new_tensor", "new"}
+# The calls that make a new leaf, and which of their arguments its numbers come from.
+FROM_DATA = dict.fromkeys(("tensor", "as_tensor", "asarray"), slice(0, 1))
+FROM_DATA |= dict.fromkeys(("new_tensor", "new", "full"), slice(1, 2)) | {"linspace": slice(0, 2)}
 FLAGS = ("requires_grad_", "=requires_grad")
 REPEATABLE = ("tensor", "arange", "zeros", "ones", "full")
 # These change a flag, or nothing that a picture shows.
@@ -113,10 +115,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         elif name in FLAGS:
             self.recorder.flag_changed(mirror.twin_of(args[0]))
         elif edited is None and _is_new_leaf(name, arguments, results):
-            data = None
-            if name in FROM_DATA and len(args) > name.startswith("new"):
-                data = args[name.startswith("new")]
-            self.made(results[0], data)
+            self.made(results[0], args[FROM_DATA[name]] if name in FROM_DATA else None)
         else:
             mirror.call_ran(function, name, arguments, result, edited)
 
