@@ -29,7 +29,7 @@ START = "w = torch.tensor(2.0, requires_grad=True)\n"
         ("v = torch.ones((), requires_grad=True)\nv.exp().backward()", "w", ["not computed from"]),
         ("c = torch.tensor(1.0)\n(w * c).backward()", "c", ["does not require grad"]),
         ("(w * 3).backward()\n(w * 4).backward()", "w", ["already held 3", "now 7"]),
-        ("y = w * 3", "w", ["no backward pass"]),
+        ("y = w * 3", "w", ["has not called `backward()`"]),
         (
             "y = w.sigmoid()\ny.data.zero_()\ny.backward()",
             "w",
@@ -48,7 +48,33 @@ START = "w = torch.tensor(2.0, requires_grad=True)\n"
         (
             "(w * 3).backward()\n(w.detach() * torch.ones((), requires_grad=True)).backward()",
             "w",
-            ["None, not 0", "An earlier pass did reach it: ask with `pass_index=0`"],
+            [
+                "got no gradient from `backward()` on line 3",
+                "An earlier pass did reach it: ask with `pass_index=0`",
+            ],
+        ),
+        ("y = w * 2\ny.data.mul_(3)\n(y * 5).backward()", "y", ["is 5.", "not a leaf"]),
+        ("y = w * w.detach()\ny.data.mul_(3)\n(y * 5).backward()", "w", ["is 10.", "cut here"]),
+        (
+            "y = w * torch.tensor([3.0, 4.0])\ny.backward(torch.tensor([0.0, 1.0]))",
+            "w",
+            ["`y`, weighted by [0, 1], with respect to `w` is 4."],
+        ),
+        (
+            "x = torch.ones(2)\ntorch.autograd.functional.hessian(lambda p: (p * w).sum(), x)",
+            "x",
+            ["`hessian` on line 3 finds no path to `x`"],
+        ),
+        ("torch.autograd.functional.jacobian(lambda p: w**2, w)", "w", ["with `w` itself"]),
+        (
+            "x = torch.ones(2)\ntorch.autograd.functional.jacobian(lambda p: p.detach(), x)",
+            "x",
+            ["has not called", "Warning (detached, line 3)"],
+        ),
+        (
+            "net = nn.Sequential(nn.Linear(1, 1))\nnet(w.view(1)).sum().backward()",
+            "net.0.bias",
+            ["`net[0].bias` is [1]"],
         ),
         (
             "w.data += 1\ntorch.autograd.grad(w**2, w)",

@@ -1,5 +1,6 @@
 """`why`: the account of one tensor's gradient."""
 
+import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
@@ -37,7 +38,8 @@ def why(trace: Trace, name: str, *, pass_index: int | None = None) -> str:
     if pass_index is not None and not 0 <= pass_index < len(trace.passes):
         count = len(trace.passes)
         raise InputError(f"There is no pass {pass_index}: the trace has {count}, counted from 0.")
-    facts, wanted = Facts(trace), name.strip()
+    # PyTorch's `net.0.weight` is `net[0].weight` here.
+    facts, wanted = Facts(trace), re.sub(r"\.(\d+)(?=\.|$)", r"[\1]", name.strip())
     if any(value.name == wanted.removesuffix(".grad") for value in trace.values):
         wanted = wanted.removesuffix(".grad")
     named = (
@@ -70,13 +72,16 @@ def why(trace: Trace, name: str, *, pass_index: int | None = None) -> str:
 
 class _Account:
     def __init__(self, facts: Facts, tensor: int, index: int | None) -> None:
-        self._facts, self._tensor = facts, tensor
+        self._facts, self._tensor, self._asked = facts, tensor, tensor
         passes = facts.trace.passes
         if index is None and passes:
             index = max(range(len(passes)), key=lambda each: (self._part_in(each), each))
         self._index = index
         self._steps = passes[index].steps if index is not None else ()
-        latest = max(i for i, first in enumerate(facts.first) if first == tensor)
+        own = [i for i, first in enumerate(facts.first) if first == tensor]
+        copies = (i for i in facts.producer if i not in own and facts.given_as(i) in own)
+        tracked = (i for i in copies if facts.values[i].requires_grad)
+        latest = own[-1] if facts.values[own[-1]].requires_grad else max(tracked, default=own[-1])
         in_pass = None if index is None else self._value_in(index)
         self._value = latest if in_pass is None else in_pass
         # It is another tensor if a function such as `jacobian` has made a copy.
@@ -97,6 +102,7 @@ class _Account:
         copies = (x for x in backward.inputs if x != facts.given_as(x))
         copy = next((x for x in copies if facts.first[facts.given_as(x)] == self._tensor), None)
         used = [x for x in facts.flow(backward.outputs) if facts.first[x] == self._tensor]
+        used = [x for x in used if facts.before_unseen_edit(x) is None]
         values = used or [x for x in backward.inputs if facts.first[x] == self._tensor]
         latest = max(values, key=lambda x: (facts.values[x].requires_grad, x), default=None)
         return latest if copy is None else copy
@@ -162,7 +168,7 @@ class _Account:
     def _is_behind(self, value: int) -> bool:
         ancestors = self._facts.tracked_ancestors([value]) | {value}
         ancestors |= set(map(self._facts.given_as, ancestors))
-        return any(self._facts.first[each] == self._tensor for each in ancestors)
+        return any(self._facts.first[each] in (self._tensor, self._asked) for each in ancestors)
 
     def _arrivals(self, value: int) -> list[tuple[Step, Share]]:
         return [(step, x) for step in self._steps for x in step.shares if x.value == value]
@@ -183,7 +189,7 @@ class _Account:
             reason = f" {capital(cut.what_happens())}{self._line(cut.index)}." if cut else ""
             return f"{grad} is None: {name} does not require grad.{reason}"
         if index is None:
-            return f"{grad} is None: no backward pass has run."
+            return f"{grad} is None: the program has not called `backward()`."
         backward = facts.trace.passes[index]
         result, call = (
             facts.names(backward.outputs),
@@ -196,12 +202,19 @@ class _Account:
                 return f"{name} got no gradient: {call} raised an error first."
             if value in facts.tracked_ancestors(backward.outputs) and backward.inputs:
                 return f"{name} got no gradient: it is not among the inputs of {call}."
+            if backward.library and value in backward.inputs:
+                return f"{call} finds no path to {name} in pass {index}, and takes that to mean 0."
             is_used = facts.given_as(value) in facts.flow(backward.outputs)
             is_used = is_used or bool(self._hiding(backward.outputs))
             reason = (
                 f"none came back from {result}" if is_used else f"{result} was not computed from it"
             )
+            if self._tensor in facts.ever_reached:
+                return f"{name} got no gradient from {call}: {reason}."
             return f"the gradient of {name} is None, not 0: {reason}."
+        weights = [x.numbers for x in backward.seeds]
+        if any(x.size > 1 or (x.entries != 1).any() for x in weights):
+            result += f", weighted by {listed(map(numbers, weights))},"
         text = f"the gradient of {result} with respect to {name} is {numbers(own[-1].numbers)}."
         if backward.library:
             text = (

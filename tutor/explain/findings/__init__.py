@@ -48,6 +48,6 @@ def diagnose(trace: Trace) -> tuple[Finding, ...]:
 def _merged(same: list[Draft]) -> Finding:
     first = same[0].finding
     lines = sorted({each.finding.line or 0 for each in same} - {first.line, 0})
-    also = f" The same goes for line{'s' * (len(lines) > 1)} {listed(map(str, lines))}."
+    also = f" There is more of the kind on line{'s' * (len(lines) > 1)} {listed(map(str, lines))}."
     times = len({each.when for each in same if each.finding.severity == first.severity})
     return replace(first, message=first.message + also * bool(lines), times=times)

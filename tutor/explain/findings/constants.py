@@ -8,6 +8,8 @@ from tutor.explain.findings.paths import Way
 from tutor.explain.trace import Pass, Severity
 
 FIX = "pass `create_graph=True` to that call."
+FIX_UNLESS_MEANT = f"if it is meant to be a constant, `.detach()` says so. Otherwise {FIX}"
+LAYERS = ("linear", "addmm", "conv1d", "conv2d")
 PRODUCTS = ("mul", "dot", "matmul", "mm", "mv")
 
 
@@ -64,10 +66,14 @@ def _judged(facts: Facts, index: int, constant: Constant) -> Iterator[Draft]:
         return  # the vector of a Hessian-vector product
     # As in w − lr · grad, where leaving out the second derivative is a known short cut.
     is_step = facts.first[facts.given_as(origin.of)] in (facts.first[x] for x in way.partners)
-    is_mistake = way.is_dead_term or (constant.earlier.call == "grad" and not is_step)
+    # An adversarial example goes into a layer, and a table of weights serves many rounds.
+    is_data = way.joins.name in LAYERS and way.feeds_parameters
+    is_data = is_data or len(facts.passes_from(constant.value)) > 1
+    is_mistake = way.is_dead_term or (constant.earlier.call == "grad" and not (is_step or is_data))
     result = facts.names(facts.trace.passes[index].outputs)
     effect = f"{result} is computed from it, and the backward pass takes it for a constant."
-    yield draft(facts, index, constant, effect, "warning" if is_mistake else "note")
+    found = draft(facts, index, constant, effect, "warning" if is_mistake else "note")
+    yield found if way.is_dead_term else found.fixed_by(FIX_UNLESS_MEANT)
 
 
 def blamed(facts: Facts, index: int, constant: Constant, lost: Iterable[int]) -> Draft:
@@ -95,6 +101,5 @@ def draft(
         f"{facts.pass_call(constant.earlier)} runs without `create_graph=True`, so "
         f"{f'`{name}`' if name else 'its gradient'} has no history. {effect}"
     )
-    fix = FIX if severity == "warning" else f"none, if that is meant. Otherwise {FIX}"
     place, shown = constant.earlier.place, [constant.value]
-    return facts.draft("constant-gradient", severity, place, message, fix, values=shown, at=index)
+    return facts.draft("constant-gradient", severity, place, message, FIX, values=shown, at=index)

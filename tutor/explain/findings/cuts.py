@@ -107,7 +107,7 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
         met = filter(facts.is_parameter, facts.tracked_ancestors(cut.partners))
         is_lost = is_lost or (cut.passes_through("item") and set(cut.sources) <= set(met))
         is_missed = bool(missed) and not (cut.kind == "data" and cut.is_target)
-        is_mistake = is_missed or (is_lost and not (cut.is_target or is_old))
+        is_mistake = is_missed or (is_lost and not (cut.is_target or cut.is_own_scale or is_old))
     else:
         is_cast_value = cut.kind == "cast" and not (is_old or cut.is_index)
         is_mistake = (bool(always) or is_cast_value) and not cut.is_target

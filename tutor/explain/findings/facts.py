@@ -82,6 +82,11 @@ class Facts:
             value = op.inputs[0]
         return value
 
+    def before_unseen_edit(self, value: int) -> int | None:
+        """What a result held before an edit through .data or NumPy. Its history is still that."""
+        held = self.values[value]
+        return None if held.is_leaf or value in self.producer else held.replaces
+
     def tracked_ancestors(self, values: Iterable[int]) -> set[int]:
         """The values that a gradient of these would go on to, with themselves."""
         found, unvisited = set(), list(values)
@@ -91,6 +96,8 @@ class Facts:
                 found.add(value)
                 if (op := self.made_by(value)) and op.node:
                     unvisited += op.inputs
+                elif (before := self.before_unseen_edit(value)) is not None:
+                    unvisited.append(before)
         return found
 
     def flow(self, results: Iterable[int]) -> dict[int, int | None]:
@@ -101,7 +108,10 @@ class Facts:
             made, op = self.values[value], self.producer.get(value)
             if self.is_parameter(value) and made.replaces is not None:
                 continue  # an update is no part of the next round's function
-            for source in () if op is None else self.ops[op].inputs:
+            sources = () if op is None else self.ops[op].inputs
+            if (before := self.before_unseen_edit(value)) is not None:
+                sources, op = (before,), onward[value]
+            for source in sources:
                 if source not in onward:
                     onward[source] = op
                     unvisited.append(source)

@@ -31,7 +31,10 @@ def _integers(case: Case) -> Draft:
         f"{what}, and so cannot require grad. A gradient is the response to an arbitrarily small "
         "change, and a whole number cannot change by less than 1."
     )
-    fix = "write the numbers with a decimal point (`2.0`), or convert first, with `.float()`."
+    fix = (
+        "write the numbers with a decimal point (`2.0`), or convert first, with `.float()`. "
+        "Indices must stay whole: ask for the gradient of what they pick."
+    )
     if case.error.call == "load_state_dict":
         fix = "call `requires_grad_(False)` on the module first, or leave out `assign=True`."
     return case.draft("integer-dtype", message, fix, *found)

@@ -75,22 +75,25 @@ class NoneRead:
         facts, value = self._facts, self._value
         op, name = facts.made_by(value), facts.variable(value)
         made = f"the result of {facts.call(op)}{facts.on_line(op.place)}" if op and name else ""
-        message = (
-            f"{self._grad} is None because {self._name} is not a leaf: it is {made or 'a result'}. "
-            "A backward pass stores gradients only in leaves."
-        )
-        if self._index is not None and (gradient := facts.gradient(self._index, value)):
-            message += f" Its gradient, {gradient}, was computed, passed on and dropped."
         leaves = list(filter(facts.is_parameter, facts.tracked_ancestors([value])))
+        blamed = None  # the op that made it, where it stands in for a leaf
         if not name:
             fix = f"read the `.grad` of {facts.names(leaves) or 'the leaf'} itself."
         elif name in map(facts.variable, leaves):
             fix = f"keep `{name}` a leaf: update it with `{name} -= …` under `no_grad`."
+            blamed = op
         elif len(leaves) == 1 and not facts.variable(leaves[0]):
-            fix = LEAF_LAST
+            fix, blamed = LEAF_LAST, op
         else:
             fix = f"call `{name}.retain_grad()` before `backward()`."
-        return self._draft("non-leaf", "warning", message, fix)
+        message = (
+            f"{self._grad} is None{facts.on_line(self._place) if blamed else ''} because "
+            f"{self._name} is not a leaf: it is {made or 'a result'}. A backward pass stores "
+            "gradients only in leaves."
+        )
+        if self._index is not None and (gradient := facts.gradient(self._index, value)):
+            message += f" Its gradient, {gradient}, was computed, passed on and dropped."
+        return self._draft("non-leaf", "warning", message, fix).at(blamed.place if blamed else None)
 
     def _of_constant(self) -> Draft | None:
         facts, value = self._facts, self._value

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+import numpy as np
+
 from tutor.explain.findings.facts import ASSIGNMENTS, Facts
 from tutor.explain.trace import Operation
 
@@ -38,6 +40,17 @@ class Way:
     def partners(self) -> list[int]:
         values = self._facts.values
         return [x for x in self.joins.inputs if values[x].requires_grad] if self.joins else []
+
+    @property
+    def feeds_parameters(self) -> bool:
+        """A layer is applied to it, or nothing that has a gradient is."""
+
+        def is_weight(value: int) -> bool:
+            op = self._facts.made_by(value)
+            is_turned = op is not None and op.name == "matrix_transpose"
+            return self._facts.is_parameter(op.inputs[0] if op and is_turned else value)
+
+        return not self.partners or any(map(is_weight, self.partners))
 
     def passes_through(self, *names: str) -> bool:
         return any(self._facts.ops[each].name in names for each in self.way)
@@ -114,15 +127,12 @@ class Cut(Way):
         return self.passes_through(*PICKS) or (self.joins is not None and self.joins.name in PICKS)
 
     @property
-    def feeds_parameters(self) -> bool:
-        """A layer is applied to it, or nothing that has a gradient is."""
-
-        def is_weight(value: int) -> bool:
-            op = self._facts.made_by(value)
-            is_turned = op is not None and op.name == "matrix_transpose"
-            return self._facts.is_parameter(op.inputs[0] if op and is_turned else value)
-
-        return not self.partners or any(map(is_weight, self.partners))
+    def is_own_scale(self) -> bool:
+        """As in loss / loss.item(), which without the cut would be 1 and have no slope."""
+        joins = self.joins
+        if joins is None or joins.name != "div" or set(self.partners) - set(self.sources):
+            return False
+        return bool(np.allclose(self._facts.values[joins.outputs[0]].numbers.entries, 1))
 
     @property
     def is_straight_through(self) -> bool:
