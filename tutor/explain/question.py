@@ -78,15 +78,20 @@ class _Account:
             index = max(range(len(passes)), key=lambda each: (self._part_in(each), each))
         self._index = index
         self._steps = passes[index].steps if index is not None else ()
-        own = [i for i, first in enumerate(facts.first) if first == tensor]
-        copies = (i for i in facts.producer if i not in own and facts.given_as(i) in own)
-        tracked = (i for i in copies if facts.values[i].requires_grad)
-        latest = own[-1] if facts.values[own[-1]].requires_grad else max(tracked, default=own[-1])
         in_pass = None if index is None else self._value_in(index)
-        self._value = latest if in_pass is None else in_pass
+        self._value = self._latest() if in_pass is None else in_pass
         # It is another tensor if a function such as `jacobian` has made a copy.
         self._tensor = facts.first[self._value]
         self._name = facts.name(self._value if self._tensor == tensor else tensor)
+
+    def _latest(self) -> int:
+        """Its last value, unless only a copy of it requires grad."""
+        facts = self._facts
+        own = {i for i, first in enumerate(facts.first) if first == self._tensor}
+        if facts.values[last := max(own)].requires_grad:
+            return last
+        copies = (i for i in facts.producer if i not in own and facts.given_as(i) in own)
+        return max((i for i in copies if facts.values[i].requires_grad), default=last)
 
     def _part_in(self, index: int) -> int:
         """2 if that pass was to give it a gradient, 1 if it only went into the result."""

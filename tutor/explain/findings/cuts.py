@@ -103,9 +103,7 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
     elif cut.cause == "detached":
         # A scale or a baseline is often taken with .item() or .data on purpose.
         is_lost = bool(always) or cut.kind == "copied" or cut.passes_through("numpy", "float")
-        # Not so a parameter's own number, where it meets that parameter again: x * x.item().
-        met = filter(facts.is_parameter, facts.tracked_ancestors(cut.partners))
-        is_lost = is_lost or (cut.passes_through("item") and set(cut.sources) <= set(met))
+        is_lost = is_lost or cut.meets_its_parameter
         is_missed = bool(missed) and not (cut.kind == "data" and cut.is_target)
         is_mistake = is_missed or (is_lost and not (cut.is_target or cut.is_own_scale or is_old))
     else:

@@ -127,6 +127,14 @@ class Cut(Way):
         return self.passes_through(*PICKS) or (self.joins is not None and self.joins.name in PICKS)
 
     @property
+    def meets_its_parameter(self) -> bool:
+        """As in x * x.item(), which is no scale and no baseline."""
+        if not self.passes_through("item"):
+            return False
+        met = filter(self._facts.is_parameter, self._facts.tracked_ancestors(self.partners))
+        return set(self.sources) <= set(met)
+
+    @property
     def is_own_scale(self) -> bool:
         """As in loss / loss.item(), which without the cut would be 1 and have no slope."""
         joins = self.joins
