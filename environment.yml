@@ -8,6 +8,7 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9.13
+  - filelock>=3.13
   - ipython>=8.0
   - ipywidgets>=8.1.5
   - jupyterlab>=4.2

@@ -1,4 +1,4 @@
-"""What every widget shares: styles, an export menu, and messages from the browser."""
+"""What every widget shares: styles, a still fallback, an export menu, and messages from the browser."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ STATIC = Path(__file__).parent / "static"
 
 
 class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
-    _css = assets.styles(STATIC / "widgets.css")
+    _css = assets.styles(STATIC / "widgets.css")  # a widget with a sheet of its own names both
     _formats = traitlets.Tuple().tag(sync=True)
     _fields = traitlets.List(traitlets.Dict()).tag(sync=True)
 
@@ -24,6 +24,23 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
     def __repr__(self) -> str:
         # The inherited one lists every trait, and would be saved in the notebook.
         return f"<{type(self).__name__}: run this cell in JupyterLab to see it>"
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        """Whoever cannot run the widget, such as GitHub's preview, gets a picture or words."""
+        data, metadata = super()._repr_mimebundle_(**kwargs)
+        data["text/plain"] = description = self._description()
+        if still := self._still():
+            data["image/png"] = still
+            metadata = {**metadata, "image/png": {"alt": description}}
+        return data, metadata
+
+    def _description(self) -> str:
+        """What is on screen, in words."""
+        return repr(self)
+
+    def _still(self) -> bytes | None:
+        """What is on screen, as a PNG."""
+        return None
 
     def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
         if message.get("kind") == "edit":

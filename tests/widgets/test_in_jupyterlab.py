@@ -1,118 +1,12 @@
-"""The lessons in real JupyterLab, started by `autograd-tutor lab` and driven by a browser."""
+"""The lessons in real JupyterLab."""
 
-import json
-import os
 import re
-import socket
-import subprocess
-import sys
-import time
 import urllib.error
 import urllib.request
-from pathlib import Path
-from types import SimpleNamespace
 
-import nbformat
 import pytest
+from driving import assert_no_text_overflows, download, menu, retype
 from playwright.sync_api import expect
-
-expect.set_options(timeout=60_000)
-
-
-def announced(folder):
-    """What the server says of itself, once it is listening. It writes that a moment earlier."""
-    try:
-        info = json.loads(next(folder.glob("jpserver-*.json")).read_text())
-        socket.create_connection(("localhost", info["port"])).close()
-    except (StopIteration, ValueError, OSError):
-        return None
-    return info
-
-
-@pytest.fixture(scope="module")
-def lab(browser, tmp_path_factory):
-    home = tmp_path_factory.mktemp("lab")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    environment = {name: value for name, value in os.environ.items() if name != "JUPYTER_TOKEN"}
-    command = [sys.executable, "-m", "tutor.cli", "lab", "--no-browser", str(home / "mes leçons")]
-    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    with (home / "log").open("w") as log:
-        server = subprocess.Popen(
-            [*command, "--allow-root", "--port", str(port), *offline],
-            env=environment | {name: str(home / name) for name in folders},
-            stdout=log,
-            stderr=log,
-        )
-    try:
-        deadline = time.monotonic() + 90
-        while not (info := announced(home / "JUPYTER_RUNTIME_DIR")):
-            assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
-            time.sleep(0.2)
-        yield SimpleNamespace(**info)
-    finally:
-        server.terminate()
-        server.wait(60)
-
-
-@pytest.fixture
-def run_lesson(browser, lab):
-    # Tall, because JupyterLab does not draw the cells that are out of sight.
-    page = browser.new_page(viewport={"width": 1366, "height": 7000})
-    problems = []
-    page.on("pageerror", lambda error: problems.append(error.stack))
-    page.on(
-        "request",
-        lambda request: (
-            lab.url in request.url
-            or not request.url.startswith("http")
-            or problems.append(request.url)
-        ),
-    )
-
-    def run(name, widgets):
-        page.goto(
-            f"{lab.url}{f'lab/workspaces/{name[:2]}/tree/{name}' if name else ''}?token={lab.token}"
-        )
-        expect(page.get_by_text("| Idle")).to_be_visible()
-        menu(page, "Run", "Run All Cells")
-        expect(page.locator(".at-root")).to_have_count(widgets)
-        expect(page.get_by_text("| Idle")).to_be_visible()
-        expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
-        return page, page.locator(".at-root")
-
-    yield run
-    page.close()
-    assert problems == []
-
-
-def menu(page, title, *items):
-    page.get_by_role("menuitem", name=title, exact=True).click()
-    for item in items:
-        page.locator(".lm-Menu").get_by_text(item, exact=True).click()
-
-
-def retype(field, text):
-    """Key by key, as a person does. Playwright's fill() would get past a broken key handler."""
-    field.click()
-    field.press("ControlOrMeta+a")
-    field.press_sequentially(text)
-
-
-def download(page, widget, format):
-    widget.get_by_role("button", name="Export").click()
-    with page.expect_download() as started:
-        widget.get_by_role("button", name=format).click()
-    return started.value.path().read_bytes()
-
-
-def assert_no_text_overflows(page):
-    overflowing = """boxes => boxes
-        .filter(box => box.scrollWidth > box.offsetWidth || box.scrollHeight > box.offsetHeight)
-        .map(box => box.innerText)"""
-    assert page.locator(".at-box").evaluate_all(overflowing) == []
 
 
 def test_the_server_is_local_and_wants_its_token(lab):
@@ -235,14 +129,9 @@ COMPARED = """def weighted(x, cut):
 Compare(record(weighted, 2, True), record(weighted, 2, False), labels=("cut", "whole"))"""
 
 
-def test_explaining_a_cell_and_comparing_two_traces(run_lesson, lab):
+def test_explaining_a_cell_and_comparing_two_traces(run_cells):
     cells = "from widgets import Compare\nfrom tutor.explain import record", PASTED, COMPARED
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(
-        cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel
-    )
-    nbformat.write(notebook, Path(lab.root_dir, "mine.ipynb"))
-    page, widgets = run_lesson("mine.ipynb", 2)
+    page, widgets = run_cells(cells, 2)
     explained, compared = widgets.first, widgets.last
 
     expect(explained.locator(".at-title")).to_contain_text("SigmoidBackward0 raises an error")

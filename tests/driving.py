@@ -1,0 +1,28 @@
+"""What a person does to a page of JupyterLab."""
+
+
+def menu(page, title, *items):
+    page.get_by_role("menuitem", name=title, exact=True).click()
+    for item in items:
+        page.locator(".lm-Menu").get_by_text(item, exact=True).click()
+
+
+def retype(field, text):
+    """Key by key, as a person does. Playwright's fill() would get past a broken key handler."""
+    field.click()
+    field.press("ControlOrMeta+a")
+    field.press_sequentially(text)
+
+
+def download(page, widget, format):
+    widget.get_by_role("button", name="Export").click()
+    with page.expect_download() as started:
+        widget.get_by_role("button", name=format).click()
+    return started.value.path().read_bytes()
+
+
+def assert_no_text_overflows(page):
+    overflowing = """boxes => boxes
+        .filter(box => box.scrollWidth > box.offsetWidth || box.scrollHeight > box.offsetHeight)
+        .map(box => box.innerText)"""
+    assert page.locator(".at-box").evaluate_all(overflowing) == []

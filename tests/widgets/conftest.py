@@ -1,0 +1,102 @@
+"""Real JupyterLab, started by `autograd-tutor lab` and driven by a browser."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import nbformat
+import pytest
+from driving import menu
+from playwright.sync_api import expect
+
+expect.set_options(timeout=60_000)
+
+
+def announced(folder):
+    """What the server says of itself, once it is listening. It writes that a moment earlier."""
+    try:
+        info = json.loads(next(folder.glob("jpserver-*.json")).read_text())
+        socket.create_connection(("localhost", info["port"])).close()
+    except (StopIteration, ValueError, OSError):
+        return None
+    return info
+
+
+@pytest.fixture(scope="session")
+def lab(browser, tmp_path_factory):
+    home = tmp_path_factory.mktemp("lab")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    environment = {name: value for name, value in os.environ.items() if name != "JUPYTER_TOKEN"}
+    command = [sys.executable, "-m", "tutor.cli", "lab", "--no-browser", str(home / "mes leçons")]
+    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    with (home / "log").open("w") as log:
+        server = subprocess.Popen(
+            [*command, "--allow-root", "--port", str(port), *offline],
+            env=environment | {name: str(home / name) for name in folders},
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        deadline = time.monotonic() + 90
+        while not (info := announced(home / "JUPYTER_RUNTIME_DIR")):
+            assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
+            time.sleep(0.2)
+        yield SimpleNamespace(**info)
+    finally:
+        server.terminate()
+        server.wait(60)
+
+
+@pytest.fixture
+def run_lesson(browser, lab):
+    # Tall, because JupyterLab does not draw the cells that are out of sight.
+    page = browser.new_page(viewport={"width": 1366, "height": 7000})
+    problems = []
+    page.on("pageerror", lambda error: problems.append(error.stack))
+    page.on(
+        "request",
+        lambda request: (
+            lab.url in request.url
+            or not request.url.startswith("http")
+            or problems.append(request.url)
+        ),
+    )
+
+    def run(name, widgets):
+        page.goto(
+            f"{lab.url}{f'lab/workspaces/{name[:-6]}/tree/{name}' if name else ''}?token={lab.token}"
+        )
+        expect(page.get_by_text("| Idle")).to_be_visible()
+        menu(page, "Run", "Run All Cells")
+        expect(page.locator(".at-root")).to_have_count(widgets)
+        expect(page.get_by_text("| Idle")).to_be_visible()
+        expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
+        return page, page.locator(".at-root")
+
+    yield run
+    page.close()
+    assert problems == []
+
+
+@pytest.fixture
+def run_cells(run_lesson, lab, request):
+    """Run a notebook made of these cells, which shows this many widgets."""
+
+    def run(cells, widgets):
+        name = f"{request.node.originalname}.ipynb"
+        notebook = nbformat.v4.new_notebook(
+            cells=list(map(nbformat.v4.new_code_cell, cells)),
+            metadata={"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+        )
+        nbformat.write(notebook, Path(lab.root_dir, name))
+        return run_lesson(name, widgets)
+
+    return run
