@@ -1,27 +1,27 @@
 """The widget that shows why integers have no gradient."""
 
 from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import traitlets
+from matplotlib.axes import Axes
 
-from tutor import Tensor
-from tutor.draw import assets, slope_figure
-from tutor.draw.palette import DARK, LIGHT
-from tutor.draw.slope_captions import columns
+from tutor.draw.palette import Palette
+from tutor.draw.plot import Caption
+from tutor.draw.slope_captions import slope_captions
+from tutor.draw.slope_figure import SlopeFigure
 from tutor.errors import InputError
 from tutor.explain.slopes import Probe, Study
-from tutor.files import PathLike, format_from_suffix, write_whole
-from widgets.base import STATIC, TutorWidget
+from widgets.controls import Checkbox, Control, Slider, multiples, stepped
 from widgets.form import FORMULA, Field
+from widgets.plot import PlotWidget, within
 
-H_RANGE = (0.001, 2.0)
-RATE_RANGE = (0.01, 1.0)
+WIDTHS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2)
+RATES = multiples(0.01, 0.01, 1)
+X_STEP = 0.05
 
 
-class DiscreteVsContinuous(TutorWidget):
+class DiscreteVsContinuous(PlotWidget[SlopeFigure]):
     """A function with a real input, with its output rounded, and with an integer input.
 
     `function` is a formula in one variable, or a function from a 0-d tensor to one number. `x`,
@@ -29,7 +29,8 @@ class DiscreteVsContinuous(TutorWidget):
     are synced traits.
     """
 
-    _esm = assets.script(STATIC / "discrete.js")
+    _alt = "Three plots of the function above plots of its slope."
+    _drag_hint = "Drag, or press ← and →, to move the point."
 
     x = traitlets.Float().tag(sync=True)
     h = traitlets.Float(1.0).tag(sync=True)
@@ -37,13 +38,9 @@ class DiscreteVsContinuous(TutorWidget):
     wiggle = traitlets.Bool().tag(sync=True)
     descent = traitlets.Bool().tag(sync=True)
 
-    _dark = traitlets.Bool().tag(sync=True)
-    _geometry = traitlets.Dict().tag(sync=True)
-    _frame = traitlets.Dict().tag(sync=True)
-
     def __init__(
         self,
-        function: str | Callable[[Tensor], Any] = "x^2 / 2",
+        function: str | Callable[[Any], Any] = "x^2 / 2",
         *,
         x: float | None = None,
         h: float = 1.0,
@@ -53,64 +50,62 @@ class DiscreteVsContinuous(TutorWidget):
         descent: bool = True,
     ) -> None:
         study = Study(function, span)
-        super().__init__(slope_figure.FORMATS)
+        super().__init__()
         self._study = study
-        self._ranges = {"x": (study.low, study.high), "h": H_RANGE, "rate": RATE_RANGE}
+        self._xs = multiples(X_STEP, study.low, study.high)
         # By default, off a whole number, so that columns 1 and 3 look at different points.
         self.x = round(study.low + 0.8 * (study.high - study.low), 1) if x is None else x
         self.h, self.rate, self.wiggle, self.descent = h, rate, wiggle, descent
         self._fields = [Field(FORMULA, function).plain()] if isinstance(function, str) else []
-        self._geometry = {"ranges": self._ranges, **slope_figure.geometry(study)}
-        self._rebuild()
-        self.observe(self._redraw, ["x", "h", "rate"])
-        self.observe(self._rebuild, ["wiggle", "descent", "_dark"])
+        self._show(redraw_on=["x", "h", "rate"], rebuild_on=["wiggle", "descent"])
 
-    def save(self, path: PathLike) -> Path:
-        """Write the figure and its captions as .svg, .pdf or .png."""
-        _, content = self._file(format_from_suffix(path, slope_figure.FORMATS))
-        return write_whole(path, content)
+    @traitlets.validate("x")
+    def _check_x(self, proposal: Any) -> float:
+        study = self._study
+        return within("x", proposal.value, study.low, study.high, "Pass a span that holds it.")
 
-    @traitlets.validate("x", "h", "rate")
+    @traitlets.validate("h", "rate")
     def _check_range(self, proposal: Any) -> float:
-        name, (low, high) = proposal.trait.name, self._ranges[proposal.trait.name]
-        if not low <= proposal.value <= high:
-            wider = " Pass a span that holds it." if name == "x" else ""
-            raise InputError(
-                f"{name} must be from {low:g} to {high:g}, not {proposal.value:g}.{wider}"
-            )
-        return float(proposal.value)
+        values = {"h": WIDTHS, "rate": RATES}[proposal.trait.name]
+        return within(proposal.trait.name, proposal.value, values[0], values[-1])
 
     @property
     def _probe(self) -> Probe:
         return Probe(self.x, self.h, self.rate)
 
-    def _rebuild(self, _change: object = None) -> None:
-        palette = DARK if self._dark else LIGHT
-        self._figure = slope_figure.SlopeFigure(
-            self._study, palette, wiggle=self.wiggle, descent=self.descent
-        )
-        self._redraw()
+    def _controls(self) -> list[Control]:
+        controls: list[Control] = [
+            Slider(self._study.variable, "x", self._xs),
+            Slider("h", "h", WIDTHS),
+            Checkbox("add sin(πx)", "wiggle"),
+            Checkbox("descent", "descent"),
+        ]
+        if self.descent:
+            controls.append(Slider("rate", "rate", RATES, below=True))  # beside its row
+        return controls
 
-    def _redraw(self, _change: object = None) -> None:
-        self._frame = {
-            "png": self._figure.png(self._probe),
-            "columns": [asdict(column) for column in columns(self._study, self._probe)],
-            "variable": self._study.variable,
-            "probe": asdict(self._probe),  # so that every change is answered by a new frame
-        }
+    def _build(self, palette: Palette) -> SlopeFigure:
+        return SlopeFigure(self._study, palette, wiggle=self.wiggle, descent=self.descent)
+
+    def _update(self, plot: SlopeFigure) -> None:
+        plot.draw_probe(self._probe)
+
+    def _captions(self) -> list[Caption]:
+        return slope_captions(self._study, self._probe, wiggle=self.wiggle, descent=self.descent)
+
+    def _drag(self, axes: Axes, x: float, y: float) -> None:
+        if self._plot.has_x_across(axes):
+            self.x = stepped(self._xs, x)
+
+    def _nudge(self, right: int, up: int) -> None:
+        self.x = stepped(self._xs, self.x, right)
 
     def _edit(self, texts: dict[str, str]) -> None:
         field = Field(FORMULA, texts[FORMULA])
         try:
-            self._study = Study(field.text, self._ranges["x"])
+            self._study = Study(field.text, (self._study.low, self._study.high))
         except InputError as error:
             field.blame(error)
         else:
             self._rebuild()
         self._fields = [field.plain()]
-
-    def _file(self, format: str) -> tuple[str, bytes]:
-        content = slope_figure.encode(
-            self._study, self._probe, format, wiggle=self.wiggle, descent=self.descent
-        )
-        return f"discrete_vs_continuous.{format}", content

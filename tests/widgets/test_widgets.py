@@ -63,7 +63,7 @@ def test_the_plot_redraws_and_keeps_its_last_good_function():
     before = plot._frame
     plot.h = 0.5
     assert plot._frame["png"] != before["png"]
-    assert "1.5 (left) and 2.5 (right)" in plot._frame["columns"][0]["slope"]
+    assert "1.5 (left) and 2.5 (right)" in plot._frame["captions"][0]["text"]
     assert "one variable" in edit(plot, "x*y")[FORMULA]
     plot.h = 1
     assert plot._frame["png"] == before["png"]

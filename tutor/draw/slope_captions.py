@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from tutor.draw.plot import Caption
 from tutor.explain.numerals import numeral
 from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Reading, Study, refusal
 
@@ -24,6 +25,15 @@ def columns(study: Study, probe: Probe) -> list[Column]:
         Column(_stairs(study, probe), _descent(study.stairs, study, probe)),
         Column(_dots(study, probe), _whole_descent(study, probe), refusal(n), _wiggle(study, n)),
     ]
+
+
+def slope_captions(study: Study, probe: Probe, *, wiggle: bool, descent: bool) -> list[Caption]:
+    said = columns(study, probe)
+    captions = [
+        Caption(f"({number})", each.slope + f"\n{each.descent}" * descent, each.error)
+        for number, each in enumerate(said, 1)
+    ]
+    return captions + [Caption("", said[-1].wiggle, wide=True)] * wiggle
 
 
 def say(number: float) -> str:

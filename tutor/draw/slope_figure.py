@@ -1,93 +1,53 @@
 """The matplotlib figure of a Study: a column for each way to see the function."""
 
-import io
-import textwrap
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.image import imsave
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from tutor.draw.curves import broken, cut, y_limits
-from tutor.draw.palette import LIGHT, Palette
-from tutor.draw.slope_captions import autograd_says, columns, say
-from tutor.explain.numerals import numeral
+from tutor.draw.palette import Palette
+from tutor.draw.plot import FONT_SIZE, Plot
+from tutor.draw.slope_captions import autograd_says, say
 from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Study, refusal
 
-FORMATS = ("svg", "pdf", "png")
 TITLES = ("(1) Real input", "(2) Real input, integer output", "(3) Integer input")
 
 # Lengths in inches.
-WIDTH, LEFT, COLUMN, GUTTER = 10.0, 0.72, 2.85, 0.3
+LEFT, COLUMN, GUTTER = 0.72, 2.85, 0.3
 HEADER = 0.82
 ROWS = ((1.8, 0.78), (1.3, 0.42), (0.9, 0.5))  # each row's height, and the space under it
-CAPTION_LINE = 0.175
-DPI = 170
-FONT_SIZE = 11
-CAPTION_COLUMNS = 41  # characters
 LONGEST_FORMULA = 28  # that fits in a title
 MOST_JUMPS_MARKED = 40
 
 
-class SlopeFigure:
+class SlopeFigure(Plot):
     """The curves are drawn once. Moving the probe redraws only what depends on it."""
 
-    def __init__(
-        self,
-        study: Study,
-        palette: Palette = LIGHT,
-        *,
-        wiggle: bool,
-        descent: bool,
-        footer: float = 0.0,
-    ) -> None:
-        self.study, self.palette, self.wiggle = study, palette, wiggle
-        self.secant_styles = {-1: (palette.green, "<", "--"), 1: (palette.blue, ">", "-")}
+    def __init__(self, study: Study, palette: Palette, *, wiggle: bool, descent: bool) -> None:
         rows = ROWS if descent else ROWS[:2]
-        self.height = HEADER + sum(map(sum, rows)) + footer
-        self.figure = Figure((WIDTH, self.height), DPI, facecolor=palette.paper)
-        self.canvas = FigureCanvasAgg(self.figure)
+        super().__init__(HEADER + sum(map(sum, rows)), palette)
+        self.study, self.wiggle = study, wiggle
+        self.secant_styles = {-1: (palette.green, "<", "--"), 1: (palette.blue, ">", "-")}
         self.axes: list[list[Axes]] = []
-        top = self.height - HEADER
+        top = HEADER
         for height, space in rows:
-            self.axes.append([self._add_axes(column, top, height) for column in range(3)])
-            top -= height + space
-        self._moving: list[Artist] = []
-        self._background: Any = None
+            self.axes.append([self._add_panel(column, top, height) for column in range(3)])
+            top += height + space
         self._draw_curves()
         self._draw_dots()
         self._label()
 
-    def png(self, probe: Probe) -> bytes:
-        if self._background is None:
-            self.canvas.draw()  # type: ignore[no-untyped-call]
-            self._background = self.canvas.copy_from_bbox(self.figure.bbox)  # type: ignore[no-untyped-call]
-        self.canvas.restore_region(self._background)  # type: ignore[no-untyped-call]
-        self.draw_probe(probe)
-        for artist in self._moving:
-            self.figure.draw_artist(artist)
-        image = io.BytesIO()
-        pixels = np.asarray(self.canvas.buffer_rgba())  # type: ignore[no-untyped-call]
-        imsave(image, pixels, format="png", pil_kwargs={"compress_level": 1})
-        return image.getvalue()
+    def has_x_across(self, axes: Axes) -> bool:
+        return axes in self.axes[0] + self.axes[1]
 
-    def _add_axes(self, column: int, top: float, height: float) -> Axes:
-        left, colours = column_left(column) / WIDTH, self.palette
-        box = (left, (top - height) / self.height, COLUMN / WIDTH, height / self.height)
-        axes = self.figure.add_axes(box, facecolor=colours.paper)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.spines[["left", "bottom"]].set_color(colours.line)
-        axes.tick_params(colors=colours.muted, labelsize=FONT_SIZE - 1, labelleft=column == 0)
+    def _add_panel(self, column: int, top: float, height: float) -> Axes:
+        axes = self.add_axes(LEFT + column * (COLUMN + GUTTER), top, COLUMN, height)
+        axes.tick_params(labelleft=column == 0)
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_formatter(lambda y, _: numeral(float(f"{y:.6g}")))
-        axes.set(xlim=x_limits(self.study), autoscale_on=False)
+        axes.set_xlim(x_limits(self.study))
         return axes
 
     def _draw_curves(self) -> None:
@@ -139,7 +99,7 @@ class SlopeFigure:
     def _label(self) -> None:
         colours, name = self.palette, self.study.variable
         typed = f" = {self.study.typed}" if 0 < len(self.study.typed) <= LONGEST_FORMULA else ""
-        words: dict[str, Any] = {"color": colours.ink, "size": FONT_SIZE, "parse_math": False}
+        words = self.words
         for axes, title, what in zip(
             self.axes[0], TITLES, (f"f({name}){typed}", f"round(f({name}))", "f(n)"), strict=True
         ):
@@ -172,20 +132,9 @@ class SlopeFigure:
             keys.append(
                 Line2D([], [], color=colours.purple, marker="D", ms=4, label=f"f + sin(π{name})")
             )
-        self.figure.legend(
-            handles=keys,
-            loc="upper center",
-            ncols=len(keys),
-            frameon=False,
-            fontsize=FONT_SIZE,
-            labelcolor=colours.ink,
-            borderaxespad=0.1,
-        )
+        self.add_legend(keys)
 
     def draw_probe(self, probe: Probe) -> None:
-        for artist in self._moving:
-            artist.remove()
-        self._moving = []
         study, n = self.study, self.study.nearest_whole(probe.x)
         spots = [
             (study.real, probe.x, probe.h),
@@ -199,7 +148,7 @@ class SlopeFigure:
                 # Once it has left the plot, the lines of a runaway path would only be bars.
                 low, high = x_limits(study)
                 path = path[: next((i + 1 for i, p in enumerate(path) if not low < p < high), None)]
-                self._moving += row[column].plot(path, "o-", color=self.palette.ink, ms=3.5, lw=1)
+                self._fleeting += row[column].plot(path, "o-", color=self.palette.ink, ms=3.5, lw=1)
 
     def _draw_point(self, column: int, curve: Curve, x: float, h: float) -> None:
         above, below, colours = self.axes[0][column], self.axes[1][column], self.palette
@@ -209,7 +158,7 @@ class SlopeFigure:
 
         def line(slope: float, start: float, end: float, **style: Any) -> None:
             if np.isfinite(slope):
-                self._moving += above.plot(
+                self._fleeting += above.plot(
                     [x + start, x + end], [value + slope * start, value + slope * end], **style
                 )
 
@@ -218,10 +167,10 @@ class SlopeFigure:
             low, high = below.get_ylim()
             shown = np.clip(slope, low + (high - low) / 20, high - (high - low) / 20)
             fill = style["color"] if shown == slope else colours.paper
-            self._moving += below.plot(x, shown, mfc=fill, clip_on=False, **style)
+            self._fleeting += below.plot(x, shown, mfc=fill, clip_on=False, **style)
 
         for axes in (above, below):
-            self._moving.append(axes.axvline(x, color=colours.line, lw=0.6))
+            self._fleeting.append(axes.axvline(x, color=colours.line, lw=0.6))
         if has_autograd:
             line(slope, -reach, reach, color=colours.orange, lw=4, alpha=0.45)
         secants = {side: curve.secant(x, side * h) for side in self.secant_styles}
@@ -235,11 +184,11 @@ class SlopeFigure:
                 ls=dashes,
                 lw=1.6,
             )
-            self._moving += above.plot(
+            self._fleeting += above.plot(
                 x + side * h, value + secants[side] * side * h, marker, color=colour, ms=7
             )
             mark(secants[side], color=colour, marker=marker, ms=9)
-        self._moving += above.plot(x, value, "o", color=colours.ink, mec=colours.paper, ms=8)
+        self._fleeting += above.plot(x, value, "o", color=colours.ink, mec=colours.paper, ms=8)
         if has_autograd:
             mark(slope, color=colours.orange, marker="o", ms=6, mec=colours.paper)
 
@@ -250,7 +199,7 @@ class SlopeFigure:
             "size": FONT_SIZE - 1,
             "ha": "center",
         }
-        self._moving += [
+        self._fleeting += [
             below.text(0.5, 1.2, readout, color=colours.ink, **words),
             below.text(
                 0.5,
@@ -263,37 +212,6 @@ class SlopeFigure:
         ]
 
 
-def column_left(column: int) -> float:
-    return LEFT + column * (COLUMN + GUTTER)
-
-
 def x_limits(study: Study) -> tuple[float, float]:
     margin = (study.high - study.low) * 0.05
     return study.low - margin, study.high + margin
-
-
-def geometry(study: Study) -> dict[str, Any]:
-    """Where the columns are, as fractions of the width, so that a click can be read as an x."""
-    edges = [(column_left(i) / WIDTH, (column_left(i) + COLUMN) / WIDTH) for i in range(3)]
-    return {"columns": edges, "limits": x_limits(study)}
-
-
-def encode(study: Study, probe: Probe, format: str, *, wiggle: bool, descent: bool) -> bytes:
-    """The figure with its captions under it, as a file."""
-    captions = []
-    for each in columns(study, probe):
-        error = each.error.partition("\n")[0]
-        paragraphs = filter(None, [each.slope, error, each.wiggle * wiggle, each.descent * descent])
-        captions.append("\n\n".join(textwrap.fill(text, CAPTION_COLUMNS) for text in paragraphs))
-    footer = (max(text.count("\n") for text in captions) + 2) * CAPTION_LINE
-    page = SlopeFigure(study, wiggle=wiggle, descent=descent, footer=footer)
-    page.draw_probe(probe)
-    for column, text in enumerate(captions):
-        corner = column_left(column) / WIDTH, (footer - 0.08) / page.height
-        page.figure.text(
-            *corner, text, va="top", size=9.5, color=LIGHT.ink, linespacing=1.3, parse_math=False
-        )
-    file = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):  # real text
-        page.figure.savefig(file, format=format, dpi=DPI, facecolor=LIGHT.paper)
-    return file.getvalue()

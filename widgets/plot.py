@@ -1,0 +1,249 @@
+"""What the plot widgets share: controls, a figure that the kernel draws, and its captions."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import traitlets
+from matplotlib.axes import Axes
+
+from tutor.draw import assets
+from tutor.draw.palette import DARK, LIGHT, Palette
+from tutor.draw.plot import FORMATS, Caption, Plot
+from tutor.errors import InputError
+from tutor.files import PathLike, format_from_suffix, write_whole
+from widgets.base import STATIC, TutorWidget
+from widgets.controls import Button, Control, Setting
+
+SLICE = 0.1  # seconds of long work between two frames
+
+APlot = TypeVar("APlot", bound=Plot)
+Progress = tuple[float, str]  # the part that is done, from 0 to 1, and the same in words
+
+
+class PlotWidget(TutorWidget, Generic[APlot]):
+    """A widget made of controls, a `Plot` and captions. A subclass needs no JavaScript.
+
+        class Wave(PlotWidget[WavePlot]):
+            _alt = "A sine wave."
+            phase = traitlets.Float().tag(sync=True)
+
+            def __init__(self):
+                super().__init__()
+                self._show(redraw_on=["phase"])
+
+            def _controls(self):
+                return [Slider("phase", "phase", multiples(0.1, 0, 6))]
+
+            def _build(self, palette):
+                return WavePlot(palette)
+
+            def _update(self, plot):
+                plot.line.set_ydata(np.sin(plot.xs + self.phase))
+
+            def _captions(self):
+                return [Caption("Phase.", f"The wave starts at {numeral(self.phase)}.")]
+
+    `_update`, `_captions` and `_controls` are called for each frame, in that order. Exporting
+    builds a second plot, so `_update` must draw the whole state, and change none of it.
+
+    State that is not a trait: call `_redraw()` or `_rebuild()` after changing it. Whatever comes
+    from the browser is answered by one frame anyway, and an InputError that it raises is shown.
+    `with self._one_frame():` makes one frame of several changes.
+
+    Text fields: set `_fields` to `Field(name, text).plain()` for each, and override `_edit`.
+
+    Dragging: set `_drag_hint`, and override both `_drag` and `_nudge`, its keyboard equivalent.
+
+    Long work: pass `_start` a generator that yields its `Progress` often. The browser shows a bar
+    and asks for one slice after another, each followed by a frame, so the controls stay alive.
+    Offer a `Button("Stop", self._stop, enabled=self._busy)`. `_finish()` needs no browser.
+    """
+
+    _esm = assets.script(STATIC / "plot.js")
+
+    _alt = ""  # what kind of picture it is; the captions say what it shows
+    _drag_hint = ""  # such as "Drag, or use the arrow keys, to move x."
+
+    _dark = traitlets.Bool().tag(sync=True)
+    _frame = traitlets.Dict().tag(sync=True)
+
+    def __init__(self) -> None:
+        super().__init__(FORMATS)
+        self._plot: APlot
+        self._work: Iterator[Progress] | None = None
+        self._progress: Progress = (0, "")
+        self._problem = self._ticket = ""
+        self._is_held = self._must_build = self._must_draw = False
+        # JupyterLab may deliver the browser's messages on another thread than the cells'.
+        self._lock = threading.RLock()
+
+    def save(self, path: PathLike) -> Path:
+        """Write the figure and its captions as .svg, .pdf or .png."""
+        _, content = self._file(format_from_suffix(path, FORMATS))
+        return write_whole(path, content)
+
+    # What a subclass provides
+
+    def _build(self, palette: Palette) -> APlot:
+        raise NotImplementedError
+
+    def _update(self, plot: APlot) -> None:
+        """Bring the moving artists up to date. The fleeting ones have been wiped."""
+        raise NotImplementedError
+
+    def _captions(self) -> Sequence[Caption]:
+        raise NotImplementedError
+
+    def _controls(self) -> Sequence[Control]:
+        return []
+
+    def _drag(self, axes: Axes, x: float, y: float) -> None:
+        """The pointer is down at this point of one of the plot's axes."""
+
+    def _nudge(self, right: int, up: int) -> None:
+        """The arrow keys were pressed so many times on the figure."""
+
+    # What a subclass calls
+
+    def _show(self, redraw_on: Sequence[str] = (), rebuild_on: Sequence[str] = ()) -> None:
+        """Draw the first frame, and another whenever one of these traits changes."""
+        self.observe(self._redraw, list(redraw_on))
+        self.observe(self._rebuild, [*rebuild_on, "_dark"])
+        self._rebuild()
+
+    def _redraw(self, _change: object = None) -> None:
+        with self._one_frame():
+            self._must_draw = True
+
+    def _rebuild(self, _change: object = None) -> None:
+        with self._one_frame():
+            self._must_build = self._must_draw = True
+
+    @contextmanager
+    def _one_frame(self) -> Iterator[None]:
+        with self._lock:
+            was_held, self._is_held = self._is_held, True
+            try:
+                yield
+            finally:
+                self._is_held = was_held
+                if self._must_draw and not was_held:
+                    self._draw()
+
+    @property
+    def _busy(self) -> bool:
+        return self._work is not None
+
+    def _start(self, work: Iterator[Progress]) -> None:
+        self._work, self._progress = work, (0, "")
+        self._redraw()
+
+    def _stop(self) -> None:
+        self._work = None
+        self._redraw()
+
+    def _finish(self) -> None:
+        """Do the rest of the work now. The kernel's interrupt stops it."""
+        while self._busy:
+            self._work_a_slice()
+
+    # The rest
+
+    def _work_a_slice(self) -> None:
+        with self._one_frame():
+            self._redraw()
+            work, deadline = self._work, time.monotonic() + SLICE
+            try:
+                for progress in work or ():
+                    self._progress = progress
+                    if self._work is not work or time.monotonic() > deadline:
+                        return
+            except BaseException:
+                self._work = None
+                raise
+            if self._work is work:
+                self._work = None
+
+    def _draw(self) -> None:
+        if self._must_build:
+            self._plot = self._build(DARK if self._dark else LIGHT)
+        self._must_build = self._must_draw = False
+        self._plot.wipe()
+        self._update(self._plot)
+        problem, self._problem = self._problem, ""
+        self._frame = {
+            "png": self._plot.png(),
+            "alt": self._alt,
+            "hint": self._drag_hint,
+            "captions": [asdict(caption) for caption in self._captions()],
+            "controls": [self._plain(control) for control in self._controls()],
+            "progress": self._progress if self._busy else None,
+            "problem": problem,
+            "ticket": self._ticket,
+        }
+
+    def _plain(self, control: Control) -> dict[str, Any]:
+        if isinstance(control, Setting):
+            return control.plain() | control.reading(getattr(self, control.trait))
+        return control.plain()
+
+    def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        with self._one_frame():
+            if message.get("kind") != "events":
+                super()._on_message(_widget, message, _buffers)
+                return
+            self._ticket = message.get("ticket", "")  # the browser sends no more until it is back
+            self._redraw()
+            for event in message["events"]:
+                try:
+                    self._on_event(event)
+                except InputError as error:
+                    self._problem = str(error)
+
+    def _on_event(self, event: dict[str, Any]) -> None:
+        # A control may have gone, or been disabled, since the browser showed it.
+        controls = [control for control in self._controls() if control.enabled]
+        match event:
+            case {"set": trait, "position": position}:
+                for control in controls:
+                    if isinstance(control, Setting) and control.trait == trait:
+                        setattr(self, trait, control.value_at(position))
+            case {"press": label}:
+                for control in controls:
+                    if isinstance(control, Button) and control.label == label:
+                        control.action()
+            case {"drag": [across, down]}:
+                if spot := self._plot.locate(across, down):
+                    self._drag(*spot)
+            case {"nudge": [right, up]}:
+                self._nudge(right, up)
+            case {"work": True}:
+                self._work_a_slice()
+
+    def _description(self) -> str:
+        paragraphs = (text for caption in self._captions() for text in caption.paragraphs())
+        return "\n".join([self._alt, *paragraphs])
+
+    def _still(self) -> bytes | None:
+        return bytes(self._frame["png"])
+
+    def _file(self, format: str) -> tuple[str, bytes]:
+        page = self._build(LIGHT)
+        self._update(page)
+        name = re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()
+        return f"{name}.{format}", page.encode(format, self._captions())
+
+
+def within(name: str, value: float, low: float, high: float, advice: str = "") -> float:
+    """For a trait's validator."""
+    if not low <= value <= high:
+        raise InputError(
+            f"{name} must be from {low:g} to {high:g}, not {value:g}. {advice}".strip()
+        )
+    return float(value)

@@ -1,0 +1,134 @@
+// A PlotWidget: its controls, the figure that the kernel draws, and the captions.
+
+import { el } from "../../tutor/draw/static/dom.js";
+import { controlBar } from "./controls.js";
+import { Listeners, exportMenu, form, tell } from "./shell.js";
+
+const LONGEST_WAIT = 3000; // milliseconds
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
+// Sends one message at a time. While the kernel draws, an event replaces the last one of its key.
+class Throttle {
+  constructor(model) {
+    this.model = model;
+    this.queued = new Map();
+    this.sent = new Map();
+  }
+
+  send(key, event) {
+    this.queued.delete(key);
+    this.queued.set(key, event);
+    if (!this.sent.size) this.flush();
+  }
+
+  holds(key) {
+    return this.queued.has(key) || this.sent.has(key);
+  }
+
+  answered(ticket) {
+    if (ticket === this.ticket) this.flush();
+  }
+
+  flush() {
+    clearTimeout(this.timer);
+    [this.sent, this.queued] = [this.queued, new Map()];
+    this.ticket = String(Math.random());
+    if (!this.sent.size) return;
+    this.timer = setTimeout(() => this.flush(), LONGEST_WAIT);
+    this.model.send({ kind: "events", events: [...this.sent.values()], ticket: this.ticket });
+  }
+}
+
+function figure(throttle) {
+  const image = el("img", { className: "at-figure", draggable: false });
+  const isDraggable = () => image.classList.contains("at-draggable");
+  let isDown = false;
+  image.onpointermove = (event) => {
+    if (isDown) throttle.send("drag", { drag: [event.offsetX / image.clientWidth, event.offsetY / image.clientHeight] });
+  };
+  image.onpointerdown = (event) => {
+    isDown = isDraggable() && event.button === 0;
+    if (isDown) image.setPointerCapture(event.pointerId);
+    image.onpointermove(event);
+  };
+  image.onlostpointercapture = () => (isDown = false);
+  image.addEventListener("keydown", (event) => {
+    if (!isDraggable() || !ARROWS[event.key]) return;
+    event.preventDefault();
+    event.stopPropagation();
+    const sofar = throttle.queued.get("nudge")?.nudge ?? [0, 0];
+    throttle.send("nudge", { nudge: ARROWS[event.key].map((step, i) => step + sofar[i]) });
+  });
+  const update = ({ png, alt, hint }) => {
+    URL.revokeObjectURL(image.src);
+    image.src = URL.createObjectURL(new Blob([png], { type: "image/png" }));
+    Object.assign(image, { alt: `${alt} The captions below describe it. ${hint}`.trim(), title: hint, tabIndex: hint ? 0 : -1 });
+    image.classList.toggle("at-draggable", Boolean(hint));
+  };
+  return { image, update };
+}
+
+function caption({ lead, text, error, wide }) {
+  const [first, ...rest] = text.split("\n");
+  const [refusal, ...advice] = error.split("\n");
+  const details = el("details", { className: "at-refusal", hidden: !error }, el("summary", {}, refusal), advice.join("\n"));
+  const paragraphs = [el("p", {}, el("b", {}, lead && `${lead} `), first), details, ...rest.map((each) => el("p", {}, each))];
+  return el(wide ? "section" : "div", { className: wide ? "at-wide-caption" : "" }, ...paragraphs);
+}
+
+function captionRow() {
+  const element = el("div", { className: "at-captions", "aria-live": "polite" });
+  let shown;
+  const update = ({ captions, progress }) => {
+    element.ariaBusy = String(Boolean(progress));
+    if (shown === JSON.stringify(captions)) return;
+    shown = JSON.stringify(captions);
+    element.style.setProperty("--at-columns", Math.max(1, captions.filter((each) => !each.wide).length));
+    element.replaceChildren(...captions.map(caption));
+  };
+  return { element, update };
+}
+
+function progressRow() {
+  const [bar, words] = [el("progress", { max: 1, "aria-label": "Progress" }), el("span")];
+  const element = el("div", { className: "at-progress" }, bar, words);
+  const update = ({ progress }) => {
+    element.hidden = !progress;
+    if (progress) [bar.value, words.textContent] = progress;
+  };
+  return { element, update };
+}
+
+function render({ model, el: host }) {
+  const listeners = new Listeners(model);
+  const throttle = new Throttle(model);
+  const above = controlBar("at-toolbar", throttle, exportMenu(model, listeners));
+  const below = controlBar("at-toolbar at-below", throttle);
+  const problem = el("div", { className: "at-problem at-plot-problem", role: "alert" });
+  const [picture, progress, captions] = [figure(throttle), progressRow(), captionRow()];
+  listeners.watch("_frame", () => {
+    const frame = model.get("_frame");
+    throttle.answered(frame.ticket);
+    above.update(frame.controls.filter((control) => !control.below));
+    below.update(frame.controls.filter((control) => control.below));
+    for (const part of [picture, progress, captions]) part.update(frame);
+    Object.assign(problem, { textContent: frame.problem, hidden: !frame.problem });
+    if (frame.progress && !throttle.sent.has("work")) throttle.send("work", { work: true });
+  });
+  const scroller = el("div", { className: "at-scroller" }, picture.image);
+  const parts = [above.element, problem, scroller, progress.element, below.element, captions.element];
+  host.append(el("div", { className: "at-root" }, form(model, listeners), ...parts));
+
+  const followTheme = () => tell(model, { _dark: document.body.dataset.jpThemeLight === "false" });
+  const themeWatcher = new MutationObserver(followTheme);
+  themeWatcher.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
+  followTheme();
+  return () => {
+    listeners.dispose();
+    themeWatcher.disconnect();
+    clearTimeout(throttle.timer);
+    URL.revokeObjectURL(picture.image.src);
+  };
+}
+
+export default { render };
