@@ -156,8 +156,9 @@ def run_backward(
     returned: dict[Edge, Tensor] = {}
     is_plain = all(seed.output._level is None and seed.grad._level is None for seed in seeds)
     observer = state.observer if is_plain else None
+    listener = state.observer if state.observer and state.observer.hears_rules else None
     # The rules are tensor ops too. Recording them is all that a second derivative takes.
-    with switched(grad_enabled=create_graph, observer=None):
+    with switched(grad_enabled=create_graph, observer=listener):
         if observer is not None:
             observer.pass_began(seeds, owed)
         for step in backward_steps(seeds, owed, idle):

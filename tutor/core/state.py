@@ -29,6 +29,8 @@ class Request(NamedTuple):
 class Observer:
     """The engine's one hook. Everything that draws or explains is built on these events."""
 
+    hears_rules = False  # whether `op_ran` goes on during a transform's backward pass
+
     def op_ran(
         self, op: Op, args: tuple[Any, ...], params: dict[str, Any], results: tuple[Tensor, ...]
     ) -> None:

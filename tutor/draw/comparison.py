@@ -8,6 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from tutor.draw.story import Story
+from tutor.errors import InputError
 from tutor.explain.findings.words import listed, numbers
 from tutor.explain.foreign import TOLERANCES
 from tutor.explain.snapshot import Snapshot
@@ -29,6 +30,11 @@ class Comparison:
     """Its steps are numbered as a story's are: 0 is the turn."""
 
     def __init__(self, left: Story, right: Story, labels: tuple[str, str]) -> None:
+        if left.sweep or right.sweep:
+            raise InputError(
+                "Compare lines up backward passes, and one of these traces is of forward mode. "
+                "Show that one with ForwardStepper."
+            )
         self._stories, self._labels = (left, right), [f"“{each}”" for each in labels]
         self._at = [left.first, right.first]
         self._moments: list[tuple[tuple[int, int], str, Boxes]] = []

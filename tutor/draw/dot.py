@@ -6,9 +6,9 @@ from itertools import groupby
 
 import graphviz
 
-from tutor.draw.narration import Caption
+from tutor.draw.equations import Caption
 from tutor.draw.palette import LIGHT
-from tutor.draw.richtext import ASIDE_SIZE, FONT_SIZE, Grid, Piece, Row, Style, Text, extent
+from tutor.draw.richtext import ASIDE_SIZE, BOLD, FONT_SIZE, Grid, Piece, Row, Style, Text, extent
 from tutor.draw.scene import Arrow, Box, Look, Scene
 
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"
@@ -18,7 +18,12 @@ CAPTION_WIDTH = 100  # characters
 EQUATION_WIDTH = 720  # points, past which the next side starts a new line
 SMALLEST_OP, LARGEST_ROUND_OP = 40, 48  # points across
 
-TEXT_COLOURS = {"value": LIGHT.blue, "grad": LIGHT.orange, "aside": LIGHT.muted}
+TEXT_COLOURS = {
+    "value": LIGHT.blue,
+    "grad": LIGHT.orange,
+    "tangent": LIGHT.green,
+    "aside": LIGHT.muted,
+}
 FILLS = {"leaf": LIGHT.blue_wash, "constant": LIGHT.panel, "node": LIGHT.orange_wash}
 # The colour and width of an outline or an arrow.
 STROKES = {
@@ -136,7 +141,7 @@ def _text(piece: Text, ink: str | None = None) -> str:
     printable = "".join(each if each.isprintable() else " " for each in piece.text) or " "
     # Graphviz reads \N and its kin even in an HTML label, and drops spaces at the ends.
     text = html.escape(printable.replace("\\", "\\\\")).replace(" ", "&#160;").replace("]", "&#93;")
-    if piece.style in ("name", "grad", "result"):
+    if piece.style in BOLD:
         text = f"<B>{text}</B>"
     size = ASIDE_SIZE if piece.style == "aside" else FONT_SIZE
     colour = ink or TEXT_COLOURS.get(piece.style, LIGHT.ink)

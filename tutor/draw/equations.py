@@ -19,10 +19,12 @@ from tutor.draw.story import Story
 from tutor.explain.numerals import has_two_parts, numeral
 from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Operation
+from tutor.explain.trace import Operation, Place
 
 SIDE = 6  # the most rows or columns that an equation writes out
 MOST_NUMBERS = 24  # that are filled into one formula
+MOST_EQUATIONS = 6  # in one step: a stack can have hundreds of parts
+TIMES = "tsτ𝑡"  # names for how far the inputs have moved along their tangents
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,21 @@ class Equation:
     sides: tuple[Row, ...]  # equal to each other: in symbols, in numbers, and worked out
 
 
+@dataclass(frozen=True)
+class Caption:
+    position: str
+    title: str
+    equations: tuple[Equation, ...] = ()
+    notes: tuple[str, ...] = ()
+    facts: tuple[str, ...] = ()  # autograd's bookkeeping
+    place: Place | None = None
+
+
 def derivative(story: Story, value: int) -> str:
+    """The label of a value's gradient, or in forward mode of its tangent."""
+    if story.sweep:
+        name = short(story.name(value))
+        return f"∂{name}/∂{story.mover}" if story.mover else f"d{name}/d{spare_name(story, TIMES)}"
     assert story.backward is not None
     output = short(story.name(story.backward.seeds[0].value))
     # Given a gradient to start from, backward differentiates a weighted sum of the result.
@@ -44,7 +60,7 @@ def derivative(story: Story, value: int) -> str:
 def in_symbols(story: Story, formula: str) -> Row:
     def piece(slot: str) -> Text:
         if slot.startswith("g"):
-            return Text(derivative(story, int(slot[1:])), "grad")
+            return Text(derivative(story, int(slot[1:])), "tangent" if story.sweep else "grad")
         return Text(short(story.name(int(slot))), "value")
 
     return filled(formula, piece)
@@ -60,9 +76,14 @@ def is_plain_seed(story: Story) -> bool:
     return not others and seed.size == 1 and not seed.is_complex and seed.low == 1
 
 
-def weighted_name(story: Story) -> str:
+def spare_name(story: Story, letters: str) -> str:
+    """The first that the user has not taken. The last is one that Python rewrites in a name."""
     names = {value.name for value in story.trace.values}
-    return next((name for name in "LJΦ" if name not in names), "𝓛")
+    return next((name for name in letters if name not in names), letters[-1])
+
+
+def weighted_name(story: Story) -> str:
+    return spare_name(story, "LJΦ𝓛")
 
 
 def operand(snapshot: Snapshot, style: Style) -> Text | Grid:
@@ -80,6 +101,8 @@ def worked_out(story: Story, target: Text, sign: str, formula: str, result: Snap
     )
 
     def piece(slot: str) -> Text | Grid:
+        if slot.startswith("g") and story.sweep:
+            return operand(story.tangents[int(slot[1:])], "tangent")
         if slot.startswith("g"):
             return operand(story.gradients[int(slot[1:])].numbers, "grad")
         snapshot = story.trace.values[int(slot)].numbers

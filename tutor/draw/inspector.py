@@ -33,11 +33,20 @@ def details(story: Story, index: int) -> Details:
     value = story.trace.values[index]
     op = story.trace.ops[story.producer[index]] if index in story.producer else None
     title: Row = (Text(value.name, "name"),)
+    if op:
+        title += (Text(" = "), *in_symbols(story, formula_of(op, index)))
+    computed = story.computed_at[story.producer[index]] if op else story.first
+    exhibits = [_exhibit(computed, "value", value.numbers, "value")]
+    place = op.place if op else None
+    if story.sweep:
+        if tangent := story.tangents.get(index):
+            exhibits.append(_exhibit(computed, derivative(story, index), tangent, "tangent"))
+        about = kind_of(value.numbers) + ("" if tangent else "; it has no tangent")
+        return Details(title, (about,), tuple(exhibits), place)
+
     facts = [
         f"{kind_of(value.numbers)}; requires_grad={value.requires_grad}, is_leaf={value.is_leaf}"
     ]
-    if op:
-        title += (Text(" = "), *in_symbols(story, formula_of(op, index)))
     if op and op.untracked:
         facts.append(why_untracked(story, op))
     elif op and value.requires_grad:
@@ -46,8 +55,6 @@ def details(story: Story, index: int) -> Details:
     if value.replaces is not None:
         facts.append("The tensor has been edited in place since it was first recorded.")
 
-    computed = story.computed_at[story.producer[index]] if op else story.first
-    exhibits = [_exhibit(computed, "value", value.numbers, "value")]
     gradient, number = story.gradients.get(index), story.runs_at.get(index, story.last)
     if gradient:
         why = "changed by a hook" if gradient.hooked else story.which_zero(index)
@@ -62,7 +69,7 @@ def details(story: Story, index: int) -> Details:
         facts.append("It is not a leaf, but retain_grad() keeps its gradient in .grad.")
     elif value.requires_grad and not value.is_leaf:
         facts.append("Only leaves keep a gradient: without retain_grad(), its .grad stays None.")
-    return Details(title, tuple(facts), tuple(exhibits), op.place if op else None)
+    return Details(title, tuple(facts), tuple(exhibits), place)
 
 
 def _exhibit(since: int, label: str, snapshot: Snapshot, style: Style) -> Exhibit:

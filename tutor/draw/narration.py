@@ -1,10 +1,11 @@
 """The caption of each step: a title, its equations, and the remarks that apply."""
 
 import re
-from dataclasses import dataclass
 
 from tutor.draw.equations import (
+    MOST_EQUATIONS,
     SIDE,
+    Caption,
     Equation,
     derivative,
     formula_of,
@@ -27,25 +28,16 @@ from tutor.draw.remarks import (
 )
 from tutor.draw.richtext import Text, filled, numbers, short
 from tutor.draw.story import Story
+from tutor.draw.sweep_narration import sweep_caption
 from tutor.explain.findings.words import listed
 from tutor.explain.foreign import UNKNOWN_RULE
 from tutor.explain.numerals import shape_text
-from tutor.explain.trace import Place, Step
-
-MOST_EQUATIONS = 6  # in one step: a stack can have hundreds of parts
-
-
-@dataclass(frozen=True)
-class Caption:
-    position: str
-    title: str
-    equations: tuple[Equation, ...] = ()
-    notes: tuple[str, ...] = ()
-    facts: tuple[str, ...] = ()  # autograd's bookkeeping
-    place: Place | None = None
+from tutor.explain.trace import Step
 
 
 def caption(story: Story, number: int) -> Caption:
+    if story.sweep:
+        return sweep_caption(story, story.sweep, number)
     if number == story.first:
         return _inputs(story)
     if number < 0:
@@ -157,7 +149,10 @@ def _turn(story: Story) -> Caption:
             else "The recorded code did not call backward()."
         ]
         if any(op.untracked == "transform" for op in story.trace.ops):
-            notes.append("A torch.func transform is not stepped through. autograd.grad is.")
+            notes.append(
+                "A torch.func transform is not stepped through here. autograd.grad is, and "
+                "ForwardStepper steps through forward mode (jvp)."
+            )
         return Caption("No backward pass", "There is no backward pass", notes=tuple(notes))
     name = listed(map(story.name, story.seeds))
     if is_plain_seed(story):

@@ -52,8 +52,9 @@ def html(trace: Trace, pass_index: int = 0, step: int | None = None) -> str:
         "finding": finding,
         "lessons": {lesson: f"{LESSON_FOLDER}/{quote(lesson)}" for lesson in LESSONS.values()},
     }
+    title = "Forward mode" if trace.is_forward_mode else "Backward pass"
     return TEMPLATE.format(
-        title=escape(", ".join(["Backward pass", *filter(None, trace.files[:1])])),
+        title=escape(", ".join([title, *filter(None, trace.files[:1])])),
         dark=DARK.paper,
         styles=assets.styles(),
         # Without a "<", no text of the user's can end the script element.

@@ -1,4 +1,4 @@
-"""The colours of every picture: data in grey, gradient in orange, leaves in blue."""
+"""The colours of every picture: data grey, gradients orange, tangents green, leaves blue."""
 
 from dataclasses import dataclass
 

@@ -65,3 +65,26 @@ COMPOSITES = {
     ("part",): "Entries that this view shows were edited in place, so its old history no longer "
     "holds. It gets a new one, as a part of the edited tensor.",
 }
+
+# Forward mode: how an op's tangent comes about, and why it may have none.
+FORWARD_RULES = {
+    "linear": "this op is linear, so tangents go through it just as values do",
+    "product": "by the product rule, each factor in turn is replaced by its tangent",
+    "elementwise": "each input contributes its tangent times the op's slope in that input",
+    "jacobian": "each incoming tangent is multiplied by the op's matrix of slopes",
+    "custom": "this is a custom Function, and the tangent is whatever its jvp returns",
+}
+NO_TANGENT = {
+    "integer": "{out} is {dtype}. Whole numbers cannot change by a small amount, so the tangent "
+    "stops here, and {out} counts as a constant from now on.",
+    "bool": "{out} is True or False, which cannot change by a small amount. The tangent stops "
+    "here, and {out} counts as a constant from now on.",
+    "detach": "{out} keeps the numbers and drops their tangent. It counts as a constant from now "
+    "on, although its numbers do depend on the inputs.",
+    "read out": "The numbers leave for Python or NumPy, and their tangent stays behind. What is "
+    "computed from them counts as a constant.",
+    "copied": "{out} is a new tensor. It has these numbers and not their tangents, so it counts as "
+    "a constant from now on.",
+    "marked": "This op passes no tangent on, so {out} counts as a constant from now on.",
+    "constant": "No input of this op has a tangent, so {out} is a constant too.",
+}

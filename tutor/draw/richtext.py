@@ -1,5 +1,6 @@
 """Text with styled pieces and small tables of numbers, for both Graphviz and the player."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,7 +12,8 @@ from tutor.explain.numerals import has_two_parts, numeral, shape_text
 from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot, thumbnail
 
-Style = Literal["plain", "name", "value", "grad", "result", "aside"]
+Style = Literal["plain", "name", "value", "grad", "tangent", "result", "aside"]
+BOLD = ("name", "grad", "tangent", "result")
 
 FONT_SIZE = 15
 ASIDE_SIZE = 13
@@ -122,7 +124,7 @@ def filled(formula: str, piece_for: Callable[[str], Text | Grid]) -> Row:
 
 def _misreads(before: str, text: str, after: str) -> bool:
     raised = bool(after) and after[0] in "^ᵀ[⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
-    if text.startswith("∂"):
+    if text.startswith("∂") or re.fullmatch(r"d.+/d\w", text):
         return raised or after.startswith(" /")
     follows_operator = bool(before) and not before.endswith(
         ("(", "[", ", ", "if ", "else ", "← ", "=")
@@ -156,7 +158,7 @@ def extent(rows: tuple[Row, ...]) -> tuple[float, float]:
 def _extent(piece: Piece) -> tuple[float, float]:
     if isinstance(piece, Text):
         size = ASIDE_SIZE if piece.style == "aside" else FONT_SIZE
-        weight = 1.07 if piece.style in ("name", "grad", "result") else 1.0
+        weight = 1.07 if piece.style in BOLD else 1.0
         return sum(map(_advance, piece.text)) * size * weight, size * 1.35
     assert isinstance(piece, Grid), "heat maps appear only in the inspector"
     columns = zip(*piece.rows, strict=True)

@@ -2,12 +2,19 @@
 
 Steps are numbered from the turn. Step 0 sets the result's own gradient, steps 1, 2, … are the
 backward nodes, and the forward pass counts up to the turn with negative numbers.
+
+A forward-mode pass has no turn. Step 0 is the inputs, steps 1, 2, … are the ops, and one more
+sums up.
 """
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
+from tutor.draw.richtext import short
 from tutor.errors import InputError
 from tutor.explain.names import numbered, stem_of
 from tutor.explain.trace import Finding, Share, Step, Trace
@@ -48,12 +55,13 @@ class Story:
         self.trace = self.recorded = trace
         self.pass_index, self.problem = pass_index, ""
         self._asked = asked = trace.passes[pass_index] if pass_index < len(trace.passes) else None
-        self.backward = asked if asked and asked.seeds else None
-        self.is_refused = asked is not self.backward
+        self.sweep = asked if asked and asked.direction == "forward" else None
+        self.backward = asked if asked and asked.seeds and not self.sweep else None
+        self.is_refused = asked is not (self.backward or self.sweep)
         self.error = asked.error if asked else trace.error
         self.steps = self.backward.steps if self.backward else ()
         self._findings = [x for x in trace.findings if page_of(trace, x) == pass_index]
-        self.ops = self._ops()
+        self.ops = [push.op for push in self.sweep.pushes] if self.sweep else self._ops()
         if len(self.ops) > MAX_OPS:
             self.problem = (
                 f"This graph has {len(self.ops):,} ops, and a picture can show {MAX_OPS}. Record a "
@@ -61,8 +69,10 @@ class Story:
             )
             if not (trace.findings or trace.error):  # which are worth showing by themselves
                 raise InputError(self.problem)
-            self.ops, self.backward, self.steps = [], None, ()
+            self.ops, self.backward, self.sweep, self.steps = [], None, None, ()
         self.first, self.last = -len(self.ops) - 1, len(self.steps)
+        if self.sweep:
+            self.first, self.last = 0, len(self.ops) + self.sweep.finished
 
         self.computed_at = {op: n for n, op in enumerate(self.ops, self.first + 1)}
         self.producer = {value: op for op in self.ops for value in trace.ops[op].outputs}
@@ -71,6 +81,9 @@ class Story:
         self.runs_at = {v: n for n, step in enumerate(self.steps, 1) for v in self.served(step)}
         # The finished gradient of each value that got one.
         self.gradients = self.returned | {x.value: x for step in self.steps for x in step.incoming}
+        self.tangents = {x.value: x.numbers for x in self.sweep.seeds} if self.sweep else {}
+        for push in self.sweep.pushes if self.sweep else ():
+            self.tangents |= {each.value: each.numbers for each in push.tangents}
         self.arrivals: dict[int, list[Arrival]] = defaultdict(list)
         for number, step in enumerate(self.steps, 1):
             for share in step.shares:
@@ -92,6 +105,19 @@ class Story:
             and not (value in self.gradients or value in self.arrivals or value in edited)
             and (trace.values[value].is_leaf or trace.values[value].replaces is None)
         ]
+
+    @cached_property
+    def mover(self) -> str:
+        """If a sweep moves just one real number, at speed 1: its name, such as x or x[2]."""
+        moving = [x for x in self.sweep.seeds if not x.numbers.is_zero] if self.sweep else []
+        moving = [each for each in moving if each.numbers.size]
+        if len(moving) != 1:
+            return ""
+        name, tangent = short(self.name(moving[0].value)), moving[0].numbers
+        if tangent.is_complex or tangent.size - tangent.zeros != 1 or tangent.entries.sum() != 1:
+            return ""
+        index = np.argwhere(tangent.entries)[0]
+        return f"{name}[{', '.join(map(str, index))}]" if tangent.shape else name
 
     def served(self, step: Step) -> tuple[int, ...]:
         """The values whose gradients a step's node takes."""
@@ -158,6 +184,9 @@ class Story:
 
         if self.problem:
             return []
+        if self.sweep:
+            results = self.sweep.outputs if self.sweep.finished else ()
+            return sorted({*touched(self.ops), *self.sweep.inputs, *results})
         shown = touched(self.ops) | set(self.runs_at) | set(self.arrivals) | self._subjects()
         if self.pass_index == 0:  # an input that nothing uses is worth seeing
             values = enumerate(self.trace.values)
@@ -181,10 +210,13 @@ class Story:
             or not isinstance(step, int)
             or not self.first <= step <= self.last
         ):
-            raise InputError(
-                f"There is no step {step!r}. The backward pass is steps 0 to {self.last}, and the "
-                f"forward pass is steps {self.first} to -1."
+            steps = (
+                f"The sweep is steps 0 to {self.last}."
+                if self.sweep
+                else f"The backward pass is steps 0 to {self.last}, and the forward pass is steps "
+                f"{self.first} to -1."
             )
+            raise InputError(f"There is no step {step!r}. {steps}")
         return step
 
     def name(self, value: int) -> str:

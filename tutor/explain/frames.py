@@ -29,7 +29,7 @@ PLAIN_CALLS = re.compile(
 CHORES = re.compile(
     r"(tutor|torch)\.(optim|nn|serialization|_tensor_str|utils\.data|cuda|random)\b"
 )
-ON_THE_USERS_BEHALF = "tutor.explain.capture"
+ON_THE_USERS_BEHALF = ("tutor.explain.capture", "tutor.explain.running", "tutor.explain.sweep")
 RELAY = "<recording>"
 MODULE_CALLS = ("__call__", "_wrapped_call_impl", "forward")
 
@@ -93,7 +93,7 @@ def caller() -> Caller:
     entry, role, is_ours = "", None, False
     while frame is not None and not is_users(frame):
         module, name = str(frame.f_globals.get("__name__")), frame.f_code.co_name
-        is_ours = is_ours or module == ON_THE_USERS_BEHALF
+        is_ours = is_ours or module in ON_THE_USERS_BEHALF
         if not is_ours and name != RELAY and (found := _role(module, name)):
             entry, role = name, found  # the outermost decides
         frame = frame.f_back

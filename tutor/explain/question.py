@@ -35,6 +35,11 @@ def why(trace: Trace, name: str, *, pass_index: int | None = None) -> str:
     """
     if not isinstance(trace, Trace) or not isinstance(name, str):
         raise InputError('Give a trace and the name of a variable, as in why(record(loss), "w").')
+    if trace.is_forward_mode:
+        raise InputError(
+            "This trace is of forward mode, which has tangents and no gradients. Ask about a "
+            "trace from record(...)."
+        )
     if pass_index is not None and not 0 <= pass_index < len(trace.passes):
         count = len(trace.passes)
         raise InputError(f"There is no pass {pass_index}: the trace has {count}, counted from 0.")

@@ -21,7 +21,10 @@ from tutor.explain.usercode import tensors_in
 from tutor.ops.edits import COPY
 from tutor.ops.op import Op
 
-IN_TRANSFORM = "A torch.func transform is neither stepped nor checked, as autograd.grad would be."
+IN_TRANSFORM = (
+    "A torch.func transform is neither stepped nor checked, as autograd.grad would be. To step "
+    "through forward mode (jvp), give the function to ForwardStepper."
+)
 PART_UNRECORDED = (
     "A pass went through a part of the graph that is not in the recording. Its steps are missing, "
     "so the shares that are shown may not add up to the gradients."

@@ -23,6 +23,8 @@ def summary(trace: Trace) -> str:
         return ""
     if not trace.values:
         return "" if trace.caveats else EMPTY
+    if trace.is_forward_mode:
+        return "This trace is of forward mode. Only backward passes are searched for surprises."
     passes = counted(
         trace.passes[-1].number + 1 if trace.passes else 0, "backward pass", "backward passes"
     )

@@ -22,7 +22,7 @@ from tutor.ops import choices, complexes, copies, powers, shapes
 from tutor.ops.op import Kind, Op
 
 
-class _RulePrinter(Observer):
+class RulePrinter(Observer):
     def __init__(self, terms: dict[Tensor, Term], grads: list[Term]) -> None:
         self.terms, self._grads = terms, grads
         self._pairs: dict[Tensor, Term] = {}  # complex values, by their view as pairs of reals
@@ -104,7 +104,7 @@ def _printed(
     incoming = [None if grad is None else grad._alias() for grad in step.grads]
     terms = {grad: term for grad, term in zip(incoming, grads, strict=True) if grad is not None}
     incoming_tensors = set(terms)
-    printer = _RulePrinter(terms, grads)
+    printer = RulePrinter(terms, grads)
     formulas = {}
     with switched(grad_enabled=False, observer=printer):
         known, grad = node.known(), node.incoming(incoming)

@@ -2,6 +2,7 @@
 
 Values and ops refer to each other by their position in `Trace.values` and `Trace.ops`. A formula
 is a string with slots: in "{g4} · cos({3})", `{3}` is value 3 and `{g4}` the gradient of value 4.
+In a forward-mode pass, `{g4}` is its tangent.
 """
 
 from __future__ import annotations
@@ -24,7 +25,9 @@ from tutor.kernels.jit import Array
 Untracked = Literal[
     "integer", "bool", "detach", "no_grad", "constant", "marked", "transform", "read out", "copied"
 ]
-Call = Literal["backward", "backward_to_inputs", "grad"]
+Call = Literal["backward", "backward_to_inputs", "grad", "jvp"]
+# How an op's tangent comes about. tutor/func/forward.py has the first four.
+ForwardRule = Literal["linear", "product", "elementwise", "jacobian", "custom"]
 Severity = Literal["error", "warning", "note"]
 
 
@@ -150,6 +153,34 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Contribution:
+    """What the tangent of one input adds to that of an op's result."""
+
+    position: int  # among the op's inputs
+    amount: Snapshot
+
+
+@dataclass(frozen=True)
+class Tangent:
+    value: ValueId
+    numbers: Snapshot
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Push:
+    """One op of a forward-mode pass. It has a rule, or is cut, or has failed."""
+
+    op: OpId
+    rule: ForwardRule | None = None
+    tangents: tuple[Tangent, ...] = ()  # of its results
+    contributions: tuple[Contribution, ...] = ()  # if the rule takes one input at a time
+    corner: Corner | None = None
+    cut: Untracked | None = None  # why its results have no tangent
+    problem: str = ""  # why its tangent cannot be computed, which ends the pass
+
+
+@dataclass(frozen=True)
 class Failure:
     kind: str
     message: str
@@ -165,9 +196,12 @@ class Failure:
 
 @dataclass(frozen=True)
 class Pass:
-    """One call of `backward` or `grad`. One that was refused has no seeds and no steps."""
+    """One call of `backward` or `grad`. One that was refused has no seeds and no steps.
 
-    direction: Literal["reverse"]
+    Or one sweep of forward mode. Its seeds are the inputs' tangents, and it has pushes for steps.
+    """
+
+    direction: Literal["reverse", "forward"]
     call: Call
     number: int  # among all the passes that the program ran, from 0
     ops_before: OpsBefore
@@ -182,6 +216,7 @@ class Pass:
     returned: tuple[Gradient, ...] = ()  # by autograd.grad
     finished: bool = False
     error: Failure | None = None
+    pushes: tuple[Push, ...] = ()
 
 
 EventKind = Literal[
@@ -281,13 +316,18 @@ class Trace:
             latest |= {original[gradient.value]: gradient.numbers for gradient in each.returned}
         return {self.values[value].name: grad.entries.copy() for value, grad in latest.items()}
 
+    @property
+    def is_forward_mode(self) -> bool:
+        return any(each.direction == "forward" for each in self.passes)
+
     def where(self, place: Place) -> str:
         file = self.files[place.source] if len(self.files) > 1 else ""
         return f"line {place.line}" + f" of {file}" * bool(file)
 
     def __repr__(self) -> str:
         problem = f"; {self.error.message.splitlines()[0]}" if self.error else ""
-        return f"<Trace of {len(self.ops)} ops and {len(self.steps)} backward steps{problem}>"
+        held = "their tangents" if self.is_forward_mode else f"{len(self.steps)} backward steps"
+        return f"<Trace of {len(self.ops)} ops and {held}{problem}>"
 
     def save(self, path: PathLike) -> None:
         """Write the trace as versioned JSON."""
@@ -315,6 +355,7 @@ class Trace:
             and all(earlier is None or earlier < index for earlier, index in replaced)
             and all(op.outputs for op in self.ops)
             and all(each.outputs and (each.seeds or not each.steps) for each in self.passes)
+            and all(each.seeds for each in self.passes if each.direction == "forward")
             and all(0 <= page < len(self.passes) for page in pages)
             and all(0 <= each.position < len(self.ops[each.op].inputs) for each in self.checks)
         )

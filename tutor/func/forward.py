@@ -26,11 +26,7 @@ class Forward(Level):
     def dual(self, primal: Tensor, tangent: Tensor | None) -> Tensor:
         wrapper = self.wrap(primal)
         if tangent is not None and primal.dtype.is_continuous:
-            if tangent.dtype is not primal.dtype:
-                tangent = apply(CAST, tangent, dtype=primal.dtype)
-            if tangent.shape != primal.shape:
-                tangent = tangent.expand(primal.shape)
-            wrapper._tangent = tangent
+            wrapper._tangent = shaped_like(primal, tangent)
         return wrapper
 
     def tangent(self, arg: Any) -> Tensor | None:
@@ -39,11 +35,10 @@ class Forward(Level):
     def run(self, op: Op, args: tuple[Any, ...], params: dict[str, Any]) -> Tensor:
         primals = tuple(map(self.unwrap, args))
         result = apply(op, *primals, **params)
-        with_rules = args[: len(op.rules)] if op.operands or not op.rules else args
-        tangents = list(map(self.tangent, with_rules))
+        tangents = list(map(self.tangent, with_rules(op, args)))
         if not result.dtype.is_continuous or all(each is None for each in tangents):
             return self.wrap(result)
-        return self.dual(result, _pushed(op, primals, params, result, tangents))
+        return self.dual(result, added(contributions(op, primals, params, result, tangents)))
 
     def run_function(self, function: Any, args: tuple[Any, ...]) -> Any:
         primals = tuple(map(self.unwrap, args))
@@ -75,17 +70,32 @@ def _or_zeros(tangent: Tensor | None, primal: Any) -> Any:
     return primal.new_zeros(primal.shape) if is_missing else tangent
 
 
-def _pushed(
+def shaped_like(primal: Tensor, tangent: Tensor) -> Tensor:
+    if tangent.dtype is not primal.dtype:
+        tangent = apply(CAST, tangent, dtype=primal.dtype)
+    return tangent if tangent.shape == primal.shape else tangent.expand(primal.shape)
+
+
+def with_rules(op: Op, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The operands whose tangents matter. An index or a mask has no rule."""
+    return args[: len(op.rules)] if op.operands or not op.rules else args
+
+
+def added(parts: dict[int | None, Tensor]) -> Tensor | None:
+    return reduce(Tensor.add, parts.values()) if parts else None
+
+
+def contributions(
     op: Op,
     primals: tuple[Any, ...],
     params: dict[str, Any],
     result: Tensor,
     tangents: list[Tensor | None],
-) -> Tensor | None:
-    """The tangent of an op's result."""
+) -> dict[int | None, Tensor]:
+    """What each operand adds to the result's tangent, by position. None is all of them at once."""
     if Kind.LINEAR in op.kind:  # a linear op is its own derivative
         moves = [0 if move is None else move for move in map(_or_zeros, tangents, primals)]
-        return apply(op, *moves, *primals[len(moves) :], **params)
+        return {None: apply(op, *moves, *primals[len(moves) :], **params)}
 
     def term(position: int, tangent: Tensor) -> Tensor | None:
         if Kind.PRODUCT in op.kind:  # the product rule
@@ -98,9 +108,8 @@ def _pushed(
             return None if share is None else share.conj()
         return _transposed(lambda grad: op.share(position, grad, known), result, tangent)
 
-    terms = [term(position, each) for position, each in enumerate(tangents) if each is not None]
-    present = [each for each in terms if each is not None]
-    return reduce(Tensor.add, present) if present else None
+    terms = {at: term(at, each) for at, each in enumerate(tangents) if each is not None}
+    return {at: each for at, each in terms.items() if each is not None}
 
 
 def _transposed(rule: Callable[[Tensor], Any], result: Tensor, tangent: Tensor) -> Tensor:

@@ -30,6 +30,8 @@ SEVERITIES = ("error", "warning", "note")
 
 def diagnose(trace: Trace) -> tuple[Finding, ...]:
     """What ended the program comes first, then by severity, and then what happened first."""
+    if trace.is_forward_mode:  # every finding is about gradients, and it has none
+        return ()
     facts = Facts(trace)
     drafts = [draft for family in FAMILIES for draft in family.drafts(facts)]
     drafts.sort(key=lambda x: (not x.is_fatal, SEVERITIES.index(x.finding.severity), x.when))

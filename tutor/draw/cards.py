@@ -1,0 +1,78 @@
+"""The boxes and arrows that every picture of values has, as they look while they are computed."""
+
+from tutor.draw.equations import in_symbols
+from tutor.draw.richtext import Grid, Row, Style, Text, fits, numbers, plain, short
+from tutor.draw.scene import Arrow, Box, Kind, Scene
+from tutor.draw.story import Story
+from tutor.explain.snapshot import Snapshot
+
+SIDE = 4  # the most rows or columns that a card writes out
+LONGEST_VECTOR = 30  # characters
+LONGEST_INLINE = 9  # a longer gradient goes under its label, which keeps the card narrow
+CUT_BY = {
+    "detach": "detached",
+    "no_grad": "made under no_grad",
+    "marked": "marked constant",
+    "transform": "inside torch.func",
+    "read out": "outside the graph",
+    "copied": "a new tensor",
+}
+
+
+def entries(snapshot: Snapshot, style: Style) -> Text | Grid:
+    return numbers(snapshot, style, SIDE if is_written_out(snapshot) else 0)
+
+
+def is_written_out(snapshot: Snapshot) -> bool:
+    piece = numbers(snapshot, "plain", SIDE)
+    return fits(snapshot, SIDE) and (isinstance(piece, Grid) or len(piece.text) <= LONGEST_VECTOR)
+
+
+def labelled(label: str, amount: Text | Grid, *more: Text) -> tuple[Row, ...]:
+    """A gradient or a tangent, on one row if it is short."""
+    heading = Text(f"{label} = ", amount.style)
+    if isinstance(amount, Grid) or len(amount.text) > LONGEST_INLINE:
+        return (heading,), (amount, *more)
+    return ((heading, amount, *more),)
+
+
+def asides(*texts: str) -> tuple[Row, ...]:
+    return tuple((Text(text, "aside"),) for text in texts)
+
+
+def value_card(story: Story, index: int, kind: Kind, below: tuple[Row, ...]) -> Box:
+    value = story.trace.values[index]
+    name = Text(short(value.name), "name")
+    rows = ((name, Text(" = "), entries(value.numbers, "plain")), *below)
+    card = Box(kind=kind, value=index)
+    if index in story.producer:
+        computed = story.computed_at[story.producer[index]]
+        card.show(story.first, "future", ((name,),))
+        card.show(computed, "forward", rows)
+        card.show(computed + 1, "plain")
+    else:
+        card.show(story.first, "plain", rows)
+    return card
+
+
+def add_op(
+    scene: Scene, story: Story, index: int, kind: Kind, below: tuple[Row, ...] = ()
+) -> tuple[Box, list[Arrow], dict[int, Arrow]]:
+    """Its box, the arrow from each input, and the arrow to each result. The cards come first."""
+    op, key = story.trace.ops[index], f"op{index}"
+    rows = ((Text(plain(in_symbols(story, op.symbol))),), *below)
+    box = scene.boxes[key] = Box(kind=kind, value=op.outputs[0])
+
+    def is_cut(value: int) -> bool:
+        return kind == "untracked-op" or scene.boxes[f"value{value}"].kind == "constant"
+
+    arrows_in = [Arrow(tail=f"value{x}", head=key, dashed=is_cut(x)) for x in op.inputs]
+    arrows_out = {x: Arrow(tail=key, head=f"value{x}", dashed=is_cut(x)) for x in op.outputs}
+    scene.arrows += [*arrows_in, *arrows_out.values()]
+
+    computed = story.computed_at[index]
+    for element in (box, *arrows_in, *arrows_out.values()):
+        element.show(story.first, "future", rows if element is box else ())
+        element.show(computed, "forward")
+        element.show(computed + 1, "plain")
+    return box, arrows_in, arrows_out

@@ -1,0 +1,221 @@
+"""The captions of forward mode: the direction, each op's value and tangent, and what that gave."""
+
+from tutor.draw.equations import (
+    MOST_EQUATIONS,
+    SIDE,
+    TIMES,
+    Caption,
+    Equation,
+    added_up,
+    as_term,
+    derivative,
+    formula_of,
+    spare_name,
+    worked_out,
+)
+from tutor.draw.phrases import FORWARD_RULES, GLOSSARY, NO_TANGENT
+from tutor.draw.remarks import MOST_ERROR_LINES
+from tutor.draw.richtext import Text, fits, numbers, plain, short
+from tutor.draw.story import Story
+from tutor.explain.findings.words import corner_sentence, listed
+from tutor.explain.snapshot import Snapshot
+from tutor.explain.trace import Operation, Pass, Push
+
+NOTHING_SAVED = "Nothing is saved for later: no pass comes back this way."
+
+
+def sweep_caption(story: Story, sweep: Pass, number: int) -> Caption:
+    if number == 0:
+        return _direction(story, sweep)
+    if number > len(sweep.pushes):
+        return _outcome(story, sweep)
+    push = sweep.pushes[number - 1]
+    op = story.trace.ops[push.op]
+    names = listed(map(story.name, op.outputs))
+    tangents = {each.value: each for each in push.tangents}
+    equations = []
+    for index in op.outputs:
+        value = story.trace.values[index]
+        name = Text(short(value.name), "name")
+        equations.append(worked_out(story, name, "=", formula_of(op, index), value.numbers))
+        if tangent := tangents.get(index):
+            label = Text(derivative(story, index), "tangent")
+            equations.append(worked_out(story, label, "=", tangent.formula, tangent.numbers))
+    if push.problem:
+        title = f"The tangent of {names} cannot be computed, which ends the sweep"
+        notes = push.problem.splitlines()[:MOST_ERROR_LINES]
+    elif push.tangents:
+        its = "its tangent" if len(op.outputs) == 1 else "their tangents"
+        title, notes = f"{names} and {its}: {_rule(op, push)}", _notes(story, op, push)
+    else:
+        made = story.trace.values[op.outputs[0]]
+        title = f"{names} get{'s' * (len(op.outputs) == 1)} no tangent"
+        reason = NO_TANGENT.get(push.cut or "", NO_TANGENT["marked"])
+        notes = [reason.format(out=made.name, dtype=made.numbers.dtype)]
+    return Caption(
+        f"Sweep, step {number} of {len(sweep.pushes)}",
+        title,
+        tuple(equations[:MOST_EQUATIONS]),
+        tuple(notes),
+        (NOTHING_SAVED,) * bool(push.tangents),
+        op.place,
+    )
+
+
+def _stated(story: Story, values: list[int]) -> tuple[Equation, ...]:
+    return tuple(
+        Equation(
+            (Text(derivative(story, value), "tangent"),),
+            "=",
+            ((numbers(story.tangents[value], "result", SIDE),),),
+        )
+        for value in values[:MOST_EQUATIONS]
+    )
+
+
+def _text(amount: Snapshot) -> str:
+    return plain((numbers(amount, "plain", SIDE),))
+
+
+def _direction(story: Story, sweep: Pass) -> Caption:
+    moving = [seed for seed in sweep.seeds if not seed.numbers.is_zero]
+    if mover := story.mover:
+        title = f"Forward mode asks how fast every value moves when {mover} does"
+        has_others = sum(seed.numbers.size for seed in sweep.seeds) > 1
+        notes = [
+            f"That rate is the value's tangent. The tangent of {mover} itself is 1"
+            + (
+                ", and the other numbers that go in hold still, so theirs is 0." * has_others or "."
+            ),
+            f"Every label ends in ∂{mover}: one input, all the values. A backward pass has it the "
+            "other way round: one result on top, all the values below.",
+        ]
+    else:
+        t = spare_name(story, TIMES)
+        paths = listed(
+            f"{story.name(seed.value)} + {as_term(_text(seed.numbers))}·{t}".replace("+ −", "− ")
+            if fits(seed.numbers, SIDE)
+            else f"{story.name(seed.value)} + {derivative(story, seed.value)}·{t}"
+            for seed in moving
+        )
+        title = "Forward mode asks how fast every value moves when the inputs do"
+        notes = [
+            f"Let {t} be time, and move to {paths}. The tangent of a value is its speed at "
+            f"{t} = 0, written d…/d{t}."
+            if moving
+            else "Every input has the tangent 0, so nothing moves. Give one of them the tangent 1."
+        ]
+    if whole := [story.name(x) for x in sweep.inputs if x not in story.tangents]:
+        notes.append(
+            f"Whole numbers cannot move a little, so there is no tangent for {listed(whole)}."
+        )
+    equations = _stated(story, [seed.value for seed in sweep.seeds])
+    return Caption("Start", title, equations, tuple(notes))
+
+
+def _rule(op: Operation, push: Push) -> str:
+    if push.rule != "elementwise" or len(push.contributions) > 1:
+        return FORWARD_RULES[str(push.rule)]
+    if push.tangents[0].formula == "0":
+        return "this op is flat here, so the tangent is 0 whatever comes in"
+    # An op's own sentence serves both directions, unless it speaks of the gradient.
+    is_neutral = op.sentence.startswith("the slope of") and "gradient" not in op.sentence
+    return op.sentence if is_neutral else "the incoming tangent is multiplied by the op's slope"
+
+
+def _notes(story: Story, op: Operation, push: Push) -> list[str]:
+    notes, result = [], push.tangents[0]
+    names = list(map(story.name, op.inputs))
+    if len(push.contributions) > 1:
+        notes.append(_sum_of_contributions(names, push))
+    if still := [story.name(x) for x in dict.fromkeys(op.inputs) if x not in story.tangents]:
+        notes.append(
+            f"Nothing comes from {listed(still, ' or ')}: without a tangent, a value is a constant."
+        )
+    if push.corner:
+        notes.append(corner_sentence(push.corner, names, op.elementwise))
+    if story.trace.values[result.value].numbers.not_finite:
+        notes.append(
+            f"{story.name(result.value)} is not finite, so its tangent is not a true slope."
+        )
+    for each in push.contributions:
+        incoming = story.tangents[op.inputs[each.position]]
+        if each.amount.not_finite and not incoming.not_finite:
+            note = f"The slope in {names[each.position]} is not finite here."
+            zero = " Even a tangent of 0 does not stop that: 0 times ∞ or NaN is NaN."
+            notes.append(note + zero * bool(incoming.zeros))
+    notes += [meaning for word, meaning in GLOSSARY.items() if f"{word}(" in result.formula]
+    return list(dict.fromkeys(notes))
+
+
+def _sum_of_contributions(names: list[str], push: Push) -> str:
+    total = push.tangents[0].numbers
+    if len(total.shape) > 1 or not fits(total, SIDE) or len(push.contributions) > 3:
+        return "The contributions of the inputs add up, entry by entry."
+    is_twice = len(names) == 2 and names[0] == names[1]
+    sources = ["the left", "the right"] if is_twice else names
+    amounts = added_up(
+        f"{as_term(_text(each.amount))} (from {sources[each.position]})"
+        for each in push.contributions
+    )
+    return f"The contributions add up: {amounts} = {_text(total)}."
+
+
+def _outcome(story: Story, sweep: Pass) -> Caption:
+    outputs = list(dict.fromkeys(sweep.outputs))
+    columns = sum(seed.numbers.size for seed in sweep.seeds)
+    rows = sum(story.trace.values[value].numbers.size for value in outputs)
+    involved = (story.trace.values[value].numbers for value in (*sweep.inputs, *outputs))
+    is_complex = any(each.is_complex for each in involved)
+    if story.mover:
+        title, notes = "One sweep gives one column of the Jacobian", [_column(story, sweep, rows)]
+    else:
+        title = "One sweep gives the Jacobian times the direction"
+        notes = [
+            "That is the sum of the Jacobian's columns, each weighted by the tangent of its input. "
+            "For one column alone, give one number the tangent 1 and the rest 0. Another "
+            "direction needs another sweep."
+        ]
+    if not is_complex and rows and columns:
+        notes.append(
+            f"The Jacobian is {rows:,} × {columns:,}. Forward mode takes a sweep for each column "
+            f"({columns:,}), and reverse mode a backward pass for each row ({rows:,})."
+        )
+    if still := [story.name(value) for value in outputs if value not in story.tangents]:
+        notes.append(f"No tangent reaches {listed(still, ' or ')}, for which jvp returns zeros.")
+    if cuts := _cuts_before(story, sweep):
+        notes.append(
+            f"The tangent was cut at {listed(cuts)}. Whatever the inputs change by that way is "
+            "not counted."
+        )
+    moved = [value for value in outputs if value in story.tangents]
+    return Caption("Sweep, end", title, _stated(story, moved), tuple(notes))
+
+
+def _column(story: Story, sweep: Pass, rows: int) -> str:
+    slopes = (
+        "the slope of the result" if rows == 1 else f"the slopes of all {rows:,} output numbers"
+    )
+    others = []
+    for seed in sweep.seeds:
+        name, is_mover = story.name(seed.value), not seed.numbers.is_zero
+        if seed.numbers.size > is_mover:
+            entry = f"each {'other ' * is_mover}entry of " * (seed.numbers.size > 1)
+            others.append(entry + name)
+    rest = (
+        f"Another input needs another sweep: one for {listed(others, ' and one for ')}."
+        if others
+        else "There is no other input here. Each further one would need another sweep."
+    )
+    return f"It holds {slopes} with respect to {story.mover}. {rest}"
+
+
+def _cuts_before(story: Story, sweep: Pass) -> list[str]:
+    """The values that move with the inputs and went into a result, but not with their tangent."""
+    used, cuts = set(sweep.outputs), []
+    for push in reversed(sweep.pushes):
+        op = story.trace.ops[push.op]
+        if not used.isdisjoint(op.outputs):
+            used.update(op.inputs)
+            cuts += [story.name(op.outputs[0])] * (push.cut in ("detach", "read out", "copied"))
+    return cuts[::-1]
