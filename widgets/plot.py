@@ -19,6 +19,7 @@ from tutor.errors import InputError
 from tutor.files import PathLike, format_from_suffix, write_whole
 from widgets.base import STATIC, TutorWidget
 from widgets.controls import Button, Control, Setting
+from widgets.form import FORMULA, Field
 
 SLICE = 0.1  # seconds of long work between two frames
 
@@ -238,6 +239,28 @@ class PlotWidget(TutorWidget, Generic[APlot]):
         self._update(page)
         name = re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()
         return f"{name}.{format}", page.encode(format, self._captions())
+
+
+class FormulaPlot(PlotWidget[APlot]):
+    """A plot of a function. One that is given as a formula can be retyped."""
+
+    def __init__(self, function: object) -> None:
+        super().__init__()
+        self._fields = [Field(FORMULA, function).plain()] if isinstance(function, str) else []
+
+    def _take(self, function: str) -> None:
+        """Raise an InputError, and keep the last good function, if this one will not do."""
+        raise NotImplementedError
+
+    def _edit(self, texts: dict[str, str]) -> None:
+        field = Field(FORMULA, texts[FORMULA])
+        try:
+            self._take(field.text)
+        except InputError as error:
+            field.blame(error)
+        else:
+            self._rebuild()
+        self._fields = [field.plain()]
 
 
 def within(name: str, value: float, low: float, high: float, advice: str = "") -> float:

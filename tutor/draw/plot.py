@@ -12,11 +12,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.image import imsave
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from tutor.draw.palette import Palette
+from tutor.draw.png import FrameEncoder
 from tutor.explain.numerals import numeral
 
 FORMATS = ("svg", "pdf", "png")
@@ -57,6 +59,7 @@ class Plot:
         self._moving: list[Artist] = []
         self._fleeting: list[Artist] = []
         self._background: Any = None
+        self._encoder = FrameEncoder()
 
     def add_axes(self, left: float, top: float, width: float, height: float) -> Axes:
         """In inches from the top left corner. Set its limits: they do not follow the data."""
@@ -88,6 +91,15 @@ class Plot:
         self._moving.append(artist)
         return artist
 
+    def line(self, axes: Axes, marks: str = "-", **style: Any) -> Line2D:
+        """A moving line, empty until its `set_data`."""
+        return self.moving(axes.plot([], [], marks, **style)[0])
+
+    def text(self, axes: Axes, across: float, up: float, **style: Any) -> Text:
+        """Moving words, placed in fractions of the axes. Each costs as much as twenty lines."""
+        style = {**self.words, "ha": "center", "transform": axes.transAxes, **style}
+        return self.moving(axes.text(across, up, "", **style))
+
     def fleeting(self, *artists: Artist) -> None:
         """Draw them, over the moving ones, until the next `wipe`."""
         self._fleeting += artists
@@ -111,10 +123,7 @@ class Plot:
         for artist in changing:
             artist.set_visible(True)
             self.figure.draw_artist(artist)
-        image = io.BytesIO()
-        pixels = np.asarray(self.canvas.buffer_rgba())
-        imsave(image, pixels, format="png", pil_kwargs={"compress_level": 1})
-        return image.getvalue()
+        return self._encoder.encode(np.asarray(self.canvas.buffer_rgba()))
 
     def locate(self, across: float, down: float) -> tuple[Axes, float, float] | None:
         """The axes at these fractions of the picture, and the point in their coordinates."""

@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 
 from tutor.draw.plot import Caption
+from tutor.explain.limits import Limit, correct_digits, limit_at
 from tutor.explain.numerals import numeral
+from tutor.explain.sampling import Sampler
 from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Reading, Study, refusal
 
 NOISE = 1e-12
@@ -55,31 +57,35 @@ def _autograd(reading: Reading) -> str:
     return f"Autograd gives {autograd_says(reading)}."
 
 
+def no_slope(limit: Limit, at: str, name: str = "f") -> str:
+    """Why no slope was found."""
+    return {
+        "no value": f"{name} has no finite value at {at}, so it has no slope there.",
+        "coarse": f"{name} rounds its result to less than float64, too coarsely for secants to "
+        "find its slope. Remove the cast, or call .double() on the tensors that it uses.",
+        "edge": f"{name} is undefined just beside {at}, so secants cannot close in from both "
+        "sides.",
+        "jump": f"{name} jumps at {at}. A secant across the jump steepens without end: no slope "
+        "exists.",
+        "unsettled": f"The secants at {at} have not settled even at h = 0.0000001.",
+        "kink": f"{name} has a kink at {at}: secants settle on {_limit(limit.left)} from the left "
+        f"and {_limit(limit.right)} from the right, so no slope exists.",
+    }[limit.shape]
+
+
+def autograd_without_slope(limit: Limit, reading: Reading) -> str:
+    if limit.shape == "no value":
+        return ""
+    is_convention = math.isfinite(reading.slope) and limit.shape != "coarse"
+    return f" {_autograd(reading)}" + " That comes from its rules, not a limit." * is_convention
+
+
 def _real(study: Study, probe: Probe) -> str:
-    curve, x = study.real, probe.x
-    reading, at = curve.read(x), f"{study.variable} = {say(x)}"
-    if not math.isfinite(reading.value):
-        return f"f has no finite value at {at}, so it has no slope there."
-    left, right = curve.side(x, -1), curve.side(x, 1)
-    if not (left.defined and right.defined):
-        finding = f"f is undefined just beside {at}, so secants cannot close in from both sides."
-    elif left.jumps or right.jumps:
-        finding = (
-            f"f jumps at {at}. A secant across the jump steepens without end: no slope exists."
-        )
-    elif not (left.settled and right.settled):
-        finding = f"The secants at {at} have not settled even at h = 0.0000001."
-    elif not curve.same_slope(x, left.slope, right.slope):
-        finding = (
-            f"f has a kink at {at}: secants settle on {_limit(left.slope)} from the left and "
-            f"{_limit(right.slope)} from the right, so no slope exists."
-        )
-    else:
-        return _smooth(curve, probe, (left.slope + right.slope) / 2, at)
-    convention = reading.tracked and math.isfinite(reading.slope)
-    return (
-        f"{finding} {_autograd(reading)}" + " That comes from its rules, not a limit." * convention
-    )
+    curve, at = study.real, f"{study.variable} = {say(probe.x)}"
+    limit = limit_at(curve, probe.x)
+    if limit.shape == "smooth":
+        return _smooth(curve, probe, (limit.left + limit.right) / 2, at)
+    return no_slope(limit, at) + autograd_without_slope(limit, curve.read(probe.x))
 
 
 def _limit(slope: float) -> str:
@@ -187,3 +193,20 @@ def _whole_descent(study: Study, probe: Probe) -> str:
     if step == 0:
         return f"{opening} {stop}: the gradient there is 0."
     return f"{opening} {stop}: the step of {numeral(step)} is lost in the rounding."
+
+
+def digits_of(estimate: float, slope: float, doubt: float) -> str:
+    """How right an estimate is, such as "3 correct digits". `slope` may be off by `doubt`."""
+    if abs(slope) <= doubt:  # 0 has no digits to get right
+        return "exact" if estimate == slope else f"off by {numeral(abs(estimate - slope), 2)}"
+    if estimate == slope:
+        return "every digit correct"
+    digits = min(correct_digits(estimate, slope), correct_digits(slope + doubt, slope))
+    return f"{digits or 'no'} correct digit{'s' * (digits > 1)}"
+
+
+def raised(sampler: Sampler) -> str:
+    """A sentence on the function's latest exception, if it has raised one."""
+    if (error := sampler.last_error) is None:
+        return ""
+    return f" It raised {type(error).__name__}: {error}".partition("\n")[0]

@@ -1,0 +1,79 @@
+"""A real loss over the complex plane: its values, autograd's gradients, and descent."""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tutor.errors import InputError
+from tutor.explain.limits import Limit, limit_at
+from tutor.explain.sampling import Function, Sampler
+from tutor.explain.slopes import Curve
+from tutor.kernels.jit import Array
+
+STEPS = 12
+CONTOUR_SAMPLES, ARROWS = 81, 12  # along each side
+NO_GRADIENT = complex(math.nan, math.nan)
+
+
+class Loss(Sampler):
+    if_complex = (
+        "The loss must be real, and this one is complex. Complex numbers have no order, so there "
+        "is no downhill to follow. Return .abs() ** 2 of it, or its .real."
+    )
+
+
+class Spot(NamedTuple):
+    z: complex
+    loss: float
+    grad: complex  # NaN if there is none
+    tracked: bool
+
+
+class Landscape:
+    """Over the square whose real and imaginary parts both run through `span`."""
+
+    def __init__(self, function: Function, low: float, high: float) -> None:
+        if not callable(function):
+            raise InputError(
+                "Pass a Python function of a complex tensor, such as "
+                "lambda z: (z - 1j).abs() ** 2. Typed formulas have no complex numbers."
+            )
+        self.low, self.high = low, high
+        self.loss = Loss(function, "complex128")
+        self.ticks = np.linspace(low, high, CONTOUR_SAMPLES)
+        self.losses = self.loss.values(_square(self.ticks).ravel()).reshape(len(self.ticks), -1)
+        if not np.isfinite(self.losses).any():
+            raise self.loss.no_value(f"with both parts of z from {low:g} to {high:g}")
+        middles = low + (np.arange(ARROWS) + 0.5) * (high - low) / ARROWS
+        self.field = [self.spot(z) for z in _square(middles).ravel().tolist()]
+
+    def spot(self, z: complex) -> Spot:
+        loss, grad = self.loss.value_and_gradient(z)
+        has_grad = grad is not None and math.isfinite(loss)
+        return Spot(z, loss, complex(grad) if has_grad else NO_GRADIENT, grad is not None)
+
+    def slopes(self, z: complex) -> tuple[Limit, Limit]:
+        """∂L/∂x and ∂L/∂y, from the loss's values alone."""
+        across = Curve(lambda x: self.loss(x + 1j * z.imag), engine=self.loss.engine)
+        upward = Curve(lambda y: self.loss(z.real + 1j * y), engine=self.loss.engine)
+        return limit_at(across, z.real), limit_at(upward, z.imag)
+
+    def descend(self, z: complex, rate: float, conjugate: bool) -> list[Spot]:
+        """Autograd's gradient has the conjugate built in. Conjugating it takes that away."""
+        path = [self.spot(z)]
+        while len(path) <= STEPS:
+            grad = path[-1].grad
+            z -= rate * (grad if conjugate else grad.conjugate())
+            if not cmath.isfinite(z):
+                break
+            path.append(self.spot(z))
+        return path
+
+    def holds(self, z: complex) -> bool:
+        return self.low <= z.real <= self.high and self.low <= z.imag <= self.high
+
+
+def _square(ticks: Array) -> Array:
+    return ticks[None, :] + 1j * ticks[:, None]

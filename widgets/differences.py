@@ -1,0 +1,97 @@
+"""The widget that shows why autograd does not use finite differences."""
+
+import math
+from functools import lru_cache, partial
+from typing import Any
+
+import traitlets
+from matplotlib.axes import Axes
+
+from tutor.draw.difference_captions import difference_captions
+from tutor.draw.difference_figure import LOG_WIDTHS, DifferenceFigure
+from tutor.draw.palette import Palette
+from tutor.draw.plot import Caption
+from tutor.errors import InputError
+from tutor.explain.differences import WIDTHS, Sweep
+from tutor.explain.sampling import FLOATS, Function, of_one_variable
+from tutor.explain.slopes import Curve
+from widgets.controls import Choice, Control, Slider, multiples, nearest, stepped
+from widgets.plot import FormulaPlot, within
+
+LARGEST_X = 1e6
+X_STEP, X_REACH = 0.05, 3  # of the slider
+
+
+class FiniteDifferences(FormulaPlot[DifferenceFigure]):
+    """The error of forward and central differences against their width, and autograd's.
+
+    `function` is a formula in one variable, or a function from a 0-d tensor to one number. `x`,
+    the width `h` and `dtype` ("float16", "float32" or "float64") are synced traits.
+    """
+
+    _alt = "A log-log plot of the error of finite differences against h, beside their secants."
+    _drag_hint = "Drag, or press ← and →, to change h."
+
+    x = traitlets.Float(1.0).tag(sync=True)
+    h = traitlets.Float(0.01).tag(sync=True)
+    dtype = traitlets.Any("float64").tag(sync=True)
+
+    def __init__(
+        self,
+        function: str | Function = "sin(x)",
+        *,
+        x: float = 1.0,
+        h: float = 0.01,
+        dtype: str = "float64",
+    ) -> None:
+        super().__init__(function)
+        self.x, self.h, self.dtype = x, h, dtype
+        middle = 0 if abs(self.x) <= X_REACH else round(self.x)
+        self._xs = multiples(X_STEP, middle - X_REACH, middle + X_REACH)
+        self._take(function)
+        self._show(redraw_on=["x", "h", "dtype"])
+
+    @traitlets.validate("x", "h")
+    def _check_range(self, proposal: Any) -> float:
+        low, high = {"x": (-LARGEST_X, LARGEST_X), "h": (WIDTHS[0], WIDTHS[-1])}[
+            proposal.trait.name
+        ]
+        return within(proposal.trait.name, proposal.value, low, high)
+
+    @traitlets.validate("dtype")
+    def _check_dtype(self, proposal: Any) -> str:
+        name = str(proposal.value).removeprefix("torch.")
+        if name not in FLOATS:
+            raise InputError(f"dtype must be 'float16', 'float32' or 'float64', not {name!r}.")
+        return name
+
+    def _take(self, function: str | Function) -> None:
+        function, engine, variable = of_one_variable(function)
+        curve = Curve(function, engine=engine)
+        if not any(math.isfinite(curve.value(x)) for x in (self.x, *self._xs)):
+            raise curve.no_value(f"from {self._xs[0]:g} to {self._xs[-1]:g}")
+        self._variable = variable
+        self._sweep_at = lru_cache(1)(partial(Sweep, curve))  # moving h needs no new sweep
+
+    def _controls(self) -> list[Control]:
+        return [
+            Slider(self._variable, "x", self._xs),
+            Slider("h", "h", WIDTHS),
+            Choice("dtype", "dtype", {name: name for name in FLOATS}),
+        ]
+
+    def _build(self, palette: Palette) -> DifferenceFigure:
+        return DifferenceFigure(self._variable, palette)
+
+    def _update(self, plot: DifferenceFigure) -> None:
+        plot.draw_sweep(self._sweep_at(self.x, self.dtype), self.h)
+
+    def _captions(self) -> list[Caption]:
+        return difference_captions(self._sweep_at(self.x, self.dtype), self.h, self._variable)
+
+    def _drag(self, axes: Axes, x: float, y: float) -> None:
+        if axes in (self._plot.errors, self._plot.zeros):
+            self.h = WIDTHS[nearest(LOG_WIDTHS, x)]
+
+    def _nudge(self, right: int, up: int) -> None:
+        self.h = stepped(WIDTHS, self.h, right)

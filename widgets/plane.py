@@ -1,0 +1,118 @@
+"""The widget that shows what a complex gradient is, and why it has a conjugate in it."""
+
+from functools import lru_cache
+from typing import Any
+
+import traitlets
+from matplotlib.axes import Axes
+
+from tutor.draw.palette import Palette
+from tutor.draw.plane_captions import plane_captions
+from tutor.draw.plane_figure import PlaneFigure
+from tutor.draw.plot import Caption
+from tutor.explain.landscape import Landscape, Spot
+from tutor.explain.sampling import Function
+from tutor.explain.slopes import ends_of
+from widgets.controls import Checkbox, Control, Slider, multiples, stepped
+from widgets.plot import PlotWidget, within
+
+RATES = (
+    0.001,
+    0.002,
+    0.005,
+    0.01,
+    0.02,
+    0.03,
+    0.05,
+    0.07,
+    0.1,
+    0.15,
+    0.2,
+    0.25,
+    0.3,
+    0.4,
+    0.5,
+    0.7,
+    1,
+)
+# JSON has no complex numbers.
+AS_PAIR = {"to_json": lambda z, _: [z.real, z.imag], "from_json": lambda pair, _: complex(*pair)}
+
+
+def bowl(z: Any) -> Any:
+    """Lowest at 1 − j."""
+    return ((1 + 1j) * z - 2).abs() ** 2
+
+
+class ComplexPlane(PlotWidget[PlaneFigure]):
+    """A real loss of one complex number: its contour lines, its gradients, and descent from `z`.
+
+    `function` takes a 0-d complex tensor. `z`, the descent's `rate`, and `conjugate` are synced
+    traits. With `conjugate=False` the steps follow the conjugate of `z.grad`, which is the plain
+    derivative. Both parts of z run through `span`.
+    """
+
+    _alt = "Contour lines and gradients of a loss over the complex plane, and its fall in descent."
+    _drag_hint = "Drag, or press the arrow keys, to move z."
+
+    z = traitlets.Complex().tag(sync=True, **AS_PAIR)
+    rate = traitlets.Float(0.1).tag(sync=True)
+    conjugate = traitlets.Bool(True).tag(sync=True)
+
+    def __init__(
+        self,
+        function: Function = bowl,
+        *,
+        z: complex | None = None,
+        rate: float = 0.1,
+        conjugate: bool = True,
+        span: tuple[float, float] = (-3, 3),
+    ) -> None:
+        low, high = ends_of(span)
+        landscape = Landscape(function, low, high)
+        super().__init__()
+        self._landscape = landscape
+        self._parts = multiples(
+            0.05 if high - low < 4 else 0.1 if high - low < 20 else 0.5, low, high
+        )
+        if z is None:
+            z = complex(*(stepped(self._parts, low + (high - low) * n / 12) for n in (2, 7)))
+        self.z, self.rate, self.conjugate = z, rate, conjugate
+        self._descend = lru_cache(2)(landscape.descend)  # for the figure, then for the captions
+        self._show(redraw_on=["z", "rate", "conjugate"])
+
+    @traitlets.validate("z")
+    def _check_z(self, proposal: Any) -> complex:
+        z, span = complex(proposal.value), (self._landscape.low, self._landscape.high)
+        for part in (z.real, z.imag):
+            within("Each part of z", part, *span, "Pass a span that holds it.")
+        return z
+
+    @traitlets.validate("rate")
+    def _check_rate(self, proposal: Any) -> float:
+        return within("rate", proposal.value, RATES[0], RATES[-1])
+
+    @property
+    def _paths(self) -> dict[bool, list[Spot]]:
+        """The right one is always there, to compare with."""
+        return {each: self._descend(self.z, self.rate, each) for each in (True, self.conjugate)}
+
+    def _controls(self) -> list[Control]:
+        return [Slider("rate", "rate", RATES), Checkbox("conjugate, as autograd does", "conjugate")]
+
+    def _build(self, palette: Palette) -> PlaneFigure:
+        return PlaneFigure(self._landscape, palette)
+
+    def _update(self, plot: PlaneFigure) -> None:
+        plot.draw_descent(self._paths)
+
+    def _captions(self) -> list[Caption]:
+        return plane_captions(self._landscape, self._paths)
+
+    def _drag(self, axes: Axes, x: float, y: float) -> None:
+        if axes is self._plot.plane:
+            self.z = complex(stepped(self._parts, x), stepped(self._parts, y))
+
+    def _nudge(self, right: int, up: int) -> None:
+        parts, z = self._parts, self.z
+        self.z = complex(stepped(parts, z.real, right), stepped(parts, z.imag, up))
