@@ -1,0 +1,104 @@
+"""Matrices in a plot: many short texts in one artist, and cells coloured by their numbers."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.font_manager import FontProperties, findfont, get_font
+
+from tutor.draw.palette import Palette
+from tutor.explain.numerals import numeral
+from tutor.kernels.jit import Array
+
+STRONGEST_TINT = 0.5  # ink stays legible on it
+PLAIN, BOLD = FontProperties(family="DejaVu Sans"), FontProperties("DejaVu Sans:bold")
+CODE = FontProperties(family="DejaVu Sans Mono")
+
+
+class Label(NamedTuple):
+    x: float
+    y: float  # of its middle
+    text: str
+    colour: str
+    size: float = 11
+    font: FontProperties = PLAIN
+    anchor: float = 0.5  # 0 if x is its left end, 1 if its right
+
+
+class Lettering(Artist):
+    """One-line texts, at a fraction of the cost of a Text each: nothing is laid out."""
+
+    def __init__(self, axes: Axes) -> None:
+        super().__init__()
+        self.labels: list[Label] = []
+        axes.add_artist(self)
+        self.set_zorder(5)
+
+    def draw(self, renderer: Any) -> None:
+        if not self.get_visible():
+            return
+        pen, point = renderer.new_gc(), renderer.points_to_pixels(1)
+        for label in self.labels:
+            x, y = self.get_transform().transform((label.x, label.y))
+            x -= label.anchor * text_width(label.text, label.font) * label.size * point
+            y -= 0.36 * label.size * point
+            if renderer.flipy():
+                y = renderer.get_canvas_width_height()[1] - y
+            pen.set_foreground(label.colour)
+            renderer.draw_text(pen, x, y, label.text, _sized(label.font, label.size), 0)
+        pen.restore()
+
+
+@lru_cache(256)
+def _sized(font: FontProperties, size: float) -> FontProperties:
+    sized = font.copy()
+    sized.set_size(size)
+    return sized
+
+
+def text_width(text: str, font: FontProperties = PLAIN) -> float:
+    """As a multiple of its size."""
+    return sum(_advance(character, font) for character in text)
+
+
+@lru_cache(1024)
+def _advance(character: str, font: FontProperties) -> float:
+    face = get_font(findfont(font))
+    face.set_size(100, 72)
+    return float(face.load_char(ord(character)).linearHoriAdvance) / 65536 / 100
+
+
+def drawable(text: str) -> str:
+    """With ? for a character that the font lacks, at which matplotlib would warn."""
+    face = get_font(findfont(BOLD))
+    return "".join(each if face.get_char_index(ord(each)) else "?" for each in text)
+
+
+def fitted(
+    values: Array, room: float, largest: float, legible: float, most_digits: int = 4
+) -> tuple[list[str], float]:
+    """Numerals, and a font size at which each fits in so many inches. They lose digits, down to
+    two, before the size falls below `legible`."""
+    for digits in range(most_digits, 1, -1):
+        texts = [numeral(value, digits) for value in values.flat]
+        size = min(largest, 72 * room / max(map(text_width, texts)))
+        if size >= legible:
+            break
+    return texts, round(size, 1)
+
+
+def largest(*matrices: Array) -> float:
+    return max(float(abs(each[np.isfinite(each)]).max(initial=0)) for each in matrices)
+
+
+def tints(values: Array, scale: float, palette: Palette) -> Array:
+    """RGB: the paper at 0, orange at `scale`, blue at its negative, and grey for NaN."""
+    with np.errstate(all="ignore"):
+        level = np.nan_to_num(np.clip(values / scale, -1, 1))[..., None]
+    paper = np.array(to_rgb(palette.paper))
+    full = np.where(level > 0, to_rgb(palette.orange), to_rgb(palette.blue))
+    mixed = paper + STRONGEST_TINT * abs(level) * (full - paper)
+    return np.where(np.isnan(values)[..., None], to_rgb(palette.faint), mixed)

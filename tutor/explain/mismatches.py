@@ -1,0 +1,146 @@
+"""Why two Jacobians differ. Nothing is named here unless the numbers show it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tutor.errors import InputError
+from tutor.explain.gradient_check import ATOL, RTOL, Check, Comparison
+from tutor.kernels.jit import Array
+
+NUDGES = (1e-6, 1e-4, 1e-8, 1e-3, 1e-2, 1e-10)  # tried in this order for a second opinion
+ROUNDINGS = 4  # how many gaps between floats a function's own arithmetic may cost
+
+Cause = Literal[
+    # The check cannot tell.
+    "random",
+    "undefined",
+    "jump",
+    "kink",
+    "unsettled",
+    # Backward is right, and the nudge is at fault.
+    "float32 noise",
+    "eps too small",
+    "eps too large",
+    # Backward differs from the slope.
+    "no graph",
+    "none",
+    "not finite",
+    "zero",
+    "flat",
+    "incoming",
+    "sign",
+    "transposed",
+    "gradient transposed",
+    "factor",
+    "other",
+]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    causes: list[Cause]  # all that fit
+    evidence: Comparison  # in which they were found
+    entry: tuple[int, int] = (0, 0)  # where a kink, a jump or a NaN is
+    factor: float = 1.0
+
+
+def diagnose(check: Check, which: int, shown: Comparison) -> Diagnosis:
+    """What is wrong with one input's check, or would be with a better nudge."""
+    fails, evaluation = shown.fails.any(), check.evaluation(shown.precision)
+    if evaluation.is_random:
+        return Diagnosis(["random"], shown)
+    best, is_settled = _second_opinion(check, which, shown)
+    with np.errstate(all="ignore"):
+        wrong = best.fails & ~(abs(best.difference) <= ROUNDINGS * best.rounding)
+        if not fails and not (is_settled and wrong.any()):
+            return Diagnosis([], shown)
+        if is_settled and not wrong.any():
+            return Diagnosis([_fault_of_the_nudge(check, which, shown, best)], best)
+        if undefined := _first(wrong & ~np.isfinite(best.numeric)):
+            return Diagnosis(["undefined"], best, undefined)
+        kinks, jumps = _breaks(best, check.compare(which, best.eps / 10, best.precision))
+        smooth = wrong & ~kinks & ~jumps
+        if not evaluation.is_tracked and (smooth | kinks).any():
+            return Diagnosis(["no graph"], best)
+        if not best.arrives and (smooth | kinks).any():
+            return Diagnosis(["none"], best)
+        if infinite := _first(wrong & ~np.isfinite(best.analytic)):
+            return Diagnosis(["not finite"], best, infinite)
+        if not smooth.any() and (jump := _first(wrong & jumps)):
+            return Diagnosis(["jump"], best, jump)
+        if not smooth.any() and (kink := _first(wrong & kinks)):
+            return Diagnosis(["kink"], best, kink)
+        if not is_settled:
+            return Diagnosis(["unsettled"], best)
+        ignores_incoming = evaluation.ignores_incoming[which]
+        return _pattern(best, check.inputs[which].shape, ignores_incoming)
+
+
+def _second_opinion(check: Check, which: int, shown: Comparison) -> tuple[Comparison, bool]:
+    """The most trustworthy comparison, and whether its slopes hold when the nudge is tripled."""
+    precision, tried = shown.precision, []
+    with suppress(InputError):  # the function may hold float32 tensors of its own
+        check.evaluation("float64")
+        precision = "float64"
+    for eps in NUDGES:
+        with suppress(InputError), np.errstate(all="ignore"):  # or refuse a wide nudge
+            near, far = (check.compare(which, size, precision) for size in (eps, 3 * eps))
+            tried.append(near)
+            is_sharp = near.rounding.max() <= ATOL + RTOL * abs(near.numeric).max()
+            slack = (ATOL + RTOL * abs(near.numeric)) / 2 + ROUNDINGS * near.rounding
+            if is_sharp and (abs(near.numeric - far.numeric) <= slack).all():
+                return near, True
+    return (tried[0] if tried else shown), False
+
+
+def _fault_of_the_nudge(check: Check, which: int, shown: Comparison, best: Comparison) -> Cause:
+    is_single = shown.precision == "float32"
+    if shown.eps > best.eps:
+        same_nudge = check.compare(which, shown.eps, best.precision)
+        beyond_rounding = ~(abs(same_nudge.difference) <= ROUNDINGS * same_nudge.rounding)
+        if (same_nudge.fails & beyond_rounding).any():
+            return "eps too large"
+    return "float32 noise" if is_single else "eps too small"
+
+
+def _breaks(near: Comparison, nearer: Comparison) -> tuple[Array, Array]:
+    """Kinks and jumps. As the nudge shrinks tenfold, so does the gap between the one-sided slopes
+    of a smooth function. At a kink it stays, and at a jump it grows tenfold."""
+    gap, next_gap = near.right - near.left, nearer.right - nearer.left
+    is_real = abs(next_gap) > 10 * ROUNDINGS * nearer.rounding + ATOL
+    kinks, jumps = (is_real & np.isclose(next_gap, k * gap, 0.05, 0) for k in (1, 10))
+    return kinks, jumps
+
+
+def _pattern(best: Comparison, shape: tuple[int, ...], ignores_incoming: bool) -> Diagnosis:
+    analytic, numeric = best.analytic, best.numeric
+
+    def matches(guess: Array) -> bool:
+        slack = best.allowed + ROUNDINGS * best.rounding
+        return guess.shape == numeric.shape and bool((abs(guess - numeric) <= slack).all())
+
+    if not analytic.any():
+        return Diagnosis(["zero"], best)
+    if ignores_incoming:
+        return Diagnosis(["incoming"], best)
+    if not numeric.any():
+        return Diagnosis(["flat"], best)
+    guesses: dict[Cause, Array] = {"sign": -analytic, "transposed": analytic.T}
+    if len(shape) >= 2:
+        by_output = analytic.reshape(-1, *shape).swapaxes(-1, -2)
+        if shape[-1] == shape[-2]:
+            guesses["gradient transposed"] = by_output.reshape(analytic.shape)
+    if causes := [cause for cause, guess in guesses.items() if matches(guess)]:
+        return Diagnosis(causes, best)
+    factor = float((analytic * numeric).sum() / (numeric**2).sum())
+    # Any one wrong number is some multiple of the right one.
+    if (abs(numeric) > 100 * ATOL).sum() > 1 and matches(analytic / factor):
+        return Diagnosis(["factor"], best, factor=factor)
+    return Diagnosis(["other"], best)
+
+
+def _first(mask: Array) -> tuple[int, int] | None:
+    return next(((int(row), int(column)) for row, column in np.argwhere(mask)), None)

@@ -1,0 +1,111 @@
+"""The widget that shows what gradcheck compares."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import traitlets
+from matplotlib.axes import Axes
+
+from tutor.draw.check_captions import entry_caption, verdict_caption
+from tutor.draw.check_figure import CheckFigure
+from tutor.draw.palette import Palette
+from tutor.draw.plot import Caption
+from tutor.errors import InputError
+from tutor.explain.gradient_check import PRECISIONS, Check, Comparison
+from widgets.controls import Choice, Control, Slider
+from widgets.plot import PlotWidget, within
+
+EPSILONS = [float(f"1e{power}") for power in range(-14, 1)]
+
+
+class GradientCheck(PlotWidget[CheckFigure]):
+    """The Jacobian that backward gives, the one that nudges give, and their difference.
+
+    The inputs are those of gradcheck, each as its own argument. A list of numbers becomes a
+    float64 leaf, and so does a plain number unless a tensor that requires grad is among them.
+    `eps` and `precision`, "float32" or "float64", can be set later.
+    """
+
+    _alt = "Heat maps of the analytic Jacobian, the numeric one and their difference."
+    _drag_hint = "Click a cell, or use the arrow keys, to choose an entry."
+
+    eps = traitlets.Float(1e-6).tag(sync=True)
+    precision = traitlets.Unicode().tag(sync=True)
+    _which = traitlets.Int()  # of the inputs is shown
+
+    def __init__(self, function: Callable[..., Any], *inputs: Any, eps: float = 1e-6) -> None:
+        check = Check(function, inputs)
+        super().__init__()
+        self._check = check
+        self.precision, self.eps = check.precision, eps
+        self._which = next((i for i, each in enumerate(self._comparisons()) if each.fails.any()), 0)
+        self._choose_the_worst()
+        self.observe(self._choose_the_worst, "_which")
+        self._show(redraw_on=["eps", "precision"], rebuild_on=["_which"])
+
+    @property
+    def passed(self) -> bool:
+        """Whether the Jacobians agree for every input, by gradcheck's default tolerances."""
+        return not any(each.fails.any() for each in self._comparisons())
+
+    # A setting at which the function cannot run is refused, and the last good picture stays.
+
+    @traitlets.validate("eps")
+    def _check_eps(self, proposal: Any) -> float:
+        eps = within("eps", proposal.value, EPSILONS[0], EPSILONS[-1])
+        self._comparisons(eps=eps)
+        return eps
+
+    @traitlets.validate("precision")
+    def _check_precision(self, proposal: Any) -> str:
+        if proposal.value not in PRECISIONS:
+            raise InputError(f"precision must be 'float32' or 'float64', not {proposal.value!r}.")
+        self._check.evaluation(proposal.value)
+        if self.precision:
+            self._comparisons(precision=proposal.value)
+        return str(proposal.value)
+
+    def _comparisons(self, eps: float = 0, precision: str = "") -> list[Comparison]:
+        setting = eps or self.eps, precision or self.precision
+        return [self._check.compare(i, *setting) for i in range(len(self._check.inputs))]
+
+    @property
+    def _shown(self) -> Comparison:
+        return self._comparisons()[self._which]
+
+    def _choose_the_worst(self, _change: object = None) -> None:
+        shown = self._shown
+        badness = np.where(shown.fails, np.nan_to_num(abs(shown.difference), nan=np.inf), 0)
+        self._select(*np.unravel_index(badness.argmax(), badness.shape))
+
+    def _select(self, row: Any, column: Any) -> None:
+        rows, columns = self._shown.numeric.shape
+        self._entry = int(np.clip(row, 0, rows - 1)), int(np.clip(column, 0, columns - 1))
+
+    def _drag(self, axes: Axes, x: float, y: float) -> None:
+        self._select(y, x)
+
+    def _nudge(self, right: int, up: int) -> None:
+        self._select(self._entry[0] - up, self._entry[1] + right)
+
+    def _controls(self) -> list[Control]:
+        names = {each.name: i for i, each in enumerate(self._check.inputs)}
+        return [
+            *[Choice("input", "_which", names)] * (len(names) > 1),
+            Choice("precision", "precision", {name: name for name in PRECISIONS}),
+            Slider("eps", "eps", EPSILONS),
+        ]
+
+    def _build(self, palette: Palette) -> CheckFigure:
+        return CheckFigure(self._check, self._which, palette)
+
+    def _update(self, plot: CheckFigure) -> None:
+        pairs = zip(self._check.inputs, self._comparisons(), strict=True)
+        plot.show(self._shown, self._entry, {x.name: not each.fails.any() for x, each in pairs})
+
+    def _captions(self) -> list[Caption]:
+        return [
+            verdict_caption(self._check, self._which, self._comparisons()),
+            entry_caption(self._check, self._which, self._shown, self._entry),
+        ]

@@ -1,0 +1,110 @@
+"""The widget that trains a network with rounded weights."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import traitlets
+
+from tutor.draw.palette import Palette
+from tutor.draw.plot import Caption
+from tutor.draw.training_captions import captions
+from tutor.draw.training_figure import TrainingFigure
+from tutor.errors import InputError
+from tutor.explain.training import WAYS, Training
+from widgets.controls import Button, Control, Slider
+from widgets.plot import PlotWidget, Progress, within
+
+BITS = range(1, 9)
+RATES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 5.0)
+MOST_STEPS = 100_000  # in one run
+
+
+class Trainer(PlotWidget[TrainingFigure]):
+    """One network, trained with float weights, rounded ones, and a straight-through estimator.
+
+    Each run takes `steps` steps of gradient descent. A new `rate` holds from the next step, and
+    new `bits` start afresh. `seed` picks the points and the first weights.
+    """
+
+    _alt = "The decision boundaries of three networks over their data, and their loss curves."
+
+    bits = traitlets.Any().tag(sync=True)
+    rate = traitlets.Float(0.3).tag(sync=True)
+
+    def __init__(
+        self, *, bits: int = 3, rate: float = 0.3, steps: int = 1000, seed: int = 0
+    ) -> None:
+        super().__init__()
+        self._steps = _whole("steps", steps, 1, MOST_STEPS)
+        self._seed = _whole("seed", seed, 0, 2**64)
+        self.bits, self.rate = bits, rate
+        self._training, self._goal = Training(self.bits, self._seed), self._steps
+        self.observe(lambda _: self._reset(), "bits")
+        self._show(redraw_on=["rate"])
+
+    @property
+    def losses(self) -> dict[str, list[float]]:
+        """For each way of training, the loss at the start and after every step."""
+        return {way: self._training.losses(way) for way in WAYS}
+
+    @property
+    def accuracies(self) -> dict[str, float]:
+        """For each way of training, the share of the points that it now gets right."""
+        return {way: self._training.accuracy(way) for way in WAYS}
+
+    def train(self, steps: int | None = None) -> None:
+        """Take so many more steps now. By default, finish the run, or make another."""
+        self._begin(None if steps is None else _whole("steps", steps, 0, MOST_STEPS))
+        self._finish()
+
+    @traitlets.validate("bits")
+    def _check_bits(self, proposal: Any) -> int:
+        return _whole("bits", proposal.value, BITS[0], BITS[-1])
+
+    @traitlets.validate("rate")
+    def _check_rate(self, proposal: Any) -> float:
+        return within("rate", proposal.value, RATES[0] / 100, RATES[-1])
+
+    def _begin(self, steps: int | None = None) -> None:
+        with self._one_frame():
+            done = self._training.state.steps
+            if steps is None:
+                steps = self._goal - done or self._steps
+            self._goal = max(self._goal, done + steps)
+            self._start(self._run(done + steps))
+
+    def _run(self, last: int) -> Iterator[Progress]:
+        while self._training.state.steps < last:
+            self._training.step(self.rate)
+            done = self._training.state.steps
+            yield done / last, f"step {done:,} of {last:,}"
+
+    def _reset(self) -> None:
+        with self._one_frame():
+            self._stop()
+            self._training, self._goal = Training(self.bits, self._seed), self._steps
+
+    def _controls(self) -> list[Control]:
+        return [
+            Button("Train", self._begin, primary=True, enabled=not self._busy),
+            Button("Stop", self._stop, enabled=self._busy),
+            Button("Reset", self._reset, enabled=self._training.state.steps > 0),
+            Slider("bits", "bits", BITS),
+            Slider("rate", "rate", RATES),
+        ]
+
+    def _build(self, palette: Palette) -> TrainingFigure:
+        return TrainingFigure(self._training, palette)
+
+    def _update(self, plot: TrainingFigure) -> None:
+        plot.show(self._training, self._goal)
+
+    def _captions(self) -> list[Caption]:
+        return captions(self._training)
+
+
+def _whole(name: str, value: Any, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
+    return int(value)
