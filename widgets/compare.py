@@ -5,8 +5,8 @@ from typing import Any
 
 import traitlets
 
-from tutor.draw import assets
-from tutor.draw.comparison import Comparison
+from tutor.draw import assets, descriptions, stills
+from tutor.draw.comparison import Comparison, Moment
 from tutor.draw.playbook import stepper_playbook
 from tutor.draw.story import Story
 from tutor.errors import InputError
@@ -43,10 +43,10 @@ class Compare(TutorWidget):
         labels = str(labels[0]), str(labels[1])
         comparison = Comparison(left, right, labels)
         super().__init__(formats=())
-        self._comparison = comparison
+        self._comparison, self._stories, self._labels = comparison, (left, right), labels
         self._timeline = {
             # Each has half the width, so they run from top to bottom.
-            "playbooks": [stepper_playbook(left, "TB"), stepper_playbook(right, "TB")],
+            "playbooks": [stepper_playbook(each, "TB", asks=False) for each in (left, right)],
             "labels": labels,
             "first": comparison.first,
             "moments": list(map(asdict, comparison.moments())),
@@ -56,6 +56,15 @@ class Compare(TutorWidget):
     @property
     def first_difference(self) -> int | None:
         return self._comparison.first_difference
+
+    def _moment(self) -> Moment:
+        return list(self._comparison.moments())[self.step - self._comparison.first]
+
+    def _description(self) -> str:
+        return descriptions.of_pair(self._stories, self._labels, self._moment())
+
+    def _still(self) -> bytes | None:
+        return stills.of_pair(self._stories, self._labels, self._moment())
 
     @traitlets.validate("step")
     def _keep_in_range(self, proposal: Any) -> int:

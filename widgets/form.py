@@ -43,6 +43,7 @@ class Form:
             name: private_copy(value) if engines.is_tensor(value) else value
             for name, value in given.items()
         }
+        self.inputs = dict(self._given)  # as they were last typed without a mistake
         self._original = {name: _typed(v) for name, v in given.items() if _is_editable(v)}
         self._texts = dict(self._original)
         if isinstance(source, str):
@@ -75,6 +76,7 @@ class Form:
                 field.blame(error)
         if any(field.problem for field in fields):
             return None
+        self.inputs.update(inputs)
         args = [inputs.pop(name) for name in names[: self._positional]]
         try:
             return record(source, *args, **inputs)

@@ -5,8 +5,9 @@ from typing import Any
 import traitlets
 
 from tutor.course import lessons
-from tutor.draw import assets, diagrams
+from tutor.draw import assets, descriptions, diagrams, stills
 from tutor.draw.playbook import Json, overview_playbook, stepper_playbook
+from tutor.draw.questions import Question, questions
 from tutor.draw.story import Story, page_of
 from tutor.errors import InputError
 from tutor.explain import Trace, record
@@ -14,8 +15,11 @@ from tutor.explain.capture import Recordable
 from widgets.base import STATIC, TutorWidget
 from widgets.form import Form
 
+SHEETS = STATIC / "widgets.css", assets.STATIC / "quiz.css"
+
 
 class _GraphWidget(TutorWidget):
+    _css = assets.styles(*SHEETS)
     _esm = assets.script(STATIC / "graph.js")
     _playbook = traitlets.Dict().tag(sync=True)
     _lessons = traitlets.Unicode().tag(sync=True)  # their folder, seen from the notebook's
@@ -110,6 +114,12 @@ class GraphView(_GraphWidget):
     def _write_playbook(self, story: Story) -> Json:
         return overview_playbook(story)
 
+    def _description(self) -> str:
+        return descriptions.of_graph(self._story, self.view)
+
+    def _still(self) -> bytes | None:
+        return stills.of_graph(self._story, self.view)
+
     def _file(self, format: str) -> tuple[str, bytes]:
         view: diagrams.View = "values" if format == "html" else self.view
         content = diagrams.file_content(self.trace, format, None, view, self.pass_index)
@@ -121,15 +131,36 @@ class BackwardStepper(_GraphWidget):
 
     Takes a trace, or whatever `record` takes. `step` is 1 at the first backward node, 0 just
     before it, and negative during the forward pass, where it starts unless told otherwise.
+    With `predict`, it starts at step 0 and hides each gradient until the learner has typed it.
     """
 
     step = traitlets.Int(0).tag(sync=True)
+    predict = traitlets.Bool(False).tag(sync=True)
+    _settled = traitlets.List(traitlets.Int()).tag(sync=True)  # the questions answered or shown
 
     def __init__(
-        self, source: Trace | Recordable, /, *args: Any, step: int | None = None, **inputs: Any
+        self,
+        source: Trace | Recordable,
+        /,
+        *args: Any,
+        step: int | None = None,
+        predict: bool = False,
+        **inputs: Any,
     ) -> None:
+        if not isinstance(predict, bool):
+            raise InputError(
+                "predict must be True or False. To give a variable that name, call record first."
+            )
         super().__init__(source, args, inputs)
-        self.step = self._story.first if step is None else self._story.check_step(step)
+        self.predict = predict
+        start = 0 if predict else self._story.first
+        self.step = start if step is None else self._story.check_step(step)
+
+    @traitlets.observe("predict", "_playbook")
+    def _start_asking(self, _change: Any) -> None:
+        self._settled = []
+        if self.predict:
+            self.step = min(self.step, 0)
 
     @traitlets.validate("step")
     def _keep_in_range(self, proposal: Any) -> int:
@@ -145,9 +176,28 @@ class BackwardStepper(_GraphWidget):
         # Someone who was at either end is still at that end after an edit.
         old = getattr(self, "_story", story)
         step = {old.last: story.last, old.first: story.first}.get(self.step, self.step)
-        super()._show(story)
-        self.step = step
+        with self.hold_sync():
+            super()._show(story)
+            self.step = min(step, 0) if self.predict else step
+
+    def _questions_ahead(self) -> list[Question]:
+        asked = enumerate(questions(self._story)) if self.predict else ()
+        return [x for index, x in asked if x.step >= self.step and index not in self._settled]
+
+    def _open_question(self) -> Question | None:
+        return next((x for x in self._questions_ahead() if x.step == self.step), None)
+
+    def _description(self) -> str:
+        told = descriptions.of_step(self._story, self.step, self._open_question())
+        return told if self._questions_ahead() else descriptions.with_findings(told, self.trace)
+
+    def _still(self) -> bytes | None:
+        return stills.of_step(self._story, self.step, self._open_question())
 
     def _file(self, format: str) -> tuple[str, bytes]:
-        content = diagrams.file_content(self.trace, format, self.step, "values", self.pass_index)
-        return f"step_{self.step}.{format}", content
+        if format != "html" and (question := self._open_question()):
+            picture = diagrams.Diagram(stills.step_digraph(self._story, self.step, question))
+            return f"question_{self.step}.{format}", diagrams.encode(picture, format)
+        step = min(self.step, 0) if self._questions_ahead() and format == "html" else self.step
+        content = diagrams.file_content(self.trace, format, step, "values", self.pass_index)
+        return f"step_{step}.{format}", content

@@ -80,6 +80,9 @@ class _Explanation(BackwardStepper):
         """This is what remains where the widget cannot be shown."""
         return report.text(self.trace)
 
+    def _description(self) -> str:
+        return repr(self)
+
 
 @contextmanager
 def _as_engine(namespace: dict[str, Any], engine: Engine) -> Iterator[None]:

@@ -1,12 +1,13 @@
 """Everything that the player shows, as JSON data. The browser only picks from it and restyles."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from tutor.draw import dot
 from tutor.draw.inspector import details
 from tutor.draw.narration import caption
+from tutor.draw.questions import REPLIES, Question, questions, receivers
 from tutor.draw.remarks import failure
 from tutor.draw.render import render
 from tutor.draw.scene import Scene
@@ -18,12 +19,14 @@ from tutor.explain.trace import Finding, Trace
 Json = dict[str, Any]
 
 
-def stepper_playbook(story: Story, direction: str = "LR") -> Json:
+def stepper_playbook(story: Story, direction: str = "LR", *, asks: bool = True) -> Json:
     steps = range(story.first, story.last + 1)
     return {
         **_shared(story),
         "scenes": {"values": _laid_out(stepped_scene(story), direction)},
         "captions": [asdict(caption(story, step)) for step in steps],
+        "questions": [_question(story, each) for each in questions(story)] if asks else [],
+        "replies": REPLIES,
     }
 
 
@@ -65,6 +68,15 @@ def _finding(trace: Trace, finding: Finding) -> Json:
         "pass_index": page_of(trace, finding),
         "step": finding.step,
         "boxes": [*(f"value{x}" for x in finding.values), *(f"op{x}" for x in finding.ops)],
+    }
+
+
+def _question(story: Story, question: Question) -> Json:
+    return {
+        **asdict(replace(question, accepted=[], slips=[])),
+        "accepted": [target.plain() for target in question.accepted],
+        "slips": [(target.plain(), reply) for target, reply in question.slips],
+        "covers": receivers(story, question.step),
     }
 
 

@@ -7,6 +7,7 @@ export class Findings {
   constructor(onChoose, linkTo) {
     Object.assign(this, { onChoose, linkTo, items: [] });
     this.element = el("div", { className: "at-findings", role: "group", "aria-label": "Findings" });
+    this.notice = el("p", { className: "at-fact at-caveat", hidden: true }, "There are findings. They are shown once you have predicted the gradients.");
   }
 
   load({ findings, caveats }) {
@@ -16,7 +17,7 @@ export class Findings {
     this.loaded = text;
     this.items = findings.map((finding, index) => this.item(finding, index));
     const notes = caveats.map((caveat) => el("p", { className: "at-fact at-caveat" }, ...withCode(caveat)));
-    this.element.replaceChildren(...this.items.map(({ element }) => element), ...notes);
+    this.element.replaceChildren(...this.items.map(({ element }) => element), this.notice, ...notes);
     this.element.hidden = findings.length + caveats.length === 0;
   }
 
@@ -26,6 +27,12 @@ export class Findings {
       chooser.ariaPressed = String(index === chosen);
       advice.hidden = index !== chosen;
     });
+  }
+
+  // Findings quote gradients, so in predict mode they wait.
+  withhold(isWithheld) {
+    for (const { element } of this.items) element.hidden = isWithheld;
+    this.notice.hidden = !(isWithheld && this.items.length);
   }
 
   item({ severity, cause, where, message, fix, lesson }, index) {

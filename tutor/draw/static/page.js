@@ -8,7 +8,6 @@ const page = JSON.parse(document.getElementById("playbooks").textContent);
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 (darkness.onchange = () => (document.body.dataset.jpThemeLight = String(!darkness.matches)))();
 
-const stepper = new Stepper(() => {});
 const passMenu = new PassMenu((index) => turnTo(index, null, -Infinity));
 const findingList = new Findings(
   (index) => {
@@ -18,6 +17,7 @@ const findingList = new Findings(
   },
   (lesson) => ({ href: page.lessons[lesson], target: "_blank" }),
 );
+const stepper = new Stepper(() => {}, { findings: findingList });
 
 function turnTo(index, finding, step) {
   const playbook = page.playbooks[index];

@@ -6,6 +6,7 @@ import { el, pieces } from "./dom.js";
 const HEAD_HALF_WIDTH = 0.5; // of the head's length
 
 const isOp = ({ kind }) => kind.endsWith("op");
+const lookAt = ({ looks }, step) => looks.findLast(({ since }) => since <= step);
 
 export class Picture {
   constructor(onPick) {
@@ -24,10 +25,19 @@ export class Picture {
     this.camera.frame(scene.width, scene.height);
   }
 
-  show(step) {
-    for (const part of [...this.arrows, ...this.boxes]) {
-      const look = part.looks.findLast(({ since }) => since <= step);
-      if (look !== part.look) part.restyle((part.look = look));
+  // While a question is open, the cards that it `covers` stay as they were, and arrows say nothing.
+  show(step, question = null, covers = []) {
+    const restyle = (part, look) => look === part.look || part.restyle((part.look = look));
+    for (const arrow of this.arrows) {
+      const look = lookAt(arrow, step);
+      restyle(arrow, question && look.state === "backward" ? { ...look, rows: [] } : look);
+    }
+    for (const box of this.boxes) {
+      const isAsked = box.key === question?.card;
+      box.element.dataset.asked = isAsked;
+      if (isAsked) restyle(box, { state: "backward", rows: [...lookAt(box, -1).rows, question.blank] });
+      else if (covers.includes(box.key)) restyle(box, { ...lookAt(box, step - 1), state: "plain" });
+      else restyle(box, lookAt(box, step));
     }
     const active = this.boxes.filter(({ look }) => ["forward", "backward", "failed"].includes(look.state));
     this.camera.follow(active.sort((a, b) => isOp(a) - isOp(b)));

@@ -4,6 +4,7 @@ import { clamp } from "./camera.js";
 import { button, el } from "./dom.js";
 import { captionParts, detailParts, showSource } from "./panels.js";
 import { Picture } from "./picture.js";
+import { Quiz } from "./quiz.js";
 import { Transport, listenToKeys } from "./transport.js";
 
 class Player {
@@ -14,9 +15,9 @@ class Player {
     this.toolbar = el("div", { className: "at-toolbar" });
     this.source = el("div", { className: "at-source", tabIndex: 0, role: "group", "aria-label": "Source code" });
     this.words = el("div", { className: "at-words", "aria-live": "polite" });
-    const panels = el("div", { className: "at-panels" }, this.source, this.words);
+    this.panels = el("div", { className: "at-panels" }, this.source, this.words);
     const properties = { className: "at-player", tabIndex: 0, role: "group", "aria-label": label };
-    this.element = el("div", properties, this.toolbar, this.picture.element, panels);
+    this.element = el("div", properties, this.toolbar, this.picture.element, this.panels);
     this.keys = { Escape: () => this.pick(null) };
     listenToKeys(this.element, this.keys);
   }
@@ -43,23 +44,56 @@ class Player {
 }
 
 export class Stepper extends Player {
-  constructor(onChange) {
+  // `onQuiz` hears what the learner has done in predict mode. `findings` is the list beside it.
+  constructor(onChange, { onQuiz = () => {}, findings = null } = {}) {
     super("Backward stepper. The left and right arrow keys step.", onChange);
     this.transport = new Transport((step) => {
       this.show(step);
       onChange(step);
+      const isDragging = document.activeElement === this.transport.scrubber;
+      if (this.element.contains(document.activeElement) && !isDragging) this.focusOnQuestion();
     });
+    Object.assign(this, { onQuiz, findings });
     Object.assign(this.keys, this.transport.keys);
+    this.quiz = new Quiz(() => this.moveOn(), () => this.element.focus());
+    this.toggle = button("Predict", "Hide each gradient until you have typed it", () => this.switchPredict());
+    this.panels.before(this.quiz.score);
+    this.panels.append(this.quiz.element);
     this.inspector = el("div", { className: "at-words at-inspector" });
     this.element.append(this.inspector);
-    this.toolbar.append(...this.transport.controls, ...this.picture.camera.controls);
+    this.toolbar.append(...this.transport.controls, this.toggle, ...this.picture.camera.controls);
   }
 
   load(playbook) {
     super.load(playbook);
     this.transport.load(playbook.first, playbook.last);
     this.picture.load(playbook.scenes.values);
+    this.quiz.load(playbook);
     this.lastSource = 0;
+  }
+
+  // Takes effect at the next `show`.
+  setPredict(isOn) {
+    if (isOn !== this.quiz.isOn) this.quiz.restart();
+    this.quiz.isOn = isOn;
+  }
+
+  switchPredict() {
+    this.transport.pause();
+    this.setPredict(!this.quiz.isOn);
+    this.show(this.quiz.isOn ? Math.min(this.step, 0) : this.step);
+    this.onQuiz(this.quiz);
+  }
+
+  moveOn() {
+    this.draw();
+    if (!this.focusOnQuestion()) this.transport.next.focus({ preventScroll: true });
+    this.onQuiz(this.quiz);
+  }
+
+  focusOnQuestion() {
+    if (this.quiz.current) this.quiz.field.focus();
+    return Boolean(this.quiz.current);
   }
 
   show(step) {
@@ -71,14 +105,16 @@ export class Stepper extends Player {
     const { first, last, captions, sources, details } = this.playbook;
     const caption = captions[this.step - first];
     this.element.dataset.pass = this.step < 0 ? "forward" : "backward";
+    const question = this.showQuiz();
     this.transport.show(this.step, caption.position);
-    this.picture.show(this.step);
     this.picture.mark(this.picked);
     // A finding's line gives way to the step's own as soon as one steps on.
     const isAtFinding = this.step === clamp(this.finding?.step ?? last, first, last);
-    const place = (isAtFinding && this.finding?.place) || caption.place;
-    this.picture.highlight(this.finding, isAtFinding);
-    this.words.replaceChildren(...captionParts(caption));
+    const finding = this.transport.limit < Infinity ? null : this.finding;
+    const place = (isAtFinding && finding?.place) || caption.place;
+    this.picture.highlight(finding, isAtFinding);
+    this.words.hidden = Boolean(question);
+    this.words.replaceChildren(...(question ? [] : captionParts(caption)));
     this.lastSource = place?.source ?? this.lastSource;
     showSource(this.source, sources, place, this.lastSource);
     this.inspector.hidden = this.picked === null;
@@ -87,8 +123,23 @@ export class Stepper extends Player {
         this.element.focus();
         this.pick(null);
       });
-      this.inspector.replaceChildren(close, ...detailParts(details[this.picked], this.step));
+      this.inspector.replaceChildren(close, ...detailParts(details[this.picked], question ? this.step - 1 : this.step));
     }
+  }
+
+  // Draws the picture, less what is still to be predicted. Returns the open question, if any.
+  showQuiz() {
+    const { quiz, step } = this;
+    const question = quiz.show(step);
+    const answered = quiz.settledAt(step).map(({ question }) => question.card);
+    this.picture.show(step, question, question?.covers.filter((key) => !answered.includes(key)));
+    this.transport.limit = quiz.limitFrom(step);
+    const isWithholding = this.transport.limit < Infinity;
+    this.element.dataset.withholding = isWithholding;
+    this.findings?.withhold(isWithholding);
+    this.toggle.ariaPressed = String(quiz.isOn);
+    this.toggle.hidden = !(quiz.isOn || quiz.questions.length);
+    return question;
   }
 
   dispose() {

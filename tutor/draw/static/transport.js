@@ -8,6 +8,7 @@ const PLAY_INTERVAL = 1600; // milliseconds
 export class Transport {
   constructor(onStep) {
     this.onStep = onStep;
+    this.limit = Infinity; // a step that cannot be passed for now
     const by = (distance) => () => this.goTo(this.step + distance);
     const [toStart, toEnd] = ["first", "last"].map((end) => () => this.goTo(this[end]));
     this.keys = { ArrowLeft: by(-1), ArrowRight: by(1), Home: toStart, End: toEnd };
@@ -32,13 +33,17 @@ export class Transport {
     this.scrubber.value = this.step = step;
     // Not `disabled`: a disabled button loses the focus, and the arrow keys with it.
     this.back.ariaDisabled = String(step === this.first);
-    this.next.ariaDisabled = String(step === this.last);
+    this.next.ariaDisabled = String(step === this.end);
     this.position.textContent = this.scrubber.ariaValueText = position;
   }
 
+  get end() {
+    return Math.min(this.last, this.limit);
+  }
+
   goTo(step, playing = false) {
-    if (!playing || step >= this.last) this.pause();
-    this.onStep(clamp(step, this.first, this.last));
+    if (!playing || step >= this.end) this.pause();
+    this.onStep(clamp(step, this.first, this.end));
   }
 
   start() {

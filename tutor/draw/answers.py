@@ -1,0 +1,201 @@
+"""Which typed numbers count as a gradient: those that agree to about the digits on screen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tutor.draw.richtext import ENTRY_DIGITS
+from tutor.draw.story import Story
+from tutor.explain.numerals import numeral
+from tutor.explain.references import SLOT
+from tutor.explain.rework import rework
+from tutor.explain.snapshot import Snapshot
+from tutor.explain.trace import Operation, Share, Step
+from tutor.kernels.jit import Array
+
+DIGITS = 3  # that an answer needs to have right
+LAST_DIGIT = 0.55  # how far off that digit may be
+ROUNDED_ON_THE_WAY = 5e-4  # what rounding to four digits can change, as a fraction
+EXACT = 1e-6
+
+
+@dataclass(frozen=True)
+class Target:
+    """Numbers that the player compares an answer with."""
+
+    entries: Array
+    slack: Array  # how far each may be missed
+
+    @classmethod
+    def near(cls, numbers: Array, is_exact: bool, extra: float = 0) -> "Target":
+        """Short numbers that come from exact ones have to be hit: 250.4 is not 250."""
+        size = np.nan_to_num(abs(numbers), nan=0, posinf=0).astype(float)
+        if is_exact and _same(rounded(numbers, DIGITS), numbers):
+            return cls(numbers, np.where(size < 1e6, np.minimum(size * EXACT, 0.1), size * EXACT))
+        with np.errstate(all="ignore"):
+            digit = 10 ** (np.floor(np.log10(size)) + 1 - DIGITS)
+        digit = np.where(size < 1e6, np.minimum(digit, 1), digit)  # these are written out in full
+        return cls(numbers, LAST_DIGIT * digit + ROUNDED_ON_THE_WAY * size + extra)
+
+    def holds(self, numbers: Array) -> bool:
+        with np.errstate(all="ignore"):
+            return numbers.shape == self.entries.shape and bool(
+                np.isclose(numbers, self.entries, 0, self.slack, equal_nan=True).all()
+            )
+
+    def plain(self) -> dict[str, object]:
+        """JSON has no NaN, so the numbers are texts, as JavaScript's Number() reads them."""
+
+        def written(numbers: Array, digits: int) -> str:
+            return " ".join(f"{x:.{digits}g}" for x in numbers.flat).replace("inf", "Infinity")
+
+        parts = {"real": written(self.entries.real, 8), "slack": written(self.slack, 2)}
+        if np.iscomplexobj(self.entries):
+            parts["imag"] = written(self.entries.imag, 8)
+        return {"shape": self.entries.shape, **parts}
+
+
+def rounded(numbers: Array, digits: int) -> Array:
+    """What one reads on screen."""
+
+    def read(x: np.generic) -> float:
+        return float(numeral(x, digits).replace("−", "-").replace("∞", "inf"))
+
+    if numbers.dtype.kind not in "fc":
+        return numbers.astype(float)
+    result = np.array([read(x) for x in numbers.real.flat], _wide(numbers).dtype)
+    if np.iscomplexobj(numbers):
+        result.imag = [read(x) for x in numbers.imag.flat]
+    return result.reshape(numbers.shape)
+
+
+def _on_screen(snapshot: Snapshot) -> Array:
+    return rounded(snapshot.entries, ENTRY_DIGITS + (not snapshot.shape))
+
+
+def _wide(numbers: Array) -> Array:
+    return numbers.astype(complex if np.iscomplexobj(numbers) else float)
+
+
+def _same(a: Array, b: Array) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(np.allclose(a, b, EXACT / 4, 0, equal_nan=True))
+
+
+@dataclass
+class Working:
+    """One gradient to work out: what was there already, plus what a step brings."""
+
+    story: Story
+    step: Step
+    value: int
+    shares: list[Share]  # none for a leaf's .grad, to which the incoming gradient is added
+    before: Snapshot | None
+    after: Snapshot
+
+    @property
+    def op(self) -> Operation | None:
+        return None if self.step.op is None else self.story.trace.ops[self.step.op]
+
+    @cached_property
+    def given(self) -> dict[str, Snapshot]:
+        """The numbers that the rule reads, by slot."""
+        read = (slot for share in self.shares for slot in SLOT.findall(share.formula))
+        values = {x: self.story.trace.values[int(x)].numbers for x in read if x.isdigit()}
+        return {f"g{each.value}": each.numbers for each in self.step.incoming} | values
+
+    @cached_property
+    def slots(self) -> dict[str, Array]:
+        return {slot: _wide(each.entries) for slot, each in self.given.items()}
+
+    @property
+    def formulas(self) -> list[str]:
+        return [share.formula for share in self.shares] or [f"{{g{self.value}}}"]
+
+    @cached_property
+    def brought(self) -> Array:
+        amounts = [share.amount for share in self.shares] or [self.step.incoming[0].numbers]
+        return np.asarray(sum(_wide(each.entries) for each in amounts))
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether the screen has every digit of the numbers that go in."""
+        shown = [*self.given.values(), *filter(None, [self.before])]
+        return all(_same(_on_screen(each), each.entries) for each in shown)
+
+    @cached_property
+    def can_rework(self) -> bool:
+        """Whether its formulas, as `rework` reads them, give what the engine computed."""
+        again = self._evaluated(self.formulas, self.slots)
+        return again is not None and Target.near(self.brought, False, self._noise).holds(again)
+
+    def brought_by(self, formulas: list[str], slots: dict[str, Array]) -> Array | None:
+        """What the step would have brought with other formulas, or other numbers."""
+        return self._evaluated(formulas, slots) if self.can_rework else None
+
+    def total_with(self, brought: Array) -> Array:
+        return brought if self.before is None else np.asarray(self.before.entries + brought)
+
+    def accepted(self) -> list[Target]:
+        """The true gradient, and what a faultless calculation from the screen's numbers gives."""
+        truth = self.after.entries
+        targets = [Target.near(truth, self.is_exact, self._unknown_rounding())]
+        others = [] if self.is_exact else [np.where(abs(truth) < self._noise, 0, truth)]
+        for slots in self._readings():
+            if (brought := self.brought_by(self.formulas, slots)) is not None:
+                total = np.asarray(brought + (_on_screen(self.before) if self.before else 0))
+                # Rounding may have moved a number onto a pole, which is no fault of the op's.
+                others += [total] * np.array_equal(np.isfinite(total), np.isfinite(truth))
+        for numbers in others:
+            if not any(_same(each.entries, numbers) for each in targets):
+                targets.append(Target.near(numbers, False))
+        return targets
+
+    def _evaluated(self, formulas: list[str], slots: dict[str, Array]) -> Array | None:
+        total = np.zeros(self.after.shape)
+        for formula in formulas:
+            share = rework(formula, slots)
+            if share is None or share.shape not in ((), total.shape):
+                return None
+            total = np.asarray(total + share)
+        return total
+
+    def _readings(self) -> list[dict[str, Array]]:
+        """One can start from the op's result as it is shown, or work that out from the inputs."""
+        if self.is_exact:
+            return []
+        shown = {slot: _on_screen(each) for slot, each in self.given.items()}
+        if self.op is None or (made := str(self.op.outputs[0])) not in shown:
+            return [shown]
+        inputs = {str(each): self.story.trace.values[each].numbers for each in self.op.inputs}
+        if any(each.summarised for each in inputs.values()):
+            return [shown]
+        result = rework(self.op.expression, {k: _on_screen(x) for k, x in inputs.items()})
+        return [shown] if result is None else [shown, shown | {made: result}]
+
+    @cached_property
+    def _noise(self) -> float:
+        """Below this, a result is what floats leave of a 0, as in cos(π/2)."""
+        terms = [*(each.numbers for each in self.step.incoming), *filter(None, [self.before])]
+        largest = max(_largest(each.entries) for each in terms)
+        return 4 * float(np.finfo(self.after.entries.dtype).eps) * largest
+
+    def _unknown_rounding(self) -> float:
+        """For a rule that cannot be reworked: what the rounding of its numbers may come to."""
+        if self.is_exact or self.can_rework:
+            return 0
+        errors = [
+            _largest(_on_screen(each) - each.entries) / (_largest(each.entries) or 1)
+            for each in self.given.values()
+        ]
+        earlier = _largest(_on_screen(self.before) - self.before.entries) if self.before else 0
+        terms = max(_largest(each.numbers.entries) for each in self.step.incoming)
+        return (
+            2 * sum(errors) * max(_largest(self.brought), terms * (self.after.size > 1)) + earlier
+        )
+
+
+def _largest(numbers: Array) -> float:
+    sizes = np.asarray(abs(numbers))
+    return float(sizes[np.isfinite(sizes)].max(initial=0))

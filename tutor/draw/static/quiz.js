@@ -1,0 +1,150 @@
+// Predict mode. questions.py has written every question, reply and hint; this compares and picks.
+
+import { button, el, pieces } from "./dom.js";
+import { captionParts } from "./panels.js";
+import { readAnswer } from "./typed.js";
+
+const LONGEST_ANSWER = 400; // characters
+
+// Whether an answer has a target's numbers, within their slack or a fraction of their size.
+function hits(answer, { shape, real, imag, slack }, fraction = 0) {
+  const isOneNumber = answer.entries.length === 1 && shape.every((side) => side === 1);
+  if (String(answer.shape) !== String(shape) && !isOneNumber) return false;
+  const [reals, imags, slacks] = [real, imag ?? "", slack].map((text) => text.split(" ").map(Number));
+  return answer.entries.every(({ re, im }, i) => {
+    const wanted = [reals[i], imags[i] ?? 0];
+    const room = Math.max(slacks[i], fraction && fraction * Math.hypot(...wanted.filter(Number.isFinite)));
+    return [re, im].every((part, k) => Object.is(part, wanted[k]) || Math.abs(part - wanted[k]) <= room);
+  });
+}
+
+// What to say to an answer, or null if it is right.
+function replyTo(answer, question, replies) {
+  const { accepted, slips, wrong_shapes, wrong_shape, closeness } = question;
+  if (accepted.some((target) => hits(answer, target))) return null;
+  const slip = slips.find(([target]) => hits(answer, target));
+  if (slip) return slip[1];
+  if (String(answer.shape) !== String(accepted[0].shape)) return wrong_shapes[answer.shape] ?? wrong_shape;
+  return hits(answer, accepted[0], closeness) ? replies.close : replies.wrong;
+}
+
+export class Quiz {
+  // `onSettle` hears that a question has been answered or shown, and `onLeave` the Escape key.
+  constructor(onSettle, onLeave) {
+    Object.assign(this, { onSettle, isOn: false });
+    this.field = el("input", { type: "text", spellcheck: false, autocomplete: "off", maxLength: LONGEST_ANSWER });
+    this.field.addEventListener("keydown", (event) => {
+      const isEnter = event.key === "Enter" && !event.isComposing;
+      // Neither the stepper nor JupyterLab may act on what is typed. Ctrl+S still saves.
+      if (isEnter || !(event.ctrlKey || event.metaKey)) event.stopPropagation();
+      if (event.key === "Escape") onLeave();
+      if (!isEnter) return;
+      event.preventDefault();
+      this.check();
+    });
+    this.label = el("span", { className: "at-as-grad" });
+    this.hintButton = button("Hint", "Show the next hint", () => this.hint());
+    const check = button("Check", "Check this answer (Enter)", () => this.check());
+    check.classList.add("at-primary");
+    const reveal = button("Show me", "Give up, and see the answer", () => this.settle("shown"));
+    const line = el("div", { className: "at-answer" }, el("label", {}, this.label, this.field), check, this.hintButton, reveal);
+    this.wording = el("div", { "aria-live": "polite" });
+    this.reply = el("p", { className: "at-reply", role: "status" });
+    this.hints = el("div", { className: "at-hints", "aria-live": "polite" });
+    this.element = el("div", { className: "at-words at-question", hidden: true }, this.wording, line, this.reply, this.hints);
+    this.score = el("div", { className: "at-score", role: "status", hidden: true });
+  }
+
+  load({ questions = [], replies = {} }) {
+    this.replies = replies;
+    this.questions = questions;
+    this.restart();
+  }
+
+  restart() {
+    // A question's outcome is "first", "later" or "shown", once it has one.
+    this.records = this.questions.map((question) => ({ question, tries: 0, hints: 0, typed: "", reply: "", outcome: null }));
+    this.current = null;
+  }
+
+  get open() {
+    return this.isOn ? this.records.filter(({ outcome }) => !outcome).map(({ question }) => question) : [];
+  }
+
+  // The furthest that one may go from a step.
+  limitFrom(step) {
+    return this.open.find((question) => question.step >= step)?.step ?? Infinity;
+  }
+
+  get settled() {
+    return this.records.flatMap(({ outcome }, index) => (outcome ? [index] : []));
+  }
+
+  settledAt(step) {
+    return this.records.filter(({ question, outcome }) => outcome && question.step === step);
+  }
+
+  // Returns the question that is open at this step, if any.
+  show(step) {
+    const question = this.open.find((each) => each.step === step);
+    const record = this.records.find((each) => each.question === question) ?? null;
+    if (record !== this.current) {
+      if (this.current) this.current.typed = this.field.value;
+      if ((this.current = record)) this.ask(record);
+    }
+    this.element.hidden = !record;
+    this.showScore(step);
+    return question;
+  }
+
+  ask({ question, typed }) {
+    this.wording.replaceChildren(...captionParts(question.caption));
+    this.label.textContent = `${question.label} =`;
+    Object.assign(this.field, { value: typed, placeholder: question.form, ariaLabel: `Your prediction of ${question.label}` });
+    this.showHelp();
+  }
+
+  showHelp() {
+    const { question, hints, reply } = this.current;
+    this.reply.textContent = reply;
+    this.field.ariaInvalid = String(Boolean(reply));
+    const hint = (row, i) => el("p", {}, el("b", {}, `Hint ${i + 1} of ${question.hints.length}. `), ...pieces(row));
+    this.hints.replaceChildren(...question.hints.slice(0, hints).map(hint));
+    this.hintButton.ariaDisabled = String(hints === question.hints.length);
+  }
+
+  showScore(step) {
+    this.score.hidden = !this.isOn;
+    if (!this.isOn) return this.score.replaceChildren();
+    const settled = this.records.filter(({ outcome }) => outcome);
+    const right = settled.filter(({ outcome }) => outcome === "first").length;
+    const verdicts = this.settledAt(step).map(({ question, outcome }) =>
+      el("span", { "data-outcome": outcome }, `${outcome === "shown" ? "Shown:" : "✓ Right:"} ${question.answer}`),
+    );
+    const left = this.open.filter((question) => question.step >= step).length;
+    const tally = [settled.length && `Right first time: ${right} of ${settled.length}.`, left ? `${left} to go.` : "No questions are left."];
+    const idle = !this.current && !settled.length && left ? "Press Next. It stops at each gradient for you to predict." : "";
+    const text = this.records.length ? tally.filter(Boolean).join(" ") : this.replies.nothing;
+    this.score.replaceChildren(...verdicts, idle, el("span", { className: "at-tally" }, text));
+  }
+
+  check() {
+    const record = this.current;
+    const answer = readAnswer(this.field.value);
+    if (answer) record.tries += 1; // a typing slip is no try
+    record.reply = answer ? replyTo(answer, record.question, this.replies) : this.replies.unreadable;
+    if (record.reply === null) return this.settle(record.tries === 1 ? "first" : "later");
+    this.showHelp();
+    this.field.focus();
+  }
+
+  hint() {
+    this.current.hints = Math.min(this.current.hints + 1, this.current.question.hints.length);
+    this.showHelp();
+  }
+
+  settle(outcome) {
+    this.current.outcome = outcome;
+    this.onSettle();
+  }
+}

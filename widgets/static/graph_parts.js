@@ -1,0 +1,38 @@
+// A player and its findings, joined to a widget's model.
+
+import { Findings, PassMenu } from "../../tutor/draw/static/findings.js";
+import { Overview, Stepper } from "../../tutor/draw/static/player.js";
+import { exportMenu, tell } from "./shell.js";
+
+// JupyterLab opens a file for a link that names this command. Its path starts at the server's root.
+function lessonLink(relative) {
+  const folder = decodeURIComponent(location.pathname).match(/\/tree\/(.*\/)?[^/]*$/)?.[1] ?? "";
+  const path = decodeURIComponent(new URL(relative, `file:///${encodeURI(folder)}`).pathname.slice(1));
+  return { href: relative, "data-commandlinker-command": "docmanager:open", "data-commandlinker-args": JSON.stringify({ path }) };
+}
+
+export function graphParts(model, listeners) {
+  const [Kind, trait] = model.get("_playbook").captions ? [Stepper, "step"] : [Overview, "view"];
+  const passMenu = new PassMenu((pass_index) => tell(model, { pass_index }));
+  const findings = new Findings(
+    (finding) => tell(model, { finding }),
+    (lesson) => lessonLink(model.get("_lessons") + lesson),
+  );
+  const onQuiz = ({ isOn, settled }) => tell(model, { predict: isOn, _settled: settled, step: player.step });
+  const player = new Kind((value) => tell(model, { [trait]: value }), { onQuiz, findings });
+  player.toolbar.append(passMenu.element, exportMenu(model, listeners));
+
+  const show = () => {
+    findings.show(model.get("finding"));
+    player.choose(model.get("finding"));
+    player.setPredict?.(model.get("predict"));
+    player.show(model.get(trait));
+  };
+  listeners.watch("_playbook", () => {
+    for (const part of [player, passMenu, findings]) part.load(model.get("_playbook"));
+    show();
+  });
+  for (const name of [trait, "finding", "predict"]) listeners.on(`change:${name}`, show);
+  listeners.undo.push(() => player.dispose());
+  return [findings.element, player.element];
+}
