@@ -32,7 +32,7 @@ class FiniteDifferences(FormulaPlot[DifferenceFigure]):
     _alt = "A log-log plot of the error of finite differences against h, beside their secants."
     _drag_hint = "Drag, or press ← and →, to change h."
 
-    x = traitlets.Float(1.0).tag(sync=True)
+    x = traitlets.CFloat(1.0).tag(sync=True)
     h = traitlets.Float(0.01).tag(sync=True)
     dtype = traitlets.Any("float64").tag(sync=True)
 

@@ -40,7 +40,7 @@ class DiscreteVsContinuous(FormulaPlot[SlopeFigure | FloatFigure]):
     instead, and the `zoom` of that picture, whose window is about 10 ** -zoom wide.
     """
 
-    x = traitlets.Float().tag(sync=True)
+    x = traitlets.CFloat().tag(sync=True)
     h = traitlets.Float(1.0).tag(sync=True)
     rate = traitlets.Float(0.3).tag(sync=True)
     wiggle = traitlets.Bool().tag(sync=True)

@@ -55,7 +55,7 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
     _alt = "Contour lines and gradients of a loss over the complex plane, and its fall in descent."
     _drag_hint = "Drag, or press the arrow keys, to move z."
 
-    z = traitlets.Complex().tag(sync=True, **AS_PAIR)
+    z = traitlets.CComplex().tag(sync=True, **AS_PAIR)
     rate = traitlets.Float(0.1).tag(sync=True)
     conjugate = traitlets.Bool(True).tag(sync=True)
 

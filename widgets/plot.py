@@ -114,7 +114,8 @@ class PlotWidget(TutorWidget, Generic[APlot]):
 
     def _show(self, redraw_on: Sequence[str] = (), rebuild_on: Sequence[str] = ()) -> None:
         """Draw the first frame, and another whenever one of these traits changes."""
-        self.observe(self._redraw, list(redraw_on))
+        for name in redraw_on:  # to `observe`, an empty list would mean every trait
+            self.observe(self._redraw, name)
         self.observe(self._rebuild, [*rebuild_on, "_dark"])
         self._rebuild()
 

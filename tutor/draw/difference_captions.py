@@ -11,7 +11,6 @@ from tutor.draw.slope_captions import (
     raised,
 )
 from tutor.explain.differences import METHODS, Sweep
-from tutor.explain.limits import correct_digits
 from tutor.explain.numerals import numeral
 from tutor.explain.sampling import rounded
 
@@ -48,23 +47,20 @@ def _failure(sweep: Sweep, h: float) -> str:
 
 
 def _judged(sweep: Sweep, estimate: float) -> str:
-    slope = sweep.truth.slope
-    shown = min(max(correct_digits(estimate, slope) + 2, 4), MOST_DIGITS)
-    if estimate == slope:
+    truth = sweep.truth
+    if estimate == truth.slope:
         return f"{numeral(estimate)}, which equals the reference"
-    text = f"{estimate:.{shown}g}" if 1e-3 < abs(estimate) < 1e6 else numeral(estimate, shown)
-    if float(text.replace("−", "-")) != estimate and "e" not in text:
-        text = f"{estimate:#.{shown}g}".rstrip(".")  # so that it does not look exact
-    verdict = digits_of(estimate, slope, sweep.doubt)
-    error = f", error {numeral(abs(estimate - slope), 2)}" * (slope != 0)
-    return f"{text.replace('-', '−')}: {verdict}{error}"
+    # Enough digits to show the first wrong one.
+    text = numeral(estimate, min(max(truth.correct_digits(estimate) + 2, 4), MOST_DIGITS))
+    error = f", error {numeral(abs(estimate - truth.slope), 2)}" * (not truth.is_zero)
+    return f"{text}: {digits_of(estimate, truth)}{error}"
 
 
 def _best(sweep: Sweep, method: str) -> str:
     valley, slope = sweep.valley(method), sweep.truth.slope
     if valley is None:
         return "No range of h gives a finite result."
-    if abs(slope) > sweep.doubt and valley.error >= abs(slope) / 2:
+    if not sweep.truth.is_zero and valley.error >= abs(slope) / 2:
         return f"No range of h comes close to the slope in {sweep.dtype}."
     error = f"errors up to {numeral(valley.error, 2)}" if valley.error else "no error"
     if not (valley.rounding_side or valley.truncation_side):
@@ -80,23 +76,24 @@ def _autograd(sweep: Sweep, name: str) -> str:
     reading, truth, dtype = sweep.reading, sweep.truth, sweep.dtype
     if not math.isfinite(sweep.x):
         return f"{name} is beyond the range of {dtype}."
-    at = f"{name} = {numeral(sweep.x)}"
+    at = f"{name} = {numeral(sweep.given)}"
     if truth.limit.shape != "smooth":
         why = no_slope(truth.limit, at) + autograd_without_slope(truth.limit, reading)
         return why + raised(sweep.exact) * (truth.limit.shape == "no value")
     if not sweep.has_slope:
         return f"In {dtype}, f has no finite value at {at}.{raised(sweep.curve)}"
     if not truth.is_autograds:
+        missed = f"gives {autograd_says(reading)}, and misses the slope"
         return (
-            f"It gives {autograd_says(reading)}, and misses the slope.\nThe reference is "
+            f"It {missed if reading.tracked else 'has no graph to follow here'}.\nThe reference is "
             f"therefore a central difference in float64, {numeral(truth.slope)}, and errors under "
-            f"{numeral(sweep.doubt, 1)} mean nothing."
+            f"{numeral(truth.doubt, 1)} mean nothing."
         )
     if sweep.judges_itself:
         limit = (
             f"Its own error cannot be measured: the line shows its rounding, about "
-            f"{numeral(sweep.doubt, 1)}, and smaller errors mean nothing."
-            if sweep.doubt > 1e-100
+            f"{numeral(truth.doubt, 1)}, and smaller errors mean nothing."
+            if truth.doubt > 1e-100
             else "Its own error cannot be measured."
         )
         return (

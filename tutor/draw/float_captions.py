@@ -30,10 +30,10 @@ def _grid(window: Window, exact: Curve, name: str, x: float) -> str:
         return f"{name} = {numeral(x)} is at or beyond the end of its range."
     gap = f"The next float is {numeral(window.spacing, 2)} away."
     if window.x != x:
-        gap = f"{name} is stored {numeral(abs(window.x - x), 2)} off. {gap}"
+        gap = f"Storing {name} moves it by {numeral(abs(window.x - x), 2)}. {gap}"
     if not math.isfinite(window.value):
         return f"{gap}\nIn {curve.dtype}, f has no finite value here.{raised(curve)}"
-    reading, truth = curve.read(window.x), true_slope(exact, window.x)
+    reading, truth = curve.read(window.x), true_slope(exact, x, window.x)
     secant = (
         f"The secant to it has slope {numeral(window.secant)}"
         if math.isfinite(window.secant)
@@ -41,15 +41,17 @@ def _grid(window: Window, exact: Curve, name: str, x: float) -> str:
     )
     autograd = f"Autograd gives {autograd_says(reading)}"
     if truth.limit.shape != "smooth":
-        verdict = no_slope(truth.limit, f"{name} = {numeral(window.x)}")
+        verdict = no_slope(truth.limit, f"{name} = {numeral(x)}")
         return f"{gap}\n{secant}. {autograd}.\n{verdict}"
     if math.isfinite(window.secant):
-        secant += f" ({digits_of(window.secant, truth.slope, truth.doubt)})"
-    if not truth.is_autograds:
+        secant += f" ({digits_of(window.secant, truth)})"
+    if not reading.tracked:
+        autograd = "Autograd has no graph to follow here"
+    elif not truth.is_autograds:
         autograd += f", and misses the slope of {numeral(truth.slope)} that wider secants find"
     elif curve.dtype == "float64":
         autograd += ", which wider secants confirm. Digits are counted against it"
     else:
-        autograd += f" ({digits_of(reading.slope, truth.slope, truth.doubt)})"
+        autograd += f" ({digits_of(reading.slope, truth)})"
     cast = f" Here f returns {curve.result_dtype}." * (curve.result_dtype != curve.dtype)
     return f"{gap}{cast}\n{secant}.\n{autograd}."

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from tutor.draw.plot import Caption
-from tutor.explain.limits import Limit, correct_digits, limit_at
+from tutor.explain.limits import Limit, TrueSlope, limit_at
 from tutor.explain.numerals import numeral
 from tutor.explain.sampling import Sampler
 from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Reading, Study, refusal
@@ -195,13 +195,14 @@ def _whole_descent(study: Study, probe: Probe) -> str:
     return f"{opening} {stop}: the step of {numeral(step)} is lost in the rounding."
 
 
-def digits_of(estimate: float, slope: float, doubt: float) -> str:
-    """How right an estimate is, such as "3 correct digits". `slope` may be off by `doubt`."""
-    if abs(slope) <= doubt:  # 0 has no digits to get right
-        return "exact" if estimate == slope else f"off by {numeral(abs(estimate - slope), 2)}"
-    if estimate == slope:
+def digits_of(estimate: float, truth: TrueSlope) -> str:
+    """How right an estimate is, such as "3 correct digits"."""
+    if truth.is_zero:
+        error = abs(estimate - truth.slope)
+        return f"off by {numeral(error, 2)}" if error else "no error"
+    if estimate == truth.slope:
         return "every digit correct"
-    digits = min(correct_digits(estimate, slope), correct_digits(slope + doubt, slope))
+    digits = truth.correct_digits(estimate)
     return f"{digits or 'no'} correct digit{'s' * (digits > 1)}"
 
 

@@ -1,13 +1,12 @@
 """Finite differences as one float dtype computes them, and how far they are from the slope."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tutor.explain.limits import true_slope
+from tutor.explain.limits import rounding_in_slope, true_slope
 from tutor.explain.sampling import rounded
 from tutor.explain.slopes import Curve
 from tutor.kernels.jit import Array
@@ -31,9 +30,12 @@ class Sweep:
 
     def __init__(self, exact: Curve, x: float, dtype: str) -> None:
         self.exact, self.curve, self.dtype = exact, exact.in_dtype(dtype), dtype
-        self.x = float(rounded(x, dtype))  # so that storing x is not counted as an error
+        self.given, self.x = x, float(rounded(x, dtype))
         self.reading = self.curve.read(self.x)
-        self.truth = true_slope(exact, self.x)
+        self.truth = true_slope(exact, x, self.x)
+        if self.judges_itself:
+            doubt = max(self.truth.doubt, rounding_in_slope(exact, x))
+            self.truth = self.truth._replace(doubt=doubt)
         self.errors = {
             method: np.abs(estimates - self.truth.slope)
             for method, estimates in self._estimates(np.array(WIDTHS)).items()
@@ -65,22 +67,11 @@ class Sweep:
         """Whether the reference is the very number that autograd gives in this dtype."""
         return self.dtype == "float64" and self.truth.is_autograds
 
-    @cached_property
-    def doubt(self) -> float:
-        """How far the reference may be off."""
-        if not self.judges_itself:
-            return self.truth.doubt
-        # So close together the true slopes lie on a parabola, and what is left over is rounding.
-        step = 1_000_003 * math.ulp(self.x or 1e-100)
-        slopes = [self.exact.read(self.x + n * step).slope for n in range(-3, 4)]
-        with np.errstate(all="ignore"):
-            scatter = float(np.abs(np.diff(slopes, 3)).max()) / 4
-        return max(self.truth.doubt, scatter if math.isfinite(scatter) else 0)
-
     @property
     def autograd_error(self) -> float:
         """Where it cannot be measured, the size of its rounding."""
-        return self.doubt if self.judges_itself else abs(self.reading.slope - self.truth.slope)
+        truth = self.truth
+        return truth.doubt if self.judges_itself else abs(self.reading.slope - truth.slope)
 
     def valley(self, method: str) -> Valley | None:
         """Judged together with its neighbours, since at a single h the error can be lucky."""
@@ -90,5 +81,5 @@ class Sweep:
         if not (self.has_slope and np.isfinite(worst.min())):
             return None
         best = int(np.flatnonzero(worst == worst.min())[-1])
-        is_high = np.isfinite(errors) & (errors > max(4 * worst[best], self.doubt))
+        is_high = np.isfinite(errors) & (errors > max(4 * worst[best], self.truth.doubt))
         return Valley(WIDTHS[best], float(worst[best]), any(is_high[:best]), any(is_high[best:]))

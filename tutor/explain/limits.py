@@ -3,6 +3,8 @@
 import math
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from tutor.explain.slopes import Curve
 
 WIDTHS = (1e-4, 1e-5, 1e-6)  # of the central secants; the middle one is the most accurate
@@ -61,17 +63,36 @@ class TrueSlope(NamedTuple):
     doubt: float
     is_autograds: bool
 
+    @property
+    def is_zero(self) -> bool:
+        """As far as secants can tell. Such a slope has no digits to get right."""
+        return abs(self.slope) <= self.limit.doubt
 
-def true_slope(curve: Curve, x: float) -> TrueSlope:
-    """Autograd's, which is the more exact, if the secants confirm it. Otherwise theirs."""
-    limit, slope = limit_at(curve, x), curve.read(x).slope
+    def correct_digits(self, estimate: float) -> int:
+        """Significant ones, and no more than this slope has itself."""
+        error = max(abs(estimate - self.slope), self.doubt)
+        if self.is_zero or not error < abs(self.slope):
+            return 0
+        return math.floor(-math.log10(max(error / abs(self.slope), 1e-16)))
+
+
+def true_slope(curve: Curve, x: float, stored: float) -> TrueSlope:
+    """Autograd's, which is the more exact, if the secants confirm it. Otherwise theirs.
+
+    It is taken at x as it is `stored`, unless that rounding has only just missed a kink.
+    """
+    limit, slope = limit_at(curve, x), curve.read(stored).slope
+    if limit.shape == "smooth" and stored != x:
+        limit = limit_at(curve, stored)
     if limit.confirms(slope):
         return TrueSlope(limit, slope, math.ulp(slope) / 2, True)
     return TrueSlope(limit, limit.measured, limit.doubt, False)
 
 
-def correct_digits(estimate: float, slope: float) -> int:
-    """Significant ones. A slope of 0 has none to get right."""
-    if not math.isfinite(estimate - slope) or abs(estimate - slope) >= abs(slope):
-        return 0
-    return math.floor(-math.log10(max(abs((estimate - slope) / slope), 1e-16)))
+def rounding_in_slope(curve: Curve, x: float) -> float:
+    """How much autograd's slopes scatter near x. So close together, true ones lie on a quartic."""
+    step = (x + 1.37e-6 * min(abs(x) or 1e-100, 1)) - x
+    slopes = [curve.read(x + n * step).slope for n in range(-3, 4)]
+    with np.errstate(all="ignore"):
+        scatter = float(np.abs(np.diff(slopes, 5)).max()) / 10
+    return scatter if math.isfinite(scatter) else 0
