@@ -13,6 +13,7 @@ from tutor.draw.palette import Palette
 from tutor.draw.plot import Caption
 from tutor.errors import InputError
 from tutor.explain.gradient_check import PRECISIONS, Check, Comparison
+from tutor.explain.mismatches import diagnose
 from widgets.controls import Choice, Control, Slider
 from widgets.plot import PlotWidget, within
 
@@ -54,21 +55,25 @@ class GradientCheck(PlotWidget[CheckFigure]):
     @traitlets.validate("eps")
     def _check_eps(self, proposal: Any) -> float:
         eps = within("eps", proposal.value, EPSILONS[0], EPSILONS[-1])
-        self._comparisons(eps=eps)
+        self._measure(eps, self.precision)
         return eps
 
     @traitlets.validate("precision")
     def _check_precision(self, proposal: Any) -> str:
         if proposal.value not in PRECISIONS:
             raise InputError(f"precision must be 'float32' or 'float64', not {proposal.value!r}.")
-        self._check.evaluation(proposal.value)
-        if self.precision:
-            self._comparisons(precision=proposal.value)
+        if self.precision:  # at first there is no eps yet
+            self._measure(self.eps, proposal.value)
         return str(proposal.value)
 
-    def _comparisons(self, eps: float = 0, precision: str = "") -> list[Comparison]:
-        setting = eps or self.eps, precision or self.precision
-        return [self._check.compare(i, *setting) for i in range(len(self._check.inputs))]
+    def _measure(self, eps: float, precision: str) -> None:
+        """All that a frame can ask for at this setting. The Check remembers it."""
+        for which in range(len(self._check.inputs)):
+            diagnose(self._check, which, self._check.compare(which, eps, precision))
+
+    def _comparisons(self) -> list[Comparison]:
+        count = len(self._check.inputs)
+        return [self._check.compare(which, self.eps, self.precision) for which in range(count)]
 
     @property
     def _shown(self) -> Comparison:

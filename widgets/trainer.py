@@ -1,5 +1,6 @@
 """The widget that trains a network with rounded weights."""
 
+import math
 from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
@@ -18,6 +19,7 @@ from widgets.plot import PlotWidget, Progress, within
 BITS = range(1, 9)
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 5.0)
 MOST_STEPS = 100_000  # in one run
+FRAMES = 50  # at least, in a run from the button: at full speed it would be over too soon to watch
 
 
 class Trainer(PlotWidget[TrainingFigure]):
@@ -55,8 +57,16 @@ class Trainer(PlotWidget[TrainingFigure]):
 
     def train(self, steps: int | None = None) -> None:
         """Take so many more steps now. By default, finish the run, or make another."""
-        self._begin(None if steps is None else _whole("steps", steps, 0, MOST_STEPS))
-        self._finish()
+        count = None if steps is None else _whole("steps", steps, 0, MOST_STEPS)
+        try:
+            with self._one_frame():
+                self._begin(count, frames=1)
+                self._work_a_slice()
+            self._finish()
+        except KeyboardInterrupt:
+            self._work = None  # or the browser would carry on
+            self._rebuild()  # it may have come halfway through a frame
+            raise
 
     @traitlets.validate("bits")
     def _check_bits(self, proposal: Any) -> int:
@@ -66,19 +76,21 @@ class Trainer(PlotWidget[TrainingFigure]):
     def _check_rate(self, proposal: Any) -> float:
         return within("rate", proposal.value, RATES[0] / 100, RATES[-1])
 
-    def _begin(self, steps: int | None = None) -> None:
+    def _begin(self, steps: int | None = None, frames: int = FRAMES) -> None:
         with self._one_frame():
             done = self._training.state.steps
             if steps is None:
                 steps = self._goal - done or self._steps
             self._goal = max(self._goal, done + steps)
-            self._start(self._run(done + steps))
+            self._start(self._run(done, done + steps, math.ceil(self._steps / frames)))
 
-    def _run(self, last: int) -> Iterator[Progress]:
-        while self._training.state.steps < last:
+    def _run(self, first: int, last: int, steps_per_frame: int) -> Iterator[Progress]:
+        for _ in range(min(steps_per_frame, last - self._training.state.steps)):
             self._training.step(self.rate)
             done = self._training.state.steps
-            yield done / last, f"step {done:,} of {last:,}"
+            yield (done - first) / (last - first), f"step {done:,} of {last:,}"
+        if self._training.state.steps < last:
+            self._work = self._run(first, last, steps_per_frame)  # new work ends the slice
 
     def _reset(self) -> None:
         with self._one_frame():

@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.colors import to_rgb
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
 
 from tutor.draw.palette import Palette
 from tutor.explain.numerals import numeral
@@ -29,7 +33,10 @@ class Label(NamedTuple):
 
 
 class Lettering(Artist):
-    """One-line texts, at a fraction of the cost of a Text each: nothing is laid out."""
+    """One-line texts, at a fraction of the cost of a Text each.
+
+    On screen they are filled outlines, which are kept from frame to frame. SVG and PDF get text.
+    """
 
     def __init__(self, axes: Axes) -> None:
         super().__init__()
@@ -41,22 +48,40 @@ class Lettering(Artist):
         if not self.get_visible():
             return
         pen, point = renderer.new_gc(), renderer.points_to_pixels(1)
+        is_pixels = isinstance(renderer, RendererAgg)
+        pen.set_linewidth(0)
+        pen.set_snap(False)
         for label in self.labels:
+            size = label.size * point
             x, y = self.get_transform().transform((label.x, label.y))
-            x -= label.anchor * text_width(label.text, label.font) * label.size * point
-            y -= 0.36 * label.size * point
-            if renderer.flipy():
-                y = renderer.get_canvas_width_height()[1] - y
+            x, y = x - label.anchor * text_width(label.text, label.font) * size, y - 0.36 * size
             pen.set_foreground(label.colour)
-            renderer.draw_text(pen, x, y, label.text, _sized(label.font, label.size), 0)
+            if is_pixels:
+                place = Affine2D.from_values(size, 0, 0, size, x, round(y))
+                renderer.draw_path(pen, _outline(label.text, label.font), place, pen.get_rgb())
+            else:
+                font = label.font.copy()
+                font.set_size(label.size)
+                y = renderer.get_canvas_width_height()[1] - y if renderer.flipy() else y
+                renderer.draw_text(pen, x, y, label.text, font, 0)
         pen.restore()
 
 
-@lru_cache(256)
-def _sized(font: FontProperties, size: float) -> FontProperties:
-    sized = font.copy()
-    sized.set_size(size)
-    return sized
+@lru_cache(2048)
+def _outline(text: str, font: FontProperties) -> Path:
+    """At size 1."""
+    letters, left = [], 0.0
+    for character in text:
+        if character != " ":
+            letter = _letter(character, font)
+            letters.append(Path(np.add(letter.vertices, (left, 0)), letter.codes))
+        left += _advance(character, font)
+    return Path.make_compound_path(*letters)
+
+
+@lru_cache(1024)
+def _letter(character: str, font: FontProperties) -> Path:
+    return TextPath((0, 0), character, size=1, prop=font)
 
 
 def text_width(text: str, font: FontProperties = PLAIN) -> float:

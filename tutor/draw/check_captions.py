@@ -9,7 +9,7 @@ from tutor.explain.mismatches import Cause, Diagnosis, diagnose
 from tutor.explain.numerals import numeral
 
 CAUSES: dict[Cause, str] = {
-    "random": "Two calls with the same inputs gave different results, so a nudge measures chance. "
+    "random": "Calls with the same inputs gave different results, so a nudge measures chance. "
     "Fix the random numbers, or call eval().",
     "undefined": "{out} is NaN or ∞ at this point or a nudge away from it, so no slope can be "
     "measured along {entry}. Check at another point.",
@@ -42,8 +42,9 @@ CAUSES: dict[Cause, str] = {
     "by a matrix, backward multiplies by its transpose.",
     "gradient transposed": "Each gradient that backward gives for {name} is the transpose of the "
     "right one.",
-    "factor": "Every analytic entry is {factor} times the numeric one. Look for a constant factor.",
-    "other": "The numeric slopes stay the same when eps is tripled, so backward does not give the "
+    "factor": "Every analytic entry is {factor} times the numeric one. Look for a constant "
+    "factor, or a path that is left out.",
+    "other": "The numeric slopes barely change when eps is tripled, so backward does not give the "
     "slope here. Work out its rule for one of the marked entries.",
 }
 ABOUT_THE_NUDGE = ("random", "float32 noise", "eps too small", "eps too large")
@@ -55,7 +56,9 @@ def verdict_caption(check: Check, which: int, comparisons: list[Comparison]) -> 
     why = " ".join(_explained(check, which, diagnosis, cause) for cause in diagnosis.causes)
     evidence = diagnosis.evidence
     if count:
-        lead = f"{name} fails in {count} of {shown.fails.size}, marked ×."
+        lead = f"{name} fails in {count} of {shown.fails.size} entries, marked with a cross."
+        if shown.fails.size == 1:
+            lead = f"{name} fails."
         if evidence is not shown and diagnosis.causes[0] not in ABOUT_THE_NUDGE:
             why = f"It also fails {_setting(evidence)}, where this was measured. {why}"
     elif why and evidence is not shown:
@@ -107,18 +110,13 @@ def _explained(check: Check, which: int, diagnosis: Diagnosis, cause: Cause) -> 
         name=check.inputs[which].name,
         out=out,
         entry=entry,
-        left=_slope(evidence.left[at]),
-        right=_slope(evidence.right[at]),
+        left=numeral(diagnosis.sides[0]),
+        right=numeral(diagnosis.sides[1]),
         analytic=numeral(evidence.analytic[at]),
         numeric=numeral(evidence.numeric[at]),
         factor=numeral(float(f"{diagnosis.factor:.6g}")),
         agrees=f"Backward agrees with the nudges{within} {_setting(evidence)}.",
     )
-
-
-def _slope(one_sided: float) -> str:
-    """Without the digits that come from the nudge's own size."""
-    return numeral(round(float(one_sided), 5))
 
 
 def _setting(comparison: Comparison) -> str:

@@ -25,7 +25,7 @@ class Table:
         if self.zeroing and self.cloning:
             fault = "differs"
         return [
-            "right" if np.allclose(row, truth, _rounding(truth), 0, equal_nan=True) else fault
+            "right" if np.allclose(row, truth, 1e-6, 0, equal_nan=True) else fault
             for row, truth in zip(self.rows, self.jacobian, strict=False)
         ]
 
@@ -68,7 +68,7 @@ def product_caption(rows: Rows, last: Pass) -> Caption:
         )
     before = np.zeros_like(last.result) if last.before is None else last.before
     with np.errstate(all="ignore"):
-        slack = _rounding(terms) ** 0.5 * (abs(terms).sum(0) + abs(before)).max()
+        slack = 0.02 * (abs(terms).sum(0) + abs(before)).max() + 1e-5 * abs(last.vector).max()
         if (abs(terms.sum(0) + before - last.result) > slack).any():
             return Caption(
                 lead,
@@ -133,10 +133,6 @@ def _why_right(table: Table) -> str:
         more = " It is still there for the next pass to add to." * (len(table.jacobian) > 1)
         return f"The first row is right, because x.grad was empty before it.{more}"
     return "The rows do pile up in x.grad, but here the extra terms happen to change nothing."
-
-
-def _rounding(like: Array) -> float:
-    return 4 * float(np.finfo(like.dtype).eps)
 
 
 def _listed(values: Array) -> str:

@@ -22,7 +22,10 @@ def captions(training: Training) -> list[Caption]:
     if steps:
         after = percent(training.accuracy("float", round_after=True))
         plain += f" Rounded only now, after training, they get {after} right."
-        stuck += f", so every gradient is 0: {training.moved('rounded')} of {WEIGHTS} have moved."
+        stuck += (
+            f", so every gradient is 0, and {training.moved('rounded')} of {WEIGHTS} have moved "
+            "from their random start."
+        )
         through += (
             f" Small steps add up in a float copy, and {training.moved('straight-through')} of "
             f"{WEIGHTS} are now on another level."
@@ -39,16 +42,16 @@ def captions(training: Training) -> list[Caption]:
         f"{bits} bit{' gives' if bits == 1 else 's give'} {2**bits} levels in that range."
     )
     return [
-        Caption(_score(training, "Float", "float"), plain),
-        Caption(_score(training, "Rounded", "rounded"), stuck),
-        Caption(_score(training, "Straight-through", "straight-through"), through),
+        Caption(_score(training, "float"), plain),
+        Caption(_score(training, "rounded"), stuck),
+        Caption(_score(training, "straight-through"), through),
         Caption(f"Step {steps:,}." if steps else "Not trained yet.", setting, wide=True),
     ]
 
 
-def _score(training: Training, title: str, way: str) -> str:
+def _score(training: Training, way: str) -> str:
     loss = numeral(training.losses(way)[-1], 2)
-    return f"{title}: {percent(training.accuracy(way))} right, loss {loss}."
+    return f"{way.capitalize()}: {percent(training.accuracy(way))} right, loss {loss}."
 
 
 def _unsteadiness(training: Training, way: str, advice: str) -> str:

@@ -17,7 +17,6 @@ REACH = 2.15  # of each picture, from the origin
 TICKS = np.linspace(-REACH, REACH, 56)
 GRID = np.stack(np.meshgrid(TICKS, TICKS), -1).reshape(-1, 2)
 MOST_POINTS = 500  # on a curve
-TITLES = ("Float", "Rounded", "Straight-through")
 SIDE, PITCH = 2.15, 3.1  # inches
 
 
@@ -27,13 +26,14 @@ class TrainingFigure(Plot):
         self._losses = axes = self.add_axes(0.9, 3.05, 8.7, 1.5)
         axes.set_xlabel("step", labelpad=1, **self.words)
         axes.set_ylabel("loss", **self.words)
-        styles = zip((palette.ink, palette.purple, palette.green), ("-", ":", "--"), strict=True)
-        self._curves, self._regions, self._scores = {}, {}, {}
-        for i, (way, title, (colour, dashes)) in enumerate(zip(WAYS, TITLES, styles, strict=True)):
-            (curve,) = axes.plot([], [], color=colour, ls=dashes, lw=1.8, label=way)
-            self._curves[way] = self.moving(curve)
+        styles = (palette.ink, "--", 2), (palette.purple, ":", 2), (palette.green, "-", 1)
+        self._curves = {}
+        self._regions: dict[str, PathPatch] = {}
+        self._scores: dict[str, Lettering] = {}
+        for i, (way, (colour, dashes, width)) in enumerate(zip(WAYS, styles, strict=True)):
+            self._curves[way] = self.line(axes, dashes, color=colour, lw=width, label=way)
             plane = self.add_axes(0.9 + i * PITCH, 0.35, SIDE, SIDE)
-            plane.set_title(title, weight="bold", **{**self.words, "color": colour})
+            plane.set_title(way.capitalize(), weight="bold", **{**self.words, "color": colour})
             self._add_plane(way, plane, training)
         axes.legend(
             loc="lower right",

@@ -4,7 +4,6 @@ Here a Jacobian has a row per output entry, as in a textbook. gradcheck prints t
 """
 
 import copy
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from tutor.errors import InputError
 from tutor.explain import engines
 from tutor.explain.inputs import as_leaf, bind, buffers_kept, holds_numbers
 from tutor.explain.jacobians import entry_names, flat, require_function, require_real, users_code
+from tutor.explain.numerals import numeral
 from tutor.explain.surroundings import DEPTH, named_by
 from tutor.explain.usercode import tensors_in
 from tutor.kernels.jit import Array
@@ -64,8 +64,8 @@ class Evaluation:
         advice = check.advice
         if precision != check.precision:
             advice = f"A tensor that it holds or makes may not be {precision}, as the inputs are."
-        self._running = lambda: users_code(self._engine, f"In {precision}, the function", advice)
-        with self._running(), buffers_kept(self._function):
+        running = users_code(self._engine, f"In {precision}, the function", advice)
+        with running, buffers_kept(self._function):
             if precision != check.precision:
                 self._convert()
             self._variables = [self._args[each.position] for each in check.inputs]
@@ -82,7 +82,9 @@ class Evaluation:
             self._backward([outputs[i] for i in self._kept])
 
     def compare(self, which: int, eps: float) -> Comparison:
-        with self._running(), buffers_kept(self._function):
+        part = f"With an input nudged by {numeral(eps)}, the function"
+        running = users_code(self._engine, part, "Use a smaller eps, or another point.")
+        with running, buffers_kept(self._function):
             is_moved = not np.array_equal(flat(self._variables[which]), self._points[which])
             if is_moved or not (self.is_random or self._gives_the_same()):
                 raise InputError(
@@ -270,7 +272,7 @@ def _argument_names(function: Any, given: tuple[Any, ...]) -> list[str]:
     """For `MyFunction.apply`, those of its forward."""
     owner: Any = getattr(function, "__self__", None)
     base = engines.engine_for(function, []).autograd.Function
-    if not (inspect.isclass(owner) and issubclass(owner, base)):
+    if base not in getattr(owner, "__mro__", ()):
         return list(bind(function, given, {}))
     has_ctx = owner.setup_context is base.setup_context
     return list(bind(owner.forward, (None,) * has_ctx + given, {}))[has_ctx:]

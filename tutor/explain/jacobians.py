@@ -14,7 +14,7 @@ from tutor.explain.nudging import _unnoticed
 from tutor.explain.numerals import shape_text
 from tutor.kernels.jit import Array
 
-MOST_ENTRIES = 8  # of x, and of the result
+MOST_ENTRIES = {"x": 6, "The result": 10}
 
 
 @contextmanager
@@ -153,9 +153,9 @@ def _require_small_floats(name: str, tensor: Any, advice: str) -> None:
     require_real(name, tensor)
     if not tensor.is_floating_point():
         raise InputError(f"{name} is {flat(tensor).dtype}, which has no gradient. {advice}")
-    if not 1 <= tensor.numel() <= MOST_ENTRIES:
+    if not 1 <= tensor.numel() <= MOST_ENTRIES[name]:
         raise InputError(
             f"{name} has shape {shape_text(tuple(tensor.shape))}, and must have from 1 to "
-            f"{MOST_ENTRIES} entries to be written out. For a larger Jacobian, use GradientCheck "
-            "or torch.autograd.functional.jacobian."
+            f"{MOST_ENTRIES[name]} entries to be written out. For a larger Jacobian, use "
+            "GradientCheck or torch.autograd.functional.jacobian."
         )

@@ -45,6 +45,7 @@ class Diagnosis:
     evidence: Comparison  # in which they were found
     entry: tuple[int, int] = (0, 0)  # where a kink, a jump or a NaN is
     factor: float = 1.0
+    sides: tuple[float, float] = (0, 0)  # the slopes to the left and right of a kink
 
 
 def diagnose(check: Check, which: int, shown: Comparison) -> Diagnosis:
@@ -61,7 +62,8 @@ def diagnose(check: Check, which: int, shown: Comparison) -> Diagnosis:
             return Diagnosis([_fault_of_the_nudge(check, which, shown, best)], best)
         if undefined := _first(wrong & ~np.isfinite(best.numeric)):
             return Diagnosis(["undefined"], best, undefined)
-        kinks, jumps = _breaks(best, check.compare(which, best.eps / 10, best.precision))
+        nearer = check.compare(which, best.eps / 10, best.precision)
+        kinks, jumps = _kinks(best, nearer), _jumps(best, nearer)
         smooth = wrong & ~kinks & ~jumps
         if not evaluation.is_tracked and (smooth | kinks).any():
             return Diagnosis(["no graph"], best)
@@ -72,7 +74,7 @@ def diagnose(check: Check, which: int, shown: Comparison) -> Diagnosis:
         if not smooth.any() and (jump := _first(wrong & jumps)):
             return Diagnosis(["jump"], best, jump)
         if not smooth.any() and (kink := _first(wrong & kinks)):
-            return Diagnosis(["kink"], best, kink)
+            return Diagnosis(["kink"], best, kink, sides=_sides(best, nearer, kink))
         if not is_settled:
             return Diagnosis(["unsettled"], best)
         ignores_incoming = evaluation.ignores_incoming[which]
@@ -106,13 +108,27 @@ def _fault_of_the_nudge(check: Check, which: int, shown: Comparison, best: Compa
     return "float32 noise" if is_single else "eps too small"
 
 
-def _breaks(near: Comparison, nearer: Comparison) -> tuple[Array, Array]:
-    """Kinks and jumps. As the nudge shrinks tenfold, so does the gap between the one-sided slopes
-    of a smooth function. At a kink it stays, and at a jump it grows tenfold."""
-    gap, next_gap = near.right - near.left, nearer.right - nearer.left
-    is_real = abs(next_gap) > 10 * ROUNDINGS * nearer.rounding + ATOL
-    kinks, jumps = (is_real & np.isclose(next_gap, k * gap, 0.05, 0) for k in (1, 10))
-    return kinks, jumps
+def _kinks(near: Comparison, nearer: Comparison) -> Array:
+    """The gap between the one-sided slopes shrinks with the nudge, except at a kink."""
+    return _is_multiple(nearer.right - nearer.left, 1, near.right - near.left, nearer.rounding)
+
+
+def _jumps(near: Comparison, nearer: Comparison) -> Array:
+    """Across a jump, a tenth of the nudge gives ten times the slope."""
+    left = _is_multiple(nearer.left, 10, near.left, nearer.rounding)
+    return left | _is_multiple(nearer.right, 10, near.right, nearer.rounding)
+
+
+def _is_multiple(slopes: Array, times: int, others: Array, rounding: Array) -> Array:
+    is_real = abs(slopes) > 10 * ROUNDINGS * rounding + ATOL
+    return np.asarray(is_real & np.isclose(slopes, times * others, 0.05, 0))
+
+
+def _sides(near: Comparison, nearer: Comparison, at: tuple[int, int]) -> tuple[float, float]:
+    """Each one-sided slope, followed on to a nudge of 0."""
+    pairs = (near.left, nearer.left), (near.right, nearer.right)
+    left, right = (round(float(10 * fine[at] - coarse[at]) / 9, 5) for coarse, fine in pairs)
+    return left, right
 
 
 def _pattern(best: Comparison, shape: tuple[int, ...], ignores_incoming: bool) -> Diagnosis:

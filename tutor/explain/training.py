@@ -8,7 +8,7 @@ from tutor.compiler.compiled import compile
 from tutor.core.factories import tensor
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
-from tutor.func import grad
+from tutor.func import grad_and_value
 from tutor.kernels.jit import Array
 from tutor.nn.functional import binary_cross_entropy_with_logits
 from tutor.ops.dtypes import float64
@@ -16,7 +16,7 @@ from tutor.ops.dtypes import float64
 WAYS = ("float", "rounded", "straight-through")
 POINTS, HIDDEN = 160, 16
 WEIGHTS = 4 * HIDDEN + 1  # in one vector, with the biases
-LIMIT = 3.0  # every weight stays within ±LIMIT, so the levels need no scale of their own
+LIMIT = 4.0  # every weight stays within ±LIMIT, so the levels need no scale of their own
 
 
 def network(weights: Tensor, points: Tensor) -> Tensor:
@@ -27,7 +27,7 @@ def network(weights: Tensor, points: Tensor) -> Tensor:
 
 def rounded(weights: Tensor, bits: int) -> Tensor:
     """To the nearest of 2**bits evenly spaced levels, from −LIMIT to LIMIT."""
-    gap = 2 * LIMIT / (2**bits - 1)
+    gap: float = 2 * LIMIT / (2**bits - 1)
     return ((weights + LIMIT) / gap).round() * gap - LIMIT
 
 
@@ -48,11 +48,11 @@ def loss(weights: Tensor, way: str, bits: int, points: Tensor, labels: Tensor) -
 @compile
 def descend(
     weights: Tensor, rate: Tensor, way: str, bits: int, points: Tensor, labels: Tensor
-) -> tuple[Tensor, Tensor]:
-    """One step of gradient descent: the new weights, and their loss."""
-    gradient = grad(loss)(weights, way, bits, points, labels)
+) -> tuple[Tensor, Tensor, Tensor]:
+    """One step of gradient descent: the new weights, and the loss before and after."""
+    gradient, before = grad_and_value(loss)(weights, way, bits, points, labels)
     weights = (weights - rate * gradient).clamp(-LIMIT, LIMIT)
-    return weights, loss(weights, way, bits, points, labels)
+    return weights, before, loss(weights, way, bits, points, labels)
 
 
 def disc_and_ring(random: np.random.Generator) -> tuple[Array, Array]:
@@ -76,7 +76,7 @@ class Training:
         self.bits = bits
         with switched(observer=None):
             self.points, self.labels = (tensor(x, dtype=float64) for x in disc_and_ring(random))
-            self.start = tensor(random.uniform(-LIMIT / 2, LIMIT / 2, WEIGHTS))
+            self.start = tensor(random.uniform(-1.5, 1.5, WEIGHTS))
             self._losses = {
                 way: [float(loss(self.start, way, bits, self.points, self.labels))] for way in WAYS
             }
@@ -87,8 +87,8 @@ class Training:
         with switched(observer=None):
             size = tensor(rate, dtype=float64)  # a new plain number would be traced again
             for way, old in self.state.weights.items():
-                weights[way], value = descend(old, size, way, self.bits, self.points, self.labels)
-                self._losses[way][steps:] = [float(value)]
+                weights[way], *both = descend(old, size, way, self.bits, self.points, self.labels)
+                self._losses[way][steps - 1 :] = map(float, both)
         self.state = State(steps, weights)  # only now does it count, so Ctrl-C is safe anywhere
 
     def losses(self, way: str) -> list[float]:
