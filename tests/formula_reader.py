@@ -150,6 +150,9 @@ FUNCTIONS = {
     "sgn": lambda z: z / abs(z),
     "relu": lambda x: np.maximum(x, 0),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "softplus": lambda x, beta=1, threshold=20: np.where(
+        beta * x > threshold, x, np.log1p(np.exp(beta * x)) / beta
+    ),
     "rsqrt": lambda x: x**-0.5,
     "erf": np.vectorize(math.erf),
     "softmax": lambda x, axis: np.exp(x - logsumexp(x, axis, True)),

@@ -144,6 +144,9 @@ CALLS = {
     "asin": of_matrix(lambda x: (x / 2).asin()),
     "acos": of_matrix(lambda x: (x / 2).acos()),
     "round_decimals": of_matrix(lambda x: (x * 0.1).round(decimals=1)),
+    "softplus": functional("softplus", (2, 3))
+    + functional("softplus", (3,), beta=-2.5)
+    + functional("softplus", (2, 3), beta=2, threshold=1),
     "relu_mask": internal(functions.RELU_MASK, (3,), (3,)),
     "conj": as_complex(lambda z: z.conj() * z * z),
     "complex": as_complex(lambda z: z.exp() / z + (1 + 2j) * z**2),

@@ -15,7 +15,8 @@ from tutor.ops.op import Binds, Op
 SUPERSCRIPTS = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 LONGEST_LIST = 6  # operands of a cat, or views of views, that are written out
 AT_DEFAULT = re.compile(
-    r", (\w+=None|(descending|unit)=False|correction=1|reduction='mean'|ignore_index=−100)(?=[,)])"
+    r", (\w+=None|(descending|unit)=False|(correction|beta)=1|threshold=20|reduction='mean'"
+    r"|ignore_index=−100)(?=[,)])"
 )
 BLANK = "_"  # the tensor, in the description of a part of it
 

@@ -14,7 +14,7 @@ REASONS = (
     "comes to 0",
     "only 0 arrived",
 )
-NEVER_FLAT = {"exp", "expm1", "tanh", "sigmoid", "erf", "atan", "reciprocal", "rsqrt"}
+NEVER_FLAT = {"exp", "expm1", "tanh", "sigmoid", "softplus", "erf", "atan", "reciprocal", "rsqrt"}
 # These pass on a gradient as it is, or nothing, so no zero of theirs comes from rounding.
 SWITCHES = {
     *("relu", "relu_mask", "round", "round_decimals", "floor", "ceil", "trunc", "sign"),

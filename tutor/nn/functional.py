@@ -8,7 +8,7 @@ from tutor.core.callsite import warn
 from tutor.core.factories import arange
 from tutor.core.missing import module_getattr
 from tutor.core.tensor import Tensor
-from tutor.errors import explained, outside_engine
+from tutor.errors import explained, not_for_dtype, outside_engine
 from tutor.nn.class_losses import cross_entropy, nll_loss
 from tutor.nn.entry_losses import (
     binary_cross_entropy,
@@ -17,6 +17,7 @@ from tutor.nn.entry_losses import (
     mse_loss,
 )
 from tutor.ops.dtypes import DType, int32, int64
+from tutor.ops.functions import SOFTPLUS
 from tutor.ops.losses import EMBEDDING
 
 
@@ -114,6 +115,13 @@ def sigmoid(input: Tensor) -> Tensor:
     return as_tensor_argument(input, "sigmoid").sigmoid()
 
 
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """`log(1 + exp(beta * input)) / beta`, and `input` itself where `beta * input > threshold`."""
+    if not as_tensor_argument(input, "softplus").is_floating_point():
+        raise not_for_dtype("softplus", input.dtype.title, "Convert with .float() first.")
+    return apply(SOFTPLUS, input, beta=float(beta), threshold=float(threshold))
+
+
 def softmax(input: Tensor, dim: int | None = None, *, dtype: DType | None = None) -> Tensor:
     return input.softmax(_guessed_dim("softmax", input) if dim is None else dim, dtype)
 
@@ -134,6 +142,6 @@ def _guessed_dim(function: str, input: Tensor) -> int:
 __all__ = [
     "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "embedding",
     "l1_loss", "linear", "log_softmax", "mse_loss", "nll_loss", "one_hot", "relu", "sigmoid",
-    "softmax", "tanh",
+    "softmax", "softplus", "tanh",
 ]  # fmt: skip
 __getattr__ = module_getattr(__name__)

@@ -182,6 +182,33 @@ RELU_MASK: Op = Op(
 )
 
 
+def _scaled(x: Operand, beta: float) -> Operand:
+    return x if beta == 1 else x * beta
+
+
+def _softplus(x: Operand, beta: float, threshold: float) -> Operand:
+    # Past the threshold, where exp would soon overflow, the curve is taken to be x itself.
+    scaled = _scaled(x, beta)
+    return x.where(scaled.gt(threshold), scaled.exp().log1p() / beta)
+
+
+def _softplus_rule(grad: Operand, x: Operand, beta: float, threshold: float) -> Operand:
+    scaled = _scaled(x, beta)
+    return grad * scaled.sigmoid().masked_fill(scaled.gt(threshold), 1)
+
+
+SOFTPLUS = Op(
+    name="softplus",
+    kind=Kind.ELEMENTWISE,
+    composed=_softplus,
+    node="SoftplusBackward0",
+    rules=(_softplus_rule,),
+    template="softplus({x}, beta={beta}, threshold={threshold})",
+    symbol="softplus",
+    sentence="the slope of softplus, a smooth relu, is a sigmoid",
+)
+
+
 def _staircase(code: Code, jumps_at: Callable[[Array], Array]) -> Op:
     round_floats = unary(code)
     return _function(

@@ -77,6 +77,9 @@ RECIPES = {
     "MaximumBackward0": _two(lambda node, x, y: x.maximum(y)),
     "MinimumBackward0": _two(lambda node, x, y: x.minimum(y)),
     "ClampBackward1": _one(lambda node, x: x.clamp(node._saved_min, node._saved_max)),
+    "SoftplusBackward0": _one(
+        lambda node, x: functional.softplus(x, node._saved_beta, node._saved_threshold)
+    ),
     "CloneBackward0": _one(lambda node, x: x.clone()),
     "ToCopyBackward0": _one(
         lambda node, x: x.to(OUR_DTYPES[nearest_dtype(node._input_metadata[0].dtype)], copy=True)
