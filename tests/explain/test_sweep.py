@@ -230,7 +230,9 @@ def test_cuts_are_explained(engine):
 
 def test_kinks_and_infinite_slopes_are_pointed_out():
     assert "exactly on a kink" in told(sweep("relu(x)", x=0), 1)
-    assert "0 times ∞ or NaN is NaN" in told(sweep("x + sqrt(w)", x=1, w=0), 1)
+    trace = sweep("x^n", x=-2, n=3)
+    assert "0 times ∞ or NaN is NaN. Make n a constant" in told(trace, 1)
+    assert "not a true slope" in told(trace, -1)
 
 
 def cube(engine, with_jvp):
@@ -269,6 +271,12 @@ def test_an_op_that_only_pytorch_has():
     assert "no forward rule for this call of gelu" in told(sweep(lambda x: gelu(x) * 2, 1.0), -1)
     constant = sweep(lambda x: gelu(torch.tensor(9.0)) * x, 1.0)
     assert results(constant) == [9]
+
+
+def test_a_utility_of_pytorch_is_followed():
+    torch = pytest.importorskip("torch")
+    trace = sweep(lambda x: torch.nn.utils.parameters_to_vector([x, x * x]), [2.0])
+    assert results(trace)[0].tolist() == [1, 4]
 
 
 def test_an_unseen_edit_is_not_passed_over(engine):

@@ -125,6 +125,7 @@ def _accumulate(leaf: Tensor, grad: Tensor) -> None:
         # A copy, because another leaf may have been handed the same tensor.
         leaf._grad = leaf._wrap(np.empty_like(leaf._array))
         if grad._requires_grad and state.grad_enabled:
+            leaf._grad._array.fill(0)  # a picture of the graph shows what the copy overwrote
             leaf._grad.copy_(grad)
         else:
             leaf._grad._overwrite(grad)

@@ -24,7 +24,12 @@ TEXT_COLOURS = {
     "tangent": LIGHT.green,
     "aside": LIGHT.muted,
 }
-FILLS = {"leaf": LIGHT.blue_wash, "constant": LIGHT.panel, "node": LIGHT.orange_wash}
+FILLS = {
+    "leaf": LIGHT.blue_wash,
+    "constant": LIGHT.panel,
+    "node": LIGHT.orange_wash,
+    "rule-op": LIGHT.panel,
+}
 # The colour and width of an outline or an arrow.
 STROKES = {
     "future": (LIGHT.faint, 1.0),
@@ -59,8 +64,10 @@ def digraph(
 
 def _box(box: Box, look: Look) -> dict[str, str]:
     width, height = box.room()
-    is_op = box.kind in ("op", "untracked-op")
-    if is_op:
+    is_op = box.kind.endswith("op")
+    if box.kind == "rule-op":
+        width, height = width + 12, height + 10
+    elif is_op:
         width = max(width + 18, SMALLEST_OP)
         height = width if width <= LARGEST_ROUND_OP else SMALLEST_OP
     else:
@@ -75,7 +82,7 @@ def _box(box: Box, look: Look) -> dict[str, str]:
         fill = LIGHT.orange_wash
     elif box.kind == "leaf" and look.state == "plain":
         colour = LIGHT.blue
-    styles = ["filled"] + ["rounded"] * (box.kind not in ("constant", "node"))
+    styles = ["filled"] + ["rounded"] * (box.kind not in ("constant", "node", "rule-op"))
     return {
         "label": f"<{_table([_row(row, ink) for row in look.rows])}>",
         "shape": "ellipse" if is_op and width == height else "box",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tutor.draw.gradient_names import partial, starts_from_one
 from tutor.draw.richtext import (
     ENTRY_DIGITS,
     Grid,
@@ -49,12 +50,7 @@ def derivative(story: Story, value: int) -> str:
     if story.sweep:
         name = short(story.name(value))
         return f"∂{name}/∂{story.mover}" if story.mover else f"d{name}/d{spare_name(story, TIMES)}"
-    assert story.backward is not None
-    output = short(story.name(story.backward.seeds[0].value))
-    # Given a gradient to start from, backward differentiates a weighted sum of the result.
-    return (
-        f"∂{output if is_plain_seed(story) else weighted_name(story)}/∂{short(story.name(value))}"
-    )
+    return partial(weighted_name(story), story.name(value))
 
 
 def in_symbols(story: Story, formula: str) -> Row:
@@ -72,8 +68,7 @@ def formula_of(op: Operation, output: int) -> str:
 
 def is_plain_seed(story: Story) -> bool:
     assert story.backward is not None
-    seed, *others = (each.numbers for each in story.backward.seeds)
-    return not others and seed.size == 1 and not seed.is_complex and seed.low == 1
+    return starts_from_one(story.backward)
 
 
 def spare_name(story: Story, letters: str) -> str:
@@ -83,7 +78,9 @@ def spare_name(story: Story, letters: str) -> str:
 
 
 def weighted_name(story: Story) -> str:
-    return spare_name(story, "LJΦ𝓛")
+    """What backward differentiates: the result or, given a gradient for it, a weighted sum."""
+    assert story.backward is not None
+    return story.tops[story.backward.number]
 
 
 def operand(snapshot: Snapshot, style: Style) -> Text | Grid:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tutor.draw.equations import derivative, formula_of, in_symbols
 from tutor.draw.remarks import saved_text, why_untracked
 from tutor.draw.richtext import Piece, Row, Style, Text, grid, heat, kind_of, numbers, value_range
+from tutor.draw.second_order import maker_note, meaning_note
 from tutor.draw.story import Story
 from tutor.explain.snapshot import THUMBNAIL_SIDE, Snapshot
 from tutor.explain.trace import Place
@@ -52,6 +53,7 @@ def details(story: Story, index: int) -> Details:
     elif op and value.requires_grad:
         facts.append(f"Its grad_fn is {op.node}, which saved {saved_text(story, op) or 'nothing'}.")
 
+    facts += (maker_note(story, op) if op else []) + meaning_note(story, index)
     if value.replaces is not None:
         facts.append("The tensor has been edited in place since it was first recorded.")
 

@@ -2,6 +2,7 @@
 
 import re
 
+from tutor.draw import second_order
 from tutor.draw.equations import (
     MOST_EQUATIONS,
     SIDE,
@@ -54,25 +55,26 @@ def caption(story: Story, number: int) -> Caption:
         _leaf(story, step) if step.op is None else _backward(story, number, step)
     )
     is_known = op is not None and (op.saved or op.sentence != UNKNOWN_RULE)
-    facts = (
-        [f"Saved in the forward pass: {saved_text(story, op) or 'nothing'}"]
-        if op and is_known
-        else []
-    )
+    when = f"pass {op.maker.pass_number + 1:,}" if op and op.maker else "the forward pass"
+    facts = [f"Saved in {when}: {saved_text(story, op) or 'nothing'}"] if op and is_known else []
     return Caption(
         f"Backward, step {number} of {story.last}",
         title,
         tuple(equations),
-        (*incoming_notes(story, step), *notes, *(ending(story) if number == story.last else ())),
+        (*incoming_notes(story, step), *notes, *(_ending(story) if number == story.last else ())),
         (*facts, *queue(story, number)),
         op.place if op else None,
     )
 
 
+def _ending(story: Story) -> list[str]:
+    return ending(story) + second_order.ending_notes(story)
+
+
 def _inputs(story: Story) -> Caption:
     inputs = [story.trace.values[value] for value in story.values if value not in story.producer]
     tracked = [value.name for value in inputs if value.requires_grad]
-    others = [value.name for value in inputs if not value.requires_grad]
+    others = [value.name for value in inputs if not (value.requires_grad or value.meaning)]
     notes = []
     if tracked:
         verb, them = ("requires", "it") if len(tracked) == 1 else ("require", "them")
@@ -82,7 +84,9 @@ def _inputs(story: Story) -> Caption:
     if others:
         verb = "does" if len(others) == 1 else "do"
         notes.append(f"{listed(others)} {verb} not require grad, so no gradient is stored there.")
-    notes.append("The forward pass comes first, one op at a time. Then the gradient flows back.")
+    notes += second_order.opening_notes(story) or [
+        "The forward pass comes first, one op at a time. Then the gradient flows back."
+    ]
     return Caption("Start", "The inputs", notes=tuple(notes))
 
 
@@ -90,15 +94,16 @@ def _forward(story: Story, number: int) -> Caption:
     position = number - story.first
     op = story.trace.ops[story.ops[position - 1]]
     made = story.trace.values[op.outputs[0]]
+    notes = second_order.maker_note(story, op) + second_order.meaning_note(story, op.outputs[0])
     if op.untracked:
-        notes = [why_untracked(story, op)]
+        notes += [why_untracked(story, op)]
     else:
         saved = saved_text(story, op)
         nothing = "saves nothing with save_for_backward" if op.custom else "needs to save nothing"
         is_foreign = op.sentence == UNKNOWN_RULE
         keeps = f"saves {saved} for the backward pass" if saved else nothing
         which = f", which {keeps}" if saved or not is_foreign else ""
-        notes = [f"Autograd records the node {op.node}{which}."]
+        notes += [f"Autograd records the node {op.node}{which}."]
     for value in (story.trace.values[each] for each in op.inputs):
         if op.elementwise and value.numbers.size < made.numbers.size:
             notes.append(
@@ -121,9 +126,10 @@ def _forward(story: Story, number: int) -> Caption:
         for index in op.outputs[:MOST_EQUATIONS]
         for value in [story.trace.values[index]]
     ]
+    who = f"Pass {op.maker.pass_number + 1:,}, recorded" if op.maker else "Forward"
     return Caption(
         f"Forward, step {position} of {len(story.ops)}",
-        f"Forward: compute {listed(map(story.name, op.outputs))}",
+        f"{who}: compute {listed(map(story.name, op.outputs))}",
         tuple(equations),
         tuple(notes),
         place=op.place,
@@ -171,6 +177,7 @@ def _turn(story: Story) -> Caption:
             "The gradient of a complex value holds two slopes: that along its real part, plus j "
             "times that along its imaginary part."
         )
+    notes += second_order.turn_notes(story)
     if story.backward.call == "grad":
         call = "autograd.grad"
     else:
@@ -196,7 +203,7 @@ Told = tuple[str, list[Equation], list[str]]
 def _backward(story: Story, number: int, step: Step) -> Told:
     assert step.op is not None
     op = story.trace.ops[step.op]
-    equations, notes = [], []
+    equations, notes = [], second_order.maker_note(story, op)
     for share in step.shares[:MOST_EQUATIONS]:
         arrivals = story.arrivals[share.value]
         so_far = arrivals[: next(i for i, each in enumerate(arrivals, 1) if each.share is share)]
@@ -212,6 +219,7 @@ def _backward(story: Story, number: int, step: Step) -> Told:
         names = listed(map(story.name, step.passed_none))
         notes.append(f"This node passes None to {names}: no gradient at all, which is not a 0.")
     notes += check_notes(story, step) + composite_notes(story, step.op)
+    notes += second_order.recorded_note(story, step)
     title = f"{step.node}: {op.sentence}"
     return title, equations, list(dict.fromkeys(notes))
 

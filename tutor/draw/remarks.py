@@ -30,6 +30,8 @@ def saved_text(story: Story, op: Operation) -> str:
 
 def composite_notes(story: Story, index: int) -> list[str]:
     """Why there is a node that nobody typed."""
+    if story.trace.ops[index].maker:  # the ops of a whole pass have one place
+        return []
     own, place = story.trace.ops[index].name, story.trace.ops[index].place
     nearby = story.trace.ops[max(0, index - 2) : index + 3]
     names = {op.name for op in nearby if place and op.place == place}

@@ -5,7 +5,8 @@ from typing import Literal
 
 from tutor.draw.richtext import Row, extent
 
-Kind = Literal["leaf", "value", "constant", "op", "untracked-op", "node"]
+# A "rule-op" was run by a backward pass, under create_graph.
+Kind = Literal["leaf", "value", "constant", "op", "untracked-op", "rule-op", "node"]
 State = Literal[
     "future",  # not computed yet
     "plain",

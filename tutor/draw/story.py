@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tutor.draw.gradient_names import differentiated, fits_as_name, gradient_name
 from tutor.draw.richtext import short
 from tutor.errors import InputError
 from tutor.explain.names import numbered, stem_of
@@ -94,8 +95,9 @@ class Story:
             for value in (*(share.value for share in step.shares), *step.passed_none):
                 self.debts[value].append(number)
         self.values = self._values()
-        if pass_index:
-            self.trace = self._renumbered()
+        self.tops: dict[int, str] = {}  # what each pass differentiates, by its number
+        self.meanings: dict[int, str] = {}  # of values that are gradients, such as ∂y/∂x
+        self._choose_names()
         # The leaves and intermediates that gradient could have reached, and did not.
         edited = {trace.values[value].replaces for value in self.values}
         self.missed = [
@@ -196,13 +198,38 @@ class Story:
             shown |= inputs - touched(range(len(self.trace.ops)))
         return sorted(shown)
 
-    def _renumbered(self) -> Trace:
-        """In the picture of one round of a loop, loss₃₇ is just loss."""
-        values = list(self.trace.values)
-        names = numbered([stem_of(values[value].name) for value in self.values])
-        for value, name in zip(self.values, names, strict=True):
-            values[value] = replace(values[value], name=name)
-        return replace(self.trace, values=tuple(values))
+    def _choose_names(self) -> None:
+        """In the picture of one round of a loop, loss₃₇ is just loss. A gradient is ∂y/∂x."""
+        values, ops = self.trace.values, self.trace.ops
+        meanings = {index: x for index in self.values if (x := values[index].meaning)}
+        makers = [maker for op in self.ops if (maker := ops[op].maker)]
+        numbers = {x.pass_number for x in meanings.values()} | {x.pass_number for x in makers}
+        earlier = [x for x in self.trace.passes[: self.pass_index] if x.number in numbers]
+        # What those passes speak of keeps the name that it has in their pictures.
+        spoken_of = {x.of for x in meanings.values()} | {x.value for x in makers}
+        spoken_of |= {step.value for each in earlier for step in each.steps}
+        spoken_of |= {seed.value for each in earlier for seed in each.seeds}
+        stems = {x: stem_of(values[x].name) for x in sorted({*self.values, *spoken_of})}
+        nameless = [x for x in meanings if not values[x].variable and x not in spoken_of]
+        for index in nameless:
+            is_default = stems[index] in ("", "f")
+            stems[index] = "g" if index in self.seeds and is_default else stems[index]
+        names = {index: values[index].name for index in stems}
+        if self.pass_index:
+            names = dict(zip(stems, numbered(list(stems.values())), strict=True))
+
+        passes = [each for each in (*earlier, self.backward) if each and each.seeds]
+        self.tops = {each.number: differentiated(self.trace, each, names) for each in passes}
+        self.meanings = {at: gradient_name(x, self.tops, names) for at, x in meanings.items()}
+        for index in nameless:
+            text = self.meanings[index]
+            is_whole = meanings[index].kind != "share" and index not in self.seeds
+            if is_whole and fits_as_name(text) and text not in names.values():
+                names[index], stems[index] = text, text
+        if self.pass_index:  # again, to close the gaps in v₁, v₂, …
+            names = dict(zip(stems, numbered(list(stems.values())), strict=True))
+            renamed = (replace(x, name=names[i]) if i in names else x for i, x in enumerate(values))
+            self.trace = replace(self.trace, values=tuple(renamed))
 
     def check_step(self, step: int) -> int:
         if (

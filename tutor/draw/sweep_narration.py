@@ -143,6 +143,8 @@ def _notes(story: Story, op: Operation, push: Push) -> list[str]:
         if each.amount.not_finite and not incoming.not_finite:
             note = f"The slope in {names[each.position]} is not finite here."
             zero = " Even a tangent of 0 does not stop that: 0 times ∞ or NaN is NaN."
+            if incoming.is_zero and op.inputs[each.position] not in story.producer:
+                zero += f" Make {names[each.position]} a constant, not an input, to leave it out."
             notes.append(note + zero * bool(incoming.zeros))
     notes += [meaning for word, meaning in GLOSSARY.items() if f"{word}(" in result.formula]
     return list(dict.fromkeys(notes))
@@ -164,9 +166,9 @@ def _sum_of_contributions(names: list[str], push: Push) -> str:
 def _outcome(story: Story, sweep: Pass) -> Caption:
     outputs = list(dict.fromkeys(sweep.outputs))
     columns = sum(seed.numbers.size for seed in sweep.seeds)
-    rows = sum(story.trace.values[value].numbers.size for value in outputs)
-    involved = (story.trace.values[value].numbers for value in (*sweep.inputs, *outputs))
-    is_complex = any(each.is_complex for each in involved)
+    results = [story.trace.values[value].numbers for value in outputs]
+    rows = sum(each.size for each in results if each.is_continuous)
+    is_complex = any(x.is_complex for x in (*results, *(seed.numbers for seed in sweep.seeds)))
     if story.mover:
         title, notes = "One sweep gives one column of the Jacobian", [_column(story, sweep, rows)]
     else:
@@ -183,6 +185,9 @@ def _outcome(story: Story, sweep: Pass) -> Caption:
         )
     if still := [story.name(value) for value in outputs if value not in story.tangents]:
         notes.append(f"No tangent reaches {listed(still, ' or ')}, for which jvp returns zeros.")
+    tangents = (story.tangents[value] for value in outputs if value in story.tangents)
+    if any(each.not_finite for each in (*results, *tangents)):
+        notes.append("Where a result or its tangent is NaN or ∞, this is not a true slope.")
     if cuts := _cuts_before(story, sweep):
         notes.append(
             f"The tangent was cut at {listed(cuts)}. Whatever the inputs change by that way is "

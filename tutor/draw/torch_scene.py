@@ -3,6 +3,7 @@
 from tutor.draw.remarks import saved_text
 from tutor.draw.richtext import Row, Text, kind_of, short
 from tutor.draw.scene import Arrow, Box, Kind, Look, Scene
+from tutor.draw.second_order import maker_label
 from tutor.draw.story import Story
 from tutor.explain.findings.words import listed
 
@@ -60,7 +61,8 @@ def torch_scene(story: Story) -> Scene:
             op = story.trace.ops[story.producer[value]]
             owner = f"grad_fn of {listed(short(values[each].name) for each in op.outputs)}"
             saved = [f"saved {saved_text(story, op)}"] * bool(op.saved)
-            add(key, "node", value, op.node or "edited in place", owner, *saved)
+            maker = [maker_label(story, op.maker)] if op.maker else []
+            add(key, "node", value, op.node or "edited in place", owner, *saved, *maker)
             for operand in op.inputs:
                 if values[operand].requires_grad:
                     reached.add(operand)

@@ -4,6 +4,7 @@ from tutor.draw.cards import CUT_BY, add_op, asides, entries, is_written_out, la
 from tutor.draw.equations import added_up, derivative
 from tutor.draw.richtext import Grid, Row, Text, kind_of, plain
 from tutor.draw.scene import Box, Element, Kind, Look, Scene
+from tutor.draw.second_order import maker_label, meaning_label
 from tutor.draw.story import Story
 from tutor.draw.sweep_scene import sweep_scene
 from tutor.explain.numerals import shape_text
@@ -42,7 +43,10 @@ def _scene(story: Story, with_dtypes: bool) -> Scene:
 def _card(story: Story, index: int, with_dtypes: bool) -> Box:
     value = story.trace.values[index]
     kind: Kind = "constant" if not value.requires_grad else "leaf" if value.is_leaf else "value"
-    card = value_card(story, index, kind, asides(*_asides(story, index, with_dtypes)))
+    meaning = meaning_label(story, index)
+    is_said = meaning and not value.requires_grad and not with_dtypes
+    about = ["no grad"] if is_said else _asides(story, index, with_dtypes)
+    card = value_card(story, index, kind, asides(*meaning, *about))
     if story.backward and value.requires_grad:
         _add_gradient(card, story, index, card.at(0).rows)
     return card
@@ -109,7 +113,9 @@ def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) ->
 
 def _add_op(scene: Scene, story: Story, index: int) -> None:
     op, values = story.trace.ops[index], story.trace.values
-    box, arrows_in, arrows_out = add_op(scene, story, index, "op" if op.node else "untracked-op")
+    kind: Kind = "rule-op" if op.maker else "op" if op.node else "untracked-op"
+    below = asides(maker_label(story, op.maker)) if op.maker else ()
+    box, arrows_in, arrows_out = add_op(scene, story, index, kind, below)
     computed = story.computed_at[index]
     for arrow, value in zip(arrows_in, op.inputs, strict=True):
         if values[value].requires_grad and not op.node:

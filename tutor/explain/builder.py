@@ -198,6 +198,7 @@ class TraceBuilder:
             parts += (each.backward, *each.steps, *each.events)
         values = {value for each in self._rounds for value in each.values} & self.values.keys()
         values |= {value for op in self.ops.values() for value in (*op.inputs, *op.outputs)}
+        values |= {op.maker.value for op in self.ops.values() if op.maker}
         values |= {n for part in parts for kind, n in references(part) if kind == "value"}
         values |= {origin.of for value in values if (origin := self.values[value].origin)}
         self._keep_values(values)
@@ -213,6 +214,8 @@ class TraceBuilder:
                 self.amend(index, replaces=stand_ins[value.replaces])
             if value.origin and value.origin.of not in kept:
                 self.amend(index, origin=None)
+            if value.meaning and value.meaning.of not in kept:
+                self.amend(index, meaning=None)
             stand_ins[index] = self.values[index].replaces
         self.values = {index: value for index, value in self.values.items() if index in kept}
         self._names = {index: self._names[index] for index in self.values}

@@ -11,6 +11,7 @@ from tutor.core.apply import is_recording
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import notation, readings
+from tutor.explain.backward_graph import BackwardGraph
 from tutor.explain.builder import TraceBuilder
 from tutor.explain.edit_log import EditLog
 from tutor.explain.frames import Caller, Span
@@ -31,6 +32,7 @@ class OpRecorder:
     def __init__(self, builder: TraceBuilder) -> None:
         self._builder = builder
         self.values = Values(builder, self._adopt_if_possible)
+        self.backward_graph = BackwardGraph(builder, self.values)
         self.code = UserCode(builder, self.values.known)
         self.edits, self.readouts = EditLog(), Readouts()
         self._replayer = Replayer()
@@ -54,10 +56,16 @@ class OpRecorder:
         history = self._replayer.replay(tensor)
         for position, (node, args, twins) in enumerate(history, 1):
             assert node.site is not None
+            twin_node = readings.node_of(twins)
+            # The history of a gradient can lead back into ops that were heard as they ran.
+            if twin_node and node in self.values.recorded:
+                self.values.recorded[twin_node] = self.values.recorded[node]
+                continue
             inputs, place = self._inputs(args), self.code.place(node.site)
             self._add(node.op, args, inputs, node.params, twins, place=place)
-            if twin_node := readings.node_of(twins):
+            if twin_node:
                 self.values.recorded[node] = self.values.recorded[twin_node]
+                self.backward_graph.label(node)
             # When one expression takes several ops, only the last result is assigned.
             if position == len(history) or history[position].node.site != node.site:
                 self.code.name_from_assignment(list(map(self.values.of, twins)), node.site)

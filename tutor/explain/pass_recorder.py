@@ -21,7 +21,7 @@ class PassRecorder:
     def __init__(self, nodes: Container[Node], values: Values, edits: EditLog) -> None:
         self._nodes, self._values, self._edits = nodes, values, edits
         self._recorded = values.recorded
-        self._receivers: dict[Edge, int] = {}  # the value whose gradient each edge leads to
+        self.receivers: dict[Edge, int] = {}  # the value whose gradient each edge leads to
         self._totals: dict[Edge, Array] = {}  # after each share, where the engine adds per node
 
     def _add(self, edge: Edge, amount: Tensor) -> Array:
@@ -32,9 +32,9 @@ class PassRecorder:
 
     def start(self, seeds: list[backward.Seed]) -> tuple[Gradient, ...]:
         for seed in seeds:
-            self._receivers[seed.edge] = self._values.of(seed.output)
+            self.receivers[seed.edge] = self._values.of(seed.output)
             self._add(seed.edge, seed.grad)
-        return tuple(Gradient(self._receivers[e], Snapshot.of(x)) for e, x in self._totals.items())
+        return tuple(Gradient(self.receivers[e], Snapshot.of(x)) for e, x in self._totals.items())
 
     def step(self, step: backward.Step) -> Step | None:
         node = step.node
@@ -43,7 +43,7 @@ class PassRecorder:
         if isinstance(node, OpNode) and node in self._recorded:
             return self._op_step(node, step)
         edges = ((node, number) for number in range(len(node.outputs)))
-        values = {edge[1]: self._receivers[edge] for edge in edges if edge in self._receivers}
+        values = {edge[1]: self.receivers[edge] for edge in edges if edge in self.receivers}
         if not values:
             return None
         return Step(
@@ -52,22 +52,19 @@ class PassRecorder:
 
     def failed_step(self, node: Node) -> Step | None:
         """The step of a node that raised."""
-        edges = [edge for n in range(len(node.outputs)) if (edge := (node, n)) in self._receivers]
+        edges = [edge for n in range(len(node.outputs)) if (edge := (node, n)) in self.receivers]
         incoming = tuple(
-            Gradient(self._receivers[edge], Snapshot.of(self._totals[edge]))
+            Gradient(self.receivers[edge], Snapshot.of(self._totals[edge]))
             for edge in edges
             if edge in self._totals
         )
         if not edges:
             return None
-        name, value = type(node.shown()).__name__, self._receivers[edges[0]]
+        name, value = type(node.shown()).__name__, self.receivers[edges[0]]
         if not isinstance(node, OpNode) or (recorded := self._recorded.get(node)) is None:
             return Step(name, None, value, incoming, failed=True)
         overwritten = tuple(self._overwritten(node, recorded, has_failed=True))
         return Step(name, recorded.position, value, incoming, overwritten=overwritten, failed=True)
-
-    def receiver(self, edge: Edge) -> int | None:
-        return self._receivers.get(edge)
 
     def _overwritten(
         self, node: OpNode, recorded: Recorded, has_failed: bool = False
@@ -90,13 +87,13 @@ class PassRecorder:
                 numbers, hooks = Snapshot.of(grad._array, whole=True), edge[0].hooks
                 is_same = np.array_equal(grad._array, self._totals[edge], equal_nan=True)
                 gradients.append(
-                    Gradient(self._receivers[edge], numbers, bool(hooks) and not is_same)
+                    Gradient(self.receivers[edge], numbers, bool(hooks) and not is_same)
                 )
         return tuple(gradients)
 
     def _leaf_step(self, node: AccumulateGrad, step: backward.Step) -> Step:
         leaf, (grad,) = node.variable, step.grads
-        value = self._receivers[node, 0] if (node, 0) in self._receivers else self._values.of(leaf)
+        value = self.receivers[node, 0] if (node, 0) in self.receivers else self._values.of(leaf)
         incoming = _incoming(step, {0: value})
         before = None if leaf._grad is None else leaf._grad._array
         if grad is None or not leaf._requires_grad:
@@ -133,7 +130,7 @@ class PassRecorder:
                 continue
             if edge[0] in self._recorded:
                 value = self._recorded[edge[0]].outputs[edge[1]]
-            value, amount = self._receivers.setdefault(edge, value), step.shares[operand]
+            value, amount = self.receivers.setdefault(edge, value), step.shares[operand]
             if amount is None:
                 passed_none.append(value)
                 continue

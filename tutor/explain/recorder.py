@@ -5,7 +5,7 @@ from types import TracebackType
 from typing import Any
 
 from tutor.core import backward
-from tutor.core.nodes import Edge, Node
+from tutor.core.nodes import AccumulateGrad, Edge, Node
 from tutor.core.state import Observer, Request, state
 from tutor.core.tensor import Tensor
 from tutor.explain import readings
@@ -53,7 +53,7 @@ class Recorder(Observer):
         self.builder.close()
         self.probes.run()
         # These point back at each other, which would keep the user's tensors and frames alive.
-        for part in (self.forward.code, self.values, self.forward):
+        for part in (self.forward.code, self.forward.backward_graph, self.values, self.forward):
             vars(part).clear()
         del self._pass, self._request, self._failure, self.probes, self._undo
         trace = self.builder.finish()
@@ -71,6 +71,10 @@ class Recorder(Observer):
     def tidy(self) -> None:
         self.builder.tidy(self.values.ops_in_use)
         self.catch_up()
+
+    def has_tangent(self, tensor: Tensor) -> bool:
+        """Only in forward mode. What is done with such a tensor is no chore, whoever does it."""
+        return False
 
     def _event(self, kind: EventKind, tensors: Sequence[Tensor], called: Caller) -> None:
         values = [self.values.of(tensor) for tensor in tensors]
@@ -157,6 +161,7 @@ class Recorder(Observer):
     def pass_asked(self, request: Request) -> None:
         self.tidy()
         self._request, self._pass = request, None
+        self.forward.backward_graph.end()
 
     def _pass_place(self, called: Caller) -> Place | None:
         return None if called.is_ours else self.forward.place(called)
@@ -186,8 +191,15 @@ class Recorder(Observer):
         self._begin(self._request or Request(outputs, (), False, True, False))
         self._pass = PassRecorder(nodes, self.values, self.forward.edits)
         self.builder.amend_pass(seeds=self._pass.start(seeds))
+        if self._creates_graph():
+            self.forward.backward_graph.begin(self._pass.receivers)
+            for seed in seeds:
+                self.forward.backward_graph.seeded(seed.edge, seed.grad)
         if self._undo:
             self._undo.before_pass(seeds)
+
+    def _creates_graph(self) -> bool:
+        return self._request is not None and self._request.create_graph
 
     def node_ran(self, step: backward.Step) -> None:
         if self._undo:
@@ -197,18 +209,24 @@ class Recorder(Observer):
         if self._pass and (recorded := self._pass.step(step)):
             self.builder.add_step(recorded)
             if recorded.op is not None and not recorded.overwritten:
-                twice = self._request is not None and self._request.create_graph
-                self.probes.node_ran(recorded.op, step, twice)
+                self.probes.node_ran(recorded.op, step, self._creates_graph())
+            if self._creates_graph():
+                self.forward.backward_graph.node_ran(step)
 
     def pass_ended(self, returned: dict[Edge, Tensor]) -> None:
         if self._pass is None:
             return
         self.builder.amend_pass(returned=self._pass.end(returned), finished=True)
         self.gradients_returned(returned)
+        if self._creates_graph():
+            for edge in self._pass.receivers:
+                self.forward.backward_graph.finished(edge, returned.get(edge))
+                if isinstance(edge[0], AccumulateGrad):
+                    self.forward.backward_graph.stored(edge, edge[0].variable._grad)
 
     def gradients_returned(self, returned: dict[Edge, Tensor]) -> None:
         for edge, grad in returned.items():
-            if self._pass and (value := self._pass.receiver(edge)) is not None:
+            if self._pass and (value := self._pass.receivers.get(edge)) is not None:
                 self.values.origins[grad] = Origin(value, self.builder.passes_run - 1)
 
     def pass_failed(self, error: Exception, node: Node | None = None) -> None:

@@ -41,6 +41,9 @@ class SweepRecorder(Recorder):
         self._tangents[value] = tangent
         self.values.carriers.add(value)
 
+    def has_tangent(self, tensor: Tensor) -> bool:
+        return self.values.known(tensor) in self._tangents
+
     def pushes(self) -> tuple[Push, ...]:
         """One for each op that has run, up to the first whose tangent is not known."""
         found = []
@@ -95,6 +98,9 @@ class SweepRecorder(Recorder):
         called = caller()
         if state.scope.levels:
             raise InputError(DIFFERENTIATES)
+        tensors = (each for each in args if isinstance(each, Tensor))
+        if called.role == "chore" and not any(map(self.has_tangent, tensors)):
+            return
         given = [self._operand(x) if isinstance(x, Tensor) else x for x in args]
         position = self.forward.op_ran(op, args, params, results, called)
         made = [Operand(tensor, self.values.of(tensor)) for tensor in results]

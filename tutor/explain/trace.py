@@ -56,6 +56,24 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Meaning:
+    """What a value was to the pass that computed it under `create_graph`."""
+
+    kind: Literal["seed", "gradient", "share"]
+    of: ValueId
+    pass_number: int
+
+
+@dataclass(frozen=True)
+class Maker:
+    """What ran an op during a pass with `create_graph`."""
+
+    pass_number: int
+    node: str  # whose rule the op is part of; "" if it adds up shares
+    value: ValueId  # whose node that is, or whose shares
+
+
+@dataclass(frozen=True)
 class Value:
     name: str  # unique in the trace
     numbers: Snapshot
@@ -66,6 +84,7 @@ class Value:
     place: Place | None = None  # where the user made it, if no op did
     origin: Origin | None = None
     variable: str = ""  # what the user calls it, if anything
+    meaning: Meaning | None = None
 
 
 def originals(values: Sequence[Value]) -> list[int]:
@@ -93,6 +112,7 @@ class Operation:
     scope: tuple[str, ...] = ()  # the user's functions that were running, outermost first
     internal: bool = False  # a library ran it for its own ends
     no_grad: bool = False  # grad mode was off
+    maker: Maker | None = None
 
 
 @dataclass(frozen=True)

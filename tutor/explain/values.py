@@ -9,7 +9,7 @@ from tutor.core.tensor import Tensor
 from tutor.explain.builder import TraceBuilder
 from tutor.explain.identity import ByIdentity
 from tutor.explain.snapshot import Snapshot, Unknown
-from tutor.explain.trace import Corner, Operation, Origin, Place, Value
+from tutor.explain.trace import Corner, Meaning, Operation, Origin, Place, Value
 
 
 class Recorded(NamedTuple):
@@ -32,6 +32,7 @@ class Values:
         # What is known of tensors that have no value yet, and may never need one.
         self.places: ByIdentity[Place] = ByIdentity()
         self.origins: ByIdentity[Origin] = ByIdentity()
+        self.meanings: ByIdentity[Meaning] = ByIdentity()
         # Those that require grad, or were computed from one that does.
         self.carriers: set[int] = set()
         self.used: set[int] = set()  # by an op
@@ -72,7 +73,9 @@ class Values:
         # The fields, since asking a view for is_leaf can change the graph.
         flags = tensor._requires_grad, tensor._grad_fn is None
         facts = self.places.get(tensor), self.origins.get(tensor)
-        value = Value("", Snapshot.of(tensor._array), *flags, tensor._version, replaces, *facts)
+        meaning = self.meanings.get(tensor) if replaces is None else None
+        numbers = Snapshot.of(tensor._array)
+        value = Value("", numbers, *flags, tensor._version, replaces, *facts, meaning=meaning)
         index = self._of_tensor[tensor] = self._builder.add_value(value)
         if tensor._requires_grad:
             self.carriers.add(index)
@@ -120,6 +123,7 @@ class Values:
         values, ops = self._builder.values, self._builder.ops
         self._of_tensor.keep_only(values.__contains__)
         self.origins.keep_only(lambda origin: origin.of in values)
+        self.meanings.keep_only(lambda meaning: meaning.of in values)
         self.carriers &= values.keys()
         self.used &= values.keys()
         for node, recorded in list(self.recorded.items()):

@@ -6,7 +6,7 @@ Failing both, they are unknown.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,8 +40,15 @@ LONG_AGO = Caller(None, "", "direct")
 
 class Adoption:
     def __init__(
-        self, recorder: Recorder, twins: Twins, twin_of: Callable[[Real], Tensor], called: Caller
+        self,
+        recorder: Recorder,
+        twins: Twins,
+        twin_of: Callable[[Real], Tensor],
+        called: Caller,
+        addends: Mapping[RealNode, Real],
     ) -> None:
+        """`addends` has the constant terms of some sums, which their nodes do not save."""
+        self._addends = addends
         self._recorder, self._twins, self._twin_of = recorder, twins, twin_of
         self._called = called
         self._numbers: dict[RealEdge, Real] = {}
@@ -128,6 +135,7 @@ class Adoption:
             return unknown((), torch.bool)
 
     def _constant(self, node: RealNode, saved: Any) -> Any:
+        saved = self._addends.get(node) if saved is None else saved
         if saved is None:
             metadata = node._input_metadata[0]
             return Tensor._wrap(unknown(metadata.shape, metadata.dtype))

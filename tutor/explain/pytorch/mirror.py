@@ -4,7 +4,7 @@ If that gives the same nodes and numbers, the recorder has heard just what it wo
 tutor alone. If not, that telling is taken back, and PyTorch's new nodes are adopted as they are.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -22,6 +22,7 @@ from tutor.explain.pytorch.recipes import saved_by
 from tutor.explain.pytorch.twins import (
     OUR_DTYPES,
     Real,
+    RealNode,
     Twins,
     numbers_of,
     take_numbers,
@@ -99,12 +100,13 @@ class Mirror:
         hints: Iterable[Real] = (),
         operands: Sequence[Real] = (),
         name: str = "",
+        addends: Mapping[RealNode, Real] | None = None,
     ) -> None:
         for real in reals:
             if real.grad_fn is None and (twin := self.twins.get(real)) is not None:
                 twin._grad_fn = None
         tracked = [real for real in reals if real.grad_fn is not None]
-        adoption = Adoption(self.recorder, self.twins, self.twin_of, called)
+        adoption = Adoption(self.recorder, self.twins, self.twin_of, called, addends or {})
         for real, made in zip(tracked, adoption.run(tracked, hints, operands, name), strict=True):
             self._becomes(real, made)
 

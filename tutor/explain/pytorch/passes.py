@@ -14,6 +14,7 @@ from tutor.core.state import Request
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import agree
 from tutor.explain.frames import caller
+from tutor.explain.pytorch.built_graph import BuiltGraph
 from tutor.explain.pytorch.mirror import Mirror
 from tutor.explain.pytorch.twins import (
     Real,
@@ -60,6 +61,7 @@ class WatchedPass:
         self._request = Request(results, targets, **options)
         self._recorder.pass_asked(self._request)
         self._runs: list[_Run] = []
+        self._built = BuiltGraph(mirror, weights) if options["create_graph"] else None
         self._totals: dict[Edge, Array] = {}
         self.nodes = graph_behind(outputs)
         for node in self.nodes:
@@ -106,9 +108,13 @@ class WatchedPass:
     def _hooks(self, node: RealNode) -> tuple[Callable[..., None], Callable[..., None]]:
         def before(grads: Sequence[Real | None]) -> None:
             self._runs.append(_Run(node, _copies(grads)))
+            if self._built:
+                self._built.arrived[node] = grads
 
         def after(shares: Sequence[Real | None], grads: object) -> None:
             next(run for run in reversed(self._runs) if run.node is node).shares = _copies(shares)
+            if self._built:
+                self._built.handed[node] = shares
 
         return before, after
 
@@ -130,16 +136,19 @@ class WatchedPass:
                 pairs.append((edge, real))
         self._recorder.pass_ended({edge: self._returned(edge, real) for edge, real in pairs})
         # The graph that create_graph built comes after the pass that built it.
-        self._mirror.adopt([*(real for _, real in pairs), *self._stored_with_history()], caller())
+        if self._built:
+            self._built.adopt(self._seeds(), pairs, self._stored_with_history())
+        else:
+            self._mirror.adopt([real for _, real in pairs], caller())
         for edge, real in pairs:
             found[edge] = self._mirror.twin_of(real)
         self._recorder.gradients_returned(found)
 
     def _stored_with_history(self) -> list[Real]:
-        if not (self._request.stores and self._request.create_graph):
-            return []
-        grads = (run.node.variable.grad for run in self._runs if is_leaf_node(run.node))
-        return [grad for grad in grads if grad is not None and grad.grad_fn is not None]
+        """The leaves whose .grad has a graph behind it."""
+        leaves = [run.node.variable for run in self._runs if is_leaf_node(run.node)]
+        has_history = (x for x in leaves if x.grad is not None and x.grad.grad_fn is not None)
+        return list(has_history) if self._request.stores else []
 
     def _tell_of_inner_passes(self) -> None:
         for real, before in self._bystanders:

@@ -107,7 +107,9 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         results = list(tensors_among(result))
         is_untracked = edited is None and not any(each.grad_fn for each in results)
         if is_untracked and name not in FLAGS and caller().role == "chore":
-            return
+            twins = map(mirror.twins.get, tensors_among(arguments))
+            if not any(x is not None and self.recorder.has_tangent(x) for x in twins):
+                return
         if name in READOUTS:
             self.recorder.numbers_read(mirror.twin_of(args[0]), result, name)
         elif name == "retain_grad":

@@ -1,0 +1,183 @@
+"""The words for `create_graph`: a pass that is being recorded, and a pass through such a record."""
+
+from collections.abc import Iterable
+
+from tutor.draw.equations import derivative, is_plain_seed
+from tutor.draw.gradient_names import starts_from_one
+from tutor.draw.richtext import short
+from tutor.draw.story import Story
+from tutor.explain.findings.words import counted, listed
+from tutor.explain.trace import Maker, Operation, Step
+
+MOST_EXPLAINED = 3  # inputs of the picture
+RECORDING = (
+    "With create_graph=True this pass is itself recorded. Its rules are tensor ops, and autograd "
+    "adds nodes for them as it does in a forward pass."
+)
+
+
+def _pass(maker: Maker) -> str:
+    return f"pass {maker.pass_number + 1:,}"
+
+
+def maker_label(story: Story, maker: Maker) -> str:
+    """For the picture. Where two nodes have one name, it says whose this is."""
+    makers = set(_makers(story))
+    label = f"by {maker.node}" if maker.node else "adds shares"
+    if len({each.pass_number for each in makers}) > 1:
+        return f"{label}, {_pass(maker)}"
+    has_namesake = maker.node and any(x != maker and x.node == maker.node for x in makers)
+    return label + f" ({short(story.name(maker.value))})" * bool(has_namesake)
+
+
+def maker_note(story: Story, op: Operation) -> list[str]:
+    if (maker := op.maker) is None:
+        return []
+    name, when = story.name(maker.value), _pass(maker)
+    if not maker.node:
+        return [f"This op is from {when}, which ran it to add up the shares of {name}'s gradient."]
+    if maker.node == "a hook":
+        return [f"This op is from {when}: a hook ran it on the gradient of {name}."]
+    if maker.node == "AccumulateGrad":
+        return [f"This op is from {when}, where AccumulateGrad ran it to store {name}.grad."]
+    return [f"This op is part of {maker.node}'s rule, which {when} ran to go back from {name}."]
+
+
+def meaning_label(story: Story, index: int) -> list[str]:
+    """For a card: what the value was to the pass that made it, unless its name says that."""
+    value = story.trace.values[index]
+    if value.meaning is None or not (text := story.meanings.get(index)):
+        return []
+    if value.meaning.kind == "seed":
+        return [f"seed of pass {value.meaning.pass_number + 1:,}"]
+    return (
+        [f"share of {text}"]
+        if value.meaning.kind == "share"
+        else [f"is {text}"] * (text != value.name)
+    )
+
+
+def meaning_note(story: Story, index: int) -> list[str]:
+    value = story.trace.values[index]
+    if value.meaning is None or not (text := story.meanings.get(index)):
+        return []
+    when, of = f"pass {value.meaning.pass_number + 1:,}", story.name(value.meaning.of)
+    if value.meaning.kind == "seed":
+        return [
+            f"{value.name} is the seed of {when}: the gradient of {of} that it started from. That "
+            "is a constant, so no gradient goes to it."
+        ]
+    if value.meaning.kind == "share":
+        return [f"{value.name} is one of the shares that {when} added up to {text}."]
+    named = f", {text}" * (text != value.name)
+    return [f"{value.name} is the gradient that {when} found for {of}{named}."]
+
+
+def _makers(story: Story) -> list[Maker]:
+    return [maker for op in story.ops if (maker := story.trace.ops[op].maker)]
+
+
+def _passes(makers: Iterable[Maker]) -> str:
+    return listed(dict.fromkeys(map(_pass, makers)))
+
+
+def opening_notes(story: Story) -> list[str]:
+    """For the start of a picture that has ops from an earlier pass."""
+    if not (makers := _makers(story)):
+        return []
+    notes = [
+        f"With create_graph=True, autograd recorded the ops that {_passes(makers)} ran. They are "
+        "the square boxes, each marked with the node whose rule it belongs to."
+    ]
+    inputs = [value for value in story.values if value not in story.producer]
+    notes += [note for value in inputs for note in meaning_note(story, value)][:MOST_EXPLAINED]
+    for each in story.trace.passes[: story.pass_index]:
+        if each.number in story.tops and not starts_from_one(each):
+            results = listed(story.name(seed.value) for seed in each.seeds)
+            notes.append(
+                f"{story.tops[each.number]} is what pass {each.number + 1:,} differentiated: the "
+                f"sum of the entries of {results}, weighted by its seed."
+            )
+    if constants := [story.name(value) for value in inputs if _is_bare_constant(story, value)]:
+        notes.append(
+            f"A rule used {listed(constants)} as a constant. What it computes from constants "
+            "alone, such as the seed, leaves no node and so no box."
+        )
+    return notes
+
+
+def _is_bare_constant(story: Story, index: int) -> bool:
+    value = story.trace.values[index]
+    users = (op for op in map(story.trace.ops.__getitem__, story.ops) if index in op.inputs)
+    return not (value.requires_grad or value.variable or value.meaning) and all(
+        op.maker for op in users
+    )
+
+
+def _used_later(story: Story) -> tuple[str, list[Operation]]:
+    """The first later pass that goes through ops which this one ran, and those ops."""
+    assert story.backward is not None
+    for later in story.trace.passes[story.pass_index + 1 :] if story.backward.create_graph else ():
+        ops = (story.trace.ops[at] for at in sorted(x.op for x in later.steps if x.op is not None))
+        if own := [op for op in ops if op.maker and op.maker.pass_number == story.backward.number]:
+            return f"Pass {later.number + 1:,}", own
+    return "", []
+
+
+def recorded_note(story: Story, step: Step) -> list[str]:
+    assert story.backward is not None
+    later, ops = _used_later(story)
+    own = {Maker(story.backward.number, step.node, value) for value in story.served(step)}
+    if not (nodes := [str(op.node) for op in ops if op.maker in own]):
+        return []
+    return [
+        f"This rule is recorded as it runs. {later} will go back through "
+        f"{counted(len(nodes), 'node')} that it leaves: {listed(nodes)}."
+    ]
+
+
+def turn_notes(story: Story) -> list[str]:
+    assert story.backward is not None
+    result, ran = next(iter(story.seeds)), {step.op for step in story.steps}
+    makers = [x for op in story.ops if op in ran and (x := story.trace.ops[op].maker)]
+    sentences = []
+    if text := _whole_gradient(story, result):
+        sentences.append(f"{story.name(result)} is itself a gradient, {text}.")
+    if makers:
+        sentences.append(
+            f"This pass goes back through ops that {_passes(makers)} ran, so it takes a gradient "
+            "of a gradient."
+        )
+    return [" ".join(sentences)] * bool(sentences) + [RECORDING] * story.backward.create_graph
+
+
+def _whole_gradient(story: Story, index: int) -> str:
+    meaning = story.trace.values[index].meaning
+    return story.meanings.get(index, "") if meaning and meaning.kind == "gradient" else ""
+
+
+def ending_notes(story: Story) -> list[str]:
+    if not (story.backward and story.backward.finished):
+        return []
+    later, _ = _used_later(story)
+    onward = f"{later} goes back through the graph that this pass has built."
+    return _second_derivatives(story) + [onward] * bool(later)
+
+
+def _second_derivatives(story: Story) -> list[str]:
+    values, result = story.trace.values, next(iter(story.seeds))
+    meaning = values[result].meaning
+    if not (meaning and is_plain_seed(story) and _whole_gradient(story, result)):
+        return []
+    leaves = [value for value in story.gradients if values[value].is_leaf]
+    is_real = not any(values[each].numbers.is_complex for each in (meaning.of, *leaves))
+    if not (leaves and is_real and values[meaning.of].is_leaf):
+        return []
+    top, first = short(story.tops[meaning.pass_number]), short(story.name(meaning.of))
+    found = (
+        f"{derivative(story, x)} is ∂²{top}/∂{first}²"
+        if x == meaning.of
+        else f"{derivative(story, x)} is ∂²{top}/∂{short(story.name(x))}∂{first}"
+        for x in sorted(leaves)
+    )
+    return [f"Since {story.name(result)} is {story.meanings[result]}, {listed(found)}."]
