@@ -19,7 +19,8 @@ for suffix, start in starts.items():
     assert picture.read_bytes().startswith(start)
 assert b"MulBackward0" in Path("graph.svg").read_bytes()
 
-lesson = lessons.copy_to(Path("lessons"))[1]
+lesson = lessons.copy_to(Path("lessons"))[2]
 subprocess.run(["jupyter", "execute", "--inplace", lesson], check=True)
 assert "value 11.652" in lesson.read_text("utf-8")
+assert "Not answered yet" in lesson.read_text("utf-8")
 print("The wheel works.")

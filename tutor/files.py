@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import itertools
 import os
 import uuid
 from pathlib import Path
@@ -26,6 +27,12 @@ def write_whole(path: PathLike, content: bytes) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Pick another place.") from error
     return path
+
+
+def unused_name(path: Path, label: str) -> Path:
+    """For keeping a file beside its successor: notes.txt gives notes.LABEL-1.txt, then -2."""
+    names = (path.with_suffix(f".{label}-{n}{path.suffix}") for n in itertools.count(1))
+    return next(each for each in names if not os.path.lexists(each))
 
 
 def expanded(path: PathLike) -> Path:

@@ -1,4 +1,4 @@
-"""What every widget shares: styles, a still fallback, an export menu, and messages from the browser."""
+"""What every widget shares: styles, a still fallback, exporting, and the browser's messages."""
 
 from pathlib import Path
 from typing import Any

@@ -1,72 +1,163 @@
+"""The lessons, each run in a kernel: as they ship, and solved under real PyTorch."""
+
+import re
+import shutil
 import subprocess
-import sys
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 import pytest
+from claiming import NUMBER
 from nbclient import NotebookClient
 
 from tutor.course import lessons
-from tutor.explain import InputError
+from tutor.course.exercises import catalogue
+from tutor.course.progress import Progress
 
-# What each lesson prints that its prose relies on.
-PRINTS = {
-    "01": ["tensor(-1.2500, grad_fn=<AddBackward0>)", "None None", "tensor(2.) tensor(2.5000)"],
-    "02": ["value 11.652, gradient 5.500 and 1.716", "tensor(6.)\ntensor(12.)", "a second time"],
-    "03": [
-        "can require gradients",
-        "slope 2.000",
-        "slope 5.142",
-        "float16 keeps a step of 0.0001: False",
-    ],
-}
-each_lesson = pytest.mark.parametrize("path", lessons.originals(), ids=lambda path: path.stem)
+TESTS = Path(__file__).parents[1]
+WIDGET = "application/vnd.jupyter.widget-view+json"
+CHECK = re.compile(r'check\("([\w-]+)", ')
+NUMBERED = [path for path in lessons.originals() if path.name[0].isdigit()]
+each_notebook = pytest.mark.parametrize("path", lessons.originals(), ids=lambda path: path.stem)
+each_lesson = pytest.mark.parametrize("path", NUMBERED, ids=lambda path: path.stem)
 
 
-def test_the_lessons_are_found():
-    assert [path.name[:2] for path in lessons.originals()] == list(PRINTS)
+def sources(path, kind):
+    return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == kind]
+
+
+def claims(path):
+    file = TESTS / "course" / "claims" / f"{path.name[:2]}.txt"
+    lines = file.read_text("utf-8").splitlines() if path in NUMBERED else []
+    return [line.split(" :: ") for line in lines]
+
+
+def solved(source):
+    exercise = catalogue()[CHECK.search(source)[1]]
+    if not exercise.defines:
+        return f'check("{exercise.name}", ({exercise.solution}))'
+    return f"{exercise.solution}\n{source[source.rindex(chr(10), 0, source.index('check(')) :]}"
+
+
+@cache
+def run(path, engine):
+    """The code cells by id, and the progress. A claim that fails raises, as any cell does."""
+    notebook, cells = nbformat.read(path, 4), []
+    load = f"import runpy as _runpy; _claiming = _runpy.run_path({str(TESTS / 'claiming.py')!r})"
+    pending = []
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            pending += [each for each in claims(path) if each[0] in cell.source]
+        elif engine == "torch":
+            cell.source = cell.source.replace("import tutor as torch", "import torch")
+            cell.source = solved(cell.source) if CHECK.search(cell.source) else cell.source
+        cells.append(cell)
+        if pending and any(each.cell_type == "code" for each in cells):
+            calls = [f"_claiming['verify']({a!r}, {b!r}, globals())" for a, b in pending]
+            cells.append(nbformat.v4.new_code_cell("\n".join([load, *calls])))
+            pending = []
+    own = {cell.id: cell for cell in notebook.cells if cell.cell_type == "code"}
+    notebook.cells = cells
+    with TemporaryDirectory() as folder:
+        NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
+        return own, Progress(Path(folder)).read()
+
+
+def warnings_in(cells):
+    outputs = (output for cell in cells.values() for output in cell.outputs)
+    return [output.text for output in outputs if output.get("name") == "stderr"]
+
+
+def printed(cell):
+    plain = (each for each in cell.outputs if WIDGET not in each.get("data", {}))
+    return "".join(each.get("text") or each.data["text/plain"] for each in plain)
+
+
+@each_notebook
+def test_a_notebook_is_stored_without_outputs_and_its_links_lead_somewhere(path):
+    assert not any(cell.get("outputs") for cell in nbformat.read(path, 4).cells)
+    links = re.findall(r"\]\((\w+\.ipynb)\)", "".join(sources(path, "markdown")))
+    assert set(links) <= {each.name for each in lessons.originals()}
+
+
+@pytest.mark.parametrize("path", NUMBERED[1:], ids=lambda path: path.stem)
+def test_a_lesson_has_a_puzzle_a_prediction_exercises_and_a_summary(path):
+    texts = sources(path, "markdown")
+    assert texts[0].split("\n\n")[1].endswith("?**")
+    assert any("**Predict:**" in text for text in texts)
+    assert "## What holds in PyTorch" in texts[-1]
+    own = [each for each in catalogue().values() if each.lesson == path.name[:2]]
+    assert len(own) >= 3
+    assert sum(each.defines is not None for each in own) >= 2
+
+
+def test_the_lessons_hold_each_exercise_once_and_in_order():
+    assert [path.name[:2] for path in NUMBERED] == [f"{number:02}" for number in range(13)]
+    held = [
+        (x.name[:2], name) for x in NUMBERED for name in CHECK.findall("".join(sources(x, "code")))
+    ]
+    assert held == [(each.lesson, each.name) for each in catalogue().values()]
 
 
 @each_lesson
-def test_a_lesson_opens_with_a_question_and_is_stored_without_outputs(path):
-    notebook = nbformat.read(path, 4)
-    assert notebook.cells[0].source.split("\n\n")[1].endswith("?**")
-    assert not any(cell.get("outputs") for cell in notebook.cells)
+def test_the_numbers_in_the_prose_have_claims(path):
+    texts, phrases = sources(path, "markdown"), [phrase for phrase, _ in claims(path)]
+    assert [x for x in phrases if sum(x in text for text in texts) != 1] == []
+    inputs = {x.lstrip("-") for x in NUMBER.findall("".join(sources(path, "code")))}
+    for text in texts:
+        for answer in re.findall("<details>.*?</details>", text, re.DOTALL):
+            assert any(phrase in answer for phrase in phrases), answer
+        for phrase in phrases:
+            text = text.replace(phrase, "")
+        stated = NUMBER.findall(re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL))
+        assert {x.lstrip("-−") for x in stated if "." in x} <= inputs
+
+
+@each_notebook
+def test_a_notebook_runs_unanswered_with_no_warning_and_nothing_passes(path):
+    cells, progress = run(path, "tutor")
+    assert warnings_in(cells) == []
+    assert progress == {}
+    shown = [x.data for cell in cells.values() for x in cell.outputs if WIDGET in x.get("data", {})]
+    cards = [each for each in shown if ". Not " in each["text/plain"].partition("\n")[0]]
+    assert len(cards) == len(CHECK.findall("".join(sources(path, "code")))) < len(shown)
+    for each in shown:
+        is_text = each in cards or "exercises solved" in each["text/plain"]
+        assert is_text or "image/png" in each, each["text/plain"]
+        assert not each["text/plain"].startswith("<")
 
 
 @each_lesson
-def test_a_lesson_runs_top_to_bottom(path, tmp_path):
-    notebook = nbformat.read(path, 4)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
-    printed = "".join(output.get("text") or output.data["text/plain"] for output in outputs)
-    for phrase in PRINTS[path.name[:2]]:
-        assert phrase in printed
-    assert (
-        sum("application/vnd.jupyter.widget-view+json" in each.get("data", {}) for each in outputs)
-        >= 4
+def test_solved_and_under_pytorch_a_lesson_prints_the_same(path, torch):
+    cells, progress = run(path, "torch")
+    assert warnings_in(cells) == []
+    assert {name for name, each in progress.items() if each.solved} == {
+        each.name for each in catalogue().values() if each.lesson == path.name[:2]
+    }
+    for name, ours in run(path, "tutor")[0].items():
+        theirs = printed(cells[name])
+        if "except " in ours.source:  # after PyTorch's opening words, tutor has its own
+            earlier = ours.source.partition("try:")[0].count("print(")
+            *same, error = printed(ours).splitlines()[: earlier + 1]
+            assert theirs.splitlines()[:earlier] == same
+            assert error[:40] in theirs
+        elif "timeit.repeat" in ours.source:
+            assert re.findall(r"(\w+): [\d.]+ ms", theirs) == ["tape_forward", "tape_backward"]
+        else:
+            assert theirs == printed(ours)
+
+
+def test_the_libtorch_program_prints_the_jacobian(torch, tmp_path):
+    if not (compiler := shutil.which("g++")):
+        pytest.skip("g++ is not on PATH")
+    (program,) = re.findall("```cpp(.*?)```", "".join(sources(NUMBERED[5], "markdown")), re.DOTALL)
+    (tmp_path / "main.cpp").write_text(program)
+    root = Path(torch.__file__).parent
+    includes = [f"-I{root}/include", f"-I{root}/include/torch/csrc/api/include"]
+    links = [f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-ltorch", "-ltorch_cpu", "-lc10"]
+    subprocess.run(
+        [compiler, "-std=c++20", *includes, "main.cpp", *links], cwd=tmp_path, check=True
     )
-
-
-def test_copying_adds_what_is_missing_and_overwrites_nothing(tmp_path):
-    folder = tmp_path / "mes leçons" / "autograd"
-    first, second, third = lessons.copy_to(folder)
-    first.write_text("my edits")
-    second.unlink()
-    assert lessons.copy_to(folder) == [second]
-    assert first.read_text() == "my edits"
-    assert third.read_bytes() == lessons.originals()[2].read_bytes()
-    with pytest.raises(InputError, match="Cannot use"):
-        lessons.copy_to(first)
-
-
-def test_warming_compiles_every_kernel():
-    # In a process of its own, where no other test has run a kernel.
-    program = """
-from tutor.course.warm import warm
-from tutor.kernels import elementwise, machine, sums
-warm()
-things = [*vars(elementwise).values(), *vars(sums).values(), machine.run]
-print({bool(each.signatures) for each in things if hasattr(each, "signatures")})
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "{True}"
+    assert subprocess.check_output(tmp_path / "a.out").split()[:4] == [b"10", b"20", b"6", b"-2"]

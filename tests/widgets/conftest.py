@@ -71,9 +71,8 @@ def run_lesson(browser, lab):
     )
 
     def run(name, widgets):
-        page.goto(
-            f"{lab.url}{f'lab/workspaces/{name[:-6]}/tree/{name}' if name else ''}?token={lab.token}"
-        )
+        route = f"lab/workspaces/{Path(name).stem}/tree/{name}" if name else ""
+        page.goto(f"{lab.url}{route}?token={lab.token}")
         expect(page.get_by_text("| Idle")).to_be_visible()
         menu(page, "Run", "Run All Cells")
         expect(page.locator(".at-root")).to_have_count(widgets)

@@ -1,1 +1,1 @@
-"""The lessons, and the learner's own copy of them."""
+"""The lessons, their exercises, and the learner's own copy of them with its progress."""

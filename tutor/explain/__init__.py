@@ -2,6 +2,7 @@
 
 from tutor.errors import FormulaError, InputError
 from tutor.explain.capture import record, recording
+from tutor.explain.own_engine import record_steps
 from tutor.explain.question import why
 from tutor.explain.script import record_script
 from tutor.explain.trace import Finding, Trace
@@ -13,6 +14,7 @@ __all__ = [
     "Trace",
     "record",
     "record_script",
+    "record_steps",
     "recording",
     "why",
 ]

@@ -1,0 +1,179 @@
+import inspect
+
+import numpy as np
+import pytest
+from claiming import helpers
+
+import tutor
+from tutor.course import outcomes
+from tutor.course.exercises import catalogue, find
+from tutor.course.marking import mark
+from tutor.explain import InputError
+
+each_exercise = pytest.mark.parametrize("exercise", catalogue().values(), ids=catalogue())
+
+
+@pytest.fixture(params=["tutor", "torch"])
+def engine(request):
+    return tutor if request.param == "tutor" else request.getfixturevalue("torch")
+
+
+def marked(name, source, engine=tutor):
+    exercise = find(name)
+    return mark(exercise, outcomes.answer_in(inspect.cleandoc(source), exercise, engine))
+
+
+@each_exercise
+def test_the_solution_passes_and_each_mistake_gets_its_own_feedback(exercise, engine):
+    solution = outcomes.answer_in(exercise.solution, exercise, engine)
+    assert mark(exercise, solution).status == "right"
+    for trial in exercise.trials:
+        got = outcomes.outcome(solution, trial, exercise, engine)
+        assert not isinstance(got, outcomes.Raised), got
+        assert "NaN" not in outcomes.quoted(got)
+        assert not exercise.parts or len(got) == len(exercise.parts)
+    assert len({each.says for each in exercise.mistakes}) == len(exercise.mistakes) >= 2
+    for mistake in exercise.mistakes:
+        verdict = mark(exercise, outcomes.answer_in(mistake.source, exercise, engine))
+        assert (verdict.status, verdict.feedback) == ("wrong", mistake.says)
+
+
+@each_exercise
+def test_code_has_several_trials_and_autograd_confirms_a_paper_answer(exercise, engine):
+    assert len(exercise.hints) >= 2
+    if exercise.defines:
+        assert len(exercise.trials) >= 3
+    else:
+        assert mark(exercise, outcomes.evaluated(exercise.proof, helpers(engine))).status == "right"
+
+
+@each_exercise
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *(
+            None,
+            "seven",
+            [],
+            [[1], 2],
+            {"a": 1},
+            float("nan"),
+            10**400,
+            object(),
+            np.ones((2, 2, 2)),
+        ),
+        *(lambda *_: None, lambda: 1, lambda *_: exit(), lambda *_: [[1], "x"], lambda *x: x, int),
+    ],
+    ids=lambda answer: type(answer).__name__,
+)
+def test_nonsense_is_wrong_and_never_raises(exercise, answer):
+    verdict = mark(exercise, answer)
+    assert verdict.status == "wrong"
+    assert verdict.feedback
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("cut-cube", "torch.tensor(8.0)"),
+        ("cut-cube", "np.float32(8)"),
+        ("weighted-rows", "(14.0, 42)"),
+        ("weighted-rows", "torch.tensor([14, 42])"),
+        ("layer-rule", "def layer_backward(g, X): return g @ X, sum(g.tolist())"),
+        (
+            "in-the-middle",
+            "gradient_in_the_middle = lambda f, g, x: torch.autograd.grad(g(h := f(x)), h)[0]",
+        ),
+        ("float-buffer", "def measure(p): return torch.stack([p[0] * p[1], p[0] + p[1] * p[1]])"),
+        ("any-slope", "def through_the_dots(x, s): return x**2 / 2 + (s - 2) * (x - x.round())"),
+        ("one-bit", "def binarise(w): return w.sign() + (w - w.detach()) * (w.abs() <= 1)"),
+        (
+            "safe-root",
+            "def root_or_line(x): return torch.where(x > 0, x.clamp(min=1e-30) ** 0.5, 3 * x)",
+        ),
+    ],
+)
+def test_another_right_answer_passes(name, source, engine):
+    assert marked(name, source, engine).status == "right"
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "said"),
+    [
+        (
+            "division-rule",
+            "divide_backward = lambda g, a, b: (1 / b, a / b**2)",
+            "forgot the incoming",
+        ),
+        (
+            "division-rule",
+            "divide_backward = lambda g, a, b: (-g / b, 0)",
+            "a has the right size and the wrong sign",
+        ),
+        ("division-rule", "divide_backward = lambda g, a, b: (g / b, 0)", "b is 0"),
+        ("division-rule", "divide_backward = lambda g, a, b: (3 * g / b, 0)", "same factor"),
+        ("division-rule", "divide_backward = lambda g, a, b: g / b", "Give 2 things"),
+        ("division-rule", "def divide_backward(g, a, b): g / b", "The result is None"),
+        ("division-rule", "divide_backward = lambda g, a, b: typo", "NameError"),
+        ("division-rule", "divide_backward = 0.5", "without calling it"),
+        ("layer-rule", "layer_backward = lambda g, X: (g @ X.T, g.sum())", "missing a transpose"),
+        (
+            "layer-rule",
+            "layer_backward = lambda g, X: (X * g[:, None], g.sum())",
+            "should be of shape (2,)",
+        ),
+        ("cut-cube", "-8", "wrong sign"),
+        ("cut-cube", "[8]", "should be a single number"),
+        ("cut-cube", "'8'", "should be a single number"),
+        ("cut-cube", "7.9", "not right"),
+    ],
+)
+def test_a_mistake_that_is_not_listed_is_still_described(name, source, said):
+    verdict = marked(name, source)
+    assert verdict.status == "wrong"
+    assert said in verdict.feedback
+
+
+def test_a_failed_trial_shows_what_the_answer_gave_and_not_what_it_should():
+    verdict = marked("division-rule", "divide_backward = lambda g, a, b: (1 / b, -a / b**2)")
+    assert [each.passed for each in verdict.results] == [True, False, False]
+    assert verdict.results[1].yours == "the share of a: 0.5; the share of b: −1.5"
+    assert "−6" not in repr(verdict)
+
+
+def test_an_error_quotes_the_learners_line():
+    def divide_backward(grad, a, b):
+        return grad / (b - b), 0
+
+    assert "in `return grad / (b - b), 0`" in mark(find("division-rule"), divide_backward).feedback
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "status"),
+    [
+        ("cut-cube", "...", "blank"),
+        ("which-mode", "3, ...", "blank"),
+        ("complex-product", "def multiply_backward(g, a, b): return ..., ...", "blank"),
+        ("complex-product", "def multiply_backward(g, a, b): return g * b.conj(), ...", "blank"),
+        ("layer-rule", "def layer_backward(g, X): return X[..., 0], g", "wrong"),
+    ],
+)
+def test_three_dots_are_a_blank(name, source, status):
+    assert marked(name, source).status == status
+
+
+def test_an_answer_cannot_leave_grad_mode_off_and_can_be_interrupted():
+    def interrupted(*_):
+        tutor.set_grad_enabled(False)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        mark(find("division-rule"), interrupted)
+    assert tutor.is_grad_enabled()
+
+
+def test_an_unknown_name_gets_a_suggestion():
+    with pytest.raises(InputError, match="Did you mean 'division-rule'"):
+        find("divison rule")
+    with pytest.raises(InputError, match="comes first"):
+        find(print)

@@ -1,0 +1,120 @@
+"""Marking an answer: it runs beside the solution and the known mistakes, on every trial."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import CodeType, ModuleType
+from typing import Literal
+
+from tutor.course.exercises import Exercise
+from tutor.course.outcomes import Outcome, Raised, answer_in, outcome, quoted, same
+from tutor.course.symptoms import symptom
+from tutor.explain import engines
+
+
+@dataclass(frozen=True)
+class Result:
+    about: str
+    code: str
+    passed: bool
+    yours: str  # what the answer gave. What it should give is never told
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Literal["blank", "wrong", "right"]
+    feedback: str = ""
+    results: tuple[Result, ...] = ()  # of the trials, if the answer is code
+
+
+def mark(exercise: Exercise, answer: object) -> Verdict:
+    """Code is tried in the engine that it was written for."""
+    if exercise.defines and not (callable(answer) or answer is ...):
+        call = f'check("{exercise.name}", {exercise.defines})'
+        return Verdict("wrong", f"Hand in {exercise.defines} itself, without calling it: `{call}`.")
+    engine = engines.engine_for(answer, [getattr(answer, "__globals__", {}).get("torch")])
+    mine = _outcomes(answer, exercise, engine)
+    right = _outcomes(answer_in(exercise.solution, exercise, engine), exercise, engine)
+    results = tuple(
+        Result(trial.about, trial.code, same(got, wanted, exercise.tolerance), _told(got, exercise))
+        for trial, got, wanted in zip(exercise.trials, mine, right, strict=True)
+    )
+    shown = results if exercise.defines else ()
+    if all(each.passed for each in results):
+        return Verdict("right", results=shown)
+    if _has_blank(answer):
+        return Verdict("blank", "Replace each `...` above, and run the cell again.")
+    return Verdict("wrong", _feedback(exercise, engine, mine, right), shown)
+
+
+def _outcomes(answer: object, exercise: Exercise, engine: ModuleType) -> list[Outcome]:
+    return [outcome(answer, trial, exercise, engine) for trial in exercise.trials]
+
+
+def _feedback(
+    exercise: Exercise, engine: ModuleType, mine: list[Outcome], right: list[Outcome]
+) -> str:
+    def agree(a: list[Outcome], b: list[Outcome]) -> bool:
+        return same(a, b, exercise.tolerance)
+
+    known = {
+        mistake.says: _outcomes(answer_in(mistake.source, exercise, engine), exercise, engine)
+        for mistake in exercise.mistakes
+    }
+    for says, theirs in known.items():
+        if agree(mine, theirs) and _fail_alike(mine, theirs):
+            return says
+    if not exercise.parts:
+        subject = "the result" if exercise.defines else "your answer"
+        return symptom(subject, list(zip(mine, right, strict=True)), exercise.tolerance)
+    for got, wanted in zip(mine, right, strict=True):
+        if isinstance(got, Raised) or got is None:
+            return symptom("the result", [(got, wanted)], exercise.tolerance)
+        if not _has_parts(got, exercise):
+            return f"Give {len(exercise.parts)} things: {', '.join(exercise.parts)}."
+    # Two mistakes at once match no known one as a whole, so look at the first part that is wrong.
+    for index, subject in enumerate(exercise.parts):
+        got, wanted = ([each[index] for each in side] for side in (mine, right))
+        if agree(got, wanted):
+            continue
+        for says, theirs in known.items():
+            is_whole = all(_has_parts(each, exercise) for each in theirs)
+            if exercise.defines and is_whole and agree(got, [each[index] for each in theirs]):
+                return says
+        return symptom(subject, list(zip(got, wanted, strict=True)), exercise.tolerance)
+    raise AssertionError("a wrong answer has a wrong part")
+
+
+def _fail_alike(mine: list[Outcome], theirs: list[Outcome]) -> bool:
+    """Where every trial raises, only the messages can show that the reason is the same."""
+    if not all(isinstance(each, Raised) for each in mine):
+        return True
+    return [each.message for each in mine] == [each.message for each in theirs]
+
+
+def _has_parts(got: Outcome, exercise: Exercise) -> bool:
+    return isinstance(got, list) and len(got) == len(exercise.parts)
+
+
+def _told(got: Outcome, exercise: Exercise) -> str:
+    if exercise.parts and _has_parts(got, exercise):
+        return "; ".join(f"{a}: {quoted(b)}" for a, b in zip(exercise.parts, got, strict=True))
+    return quoted(got)
+
+
+def _has_blank(answer: object) -> bool:
+    pieces = answer if isinstance(answer, list | tuple) else [answer]
+    members = vars(answer).values() if inspect.isclass(answer) else [answer]
+    # A static method and a jitted function each wrap the one that was typed.
+    codes = (getattr(inspect.unwrap(each), "__code__", None) for each in members if callable(each))
+    return any(each is ... for each in (*pieces, *_constants([*codes])))
+
+
+def _constants(constants: list[object] | tuple[object, ...]) -> Iterator[object]:
+    for each in constants:
+        if isinstance(each, CodeType):
+            yield from _constants(each.co_consts)
+        elif isinstance(each, tuple) and all(entry is ... for entry in each):  # but not x[..., 0]
+            yield from each
+        else:
+            yield each

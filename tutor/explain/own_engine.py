@@ -1,0 +1,174 @@
+"""A Trace from a scalar engine that the learner wrote, with that engine's own numbers."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tutor.errors import InputError
+from tutor.explain.builder import TraceBuilder
+from tutor.explain.names import GIVEN
+from tutor.explain.notation import slot
+from tutor.explain.numerals import numeral
+from tutor.explain.snapshot import Snapshot
+from tutor.explain.trace import Failure, Gradient, Operation, Pass, Share, Step, Trace, Value
+
+SENTENCE = "your rule turns the incoming gradient into a share for each input"
+
+
+class Unsound(Exception):
+    """The engine did something that no backward pass may do. `{0}` stands for a value's name."""
+
+    def __init__(self, template: str, *values: int) -> None:
+        self.template, self.values = template, values
+
+
+def record_steps(result: Any, steps: Iterable[tuple[Any, float, Iterable[float]]], /) -> Trace:
+    """Record the backward pass of an engine of your own.
+
+    `result`, and each value behind it, has a number `data`, the name of its `op`, and its `inputs`.
+    `steps` yields each value as its node runs, with its incoming gradient and its inputs' shares.
+    If that raises, runs a node out of turn or loses a share, the pass ends there, and
+    `trace.error` says why. Values are named after the caller's variables.
+    """
+    follower = _Follower(result, sys._getframe(1).f_locals)
+    builder = follower.builder
+    try:
+        for node, incoming, shares in steps:
+            follower.follow(node, _number(incoming), [_number(share) for share in shares])
+        follower.end()
+    except Unsound as problem:
+        names = [value.name for value in builder.finish().values]
+        message = problem.template.format(*(names[value] for value in problem.values))
+        builder.error = Failure("The pass goes wrong", message)
+    except Exception as error:  # the learner's code may raise anything
+        builder.error = Failure(f"Your engine raises {type(error).__name__}", str(error))
+    builder.amend_pass(finished=builder.error is None, error=builder.error)
+    return builder.finish()
+
+
+class _Follower:
+    def __init__(self, result: Any, variables: dict[str, Any]) -> None:
+        self.builder = TraceBuilder()
+        self._values: dict[int, int] = {}  # by id(), since the learner's class may define ==
+        self._ops: dict[int, int] = {}  # by the value that each made
+        self._add_graph(result)
+        for name, held in variables.items():
+            if id(held) in self._values and not name.startswith("_"):
+                self.builder.offer_name(self._values[id(held)], name, GIVEN)
+        self._result = self._values[id(result)]
+        self._owed = Counter(value for op in self.builder.ops.values() for value in op.inputs)
+        self._totals: dict[int, float] = {}
+        self._waiting = set(self._values.values())
+        self.builder.begin_pass(Pass("reverse", "backward", 0, 0, (self._result,)))
+        self._seed(1.0)
+
+    def _add_graph(self, result: Any) -> None:
+        path, on_path = [result], {id(result)}
+        while path:
+            unseen = [each for each in _inputs(path[-1]) if id(each) not in self._values]
+            if not unseen:
+                self._add_value(path.pop())
+            elif id(unseen[0]) in on_path:
+                raise InputError("A value is among its own inputs. Each op must make a new value.")
+            else:
+                on_path.add(id(unseen[0]))
+                path.append(unseen[0])
+
+    def _add_value(self, node: Any) -> None:
+        inputs = tuple(self._values[id(each)] for each in node.inputs)
+        value = self.builder.add_value(Value("", _snapshot(node.data), True, not inputs, 0, None))
+        self._values[id(node)] = value
+        if not inputs:
+            return
+        name = str(node.op).replace("{", "(").replace("}", ")") or "op"  # braces mark slots
+        slots = [slot(each).text for each in inputs]
+        is_infix = len(inputs) == 2 and not name[0].isalpha()
+        operation = Operation(
+            name=name,
+            inputs=inputs,
+            outputs=(value,),
+            expression=f" {name} ".join(slots) if is_infix else f"{name}({', '.join(slots)})",
+            symbol=name,
+            sentence=SENTENCE,
+            custom=True,
+            node=f"{type(node).__name__}({name})",
+            saved=tuple(dict.fromkeys(slots)),
+        )
+        self._ops[value] = self.builder.add_op(operation)
+
+    def _seed(self, grad: float) -> None:
+        self._totals[self._result] = grad
+        self.builder.amend_pass(seeds=(Gradient(self._result, _snapshot(grad)),))
+
+    def follow(self, node: Any, incoming: float, shares: list[float]) -> None:
+        value = self._checked(node, incoming)
+        arrived = (Gradient(value, _snapshot(incoming)),)
+        if value not in self._ops:
+            leaf = Step("AccumulateGrad", None, value, arrived, grad_after=arrived[0].numbers)
+            self.builder.add_step(leaf)
+            return
+        op = self.builder.ops[self._ops[value]]
+        if len(shares) != len(op.inputs):
+            counts = f"{len(op.inputs)}, but its shares {len(shares)}"
+            raise Unsound(f"the inputs of {{0}} number {counts}.", value)
+        handed = []
+        for position, (target, share) in enumerate(zip(op.inputs, shares, strict=True)):
+            self._totals[target] = total = self._totals.get(target, 0.0) + share
+            self._owed[target] -= 1
+            formula = f"shares({slot(value).text}, {slot(f'g{value}').text})[{position}]"
+            handed.append(
+                Share(position, target, formula, _snapshot(share), _snapshot(total), False)
+            )
+        self.builder.add_step(Step(str(op.node), self._ops[value], value, arrived, tuple(handed)))
+
+    def _checked(self, node: Any, incoming: float) -> int:
+        """The value whose node this is, if it is in turn and has all of its gradient."""
+        value = self._values.get(id(node))
+        if value is None:
+            raise Unsound("it runs a node that is not behind {0}.", self._result)
+        if value not in self._waiting:
+            raise Unsound("the node of {0} runs a second time.", value)
+        if self._owed[value]:
+            users = (x for x, op in self._ops.items() if value in self.builder.ops[op].inputs)
+            user = next(each for each in users if each in self._waiting)
+            raise Unsound("the node of {0} runs next, before its share from {1}.", value, user)
+        if value == self._result:
+            self._seed(incoming)
+        total = self._totals[value]
+        if not (math.isclose(incoming, total, abs_tol=1e-9) or math.isnan(total)):
+            raise Unsound(
+                f"the node of {{0}} runs next, with the gradient {numeral(incoming)}. But its "
+                f"shares add up to {numeral(total)}. Was one of them overwritten?",
+                value,
+            )
+        self._waiting.remove(value)
+        return value
+
+    def end(self) -> None:
+        if self._waiting:
+            raise Unsound("it ends here, and the node of {0} has not run.", max(self._waiting))
+
+
+def _inputs(node: Any) -> Any:
+    has_inputs = isinstance(getattr(node, "inputs", None), tuple | list)
+    if not (has_inputs and hasattr(node, "op") and isinstance(getattr(node, "data", None), Real)):
+        raise InputError(
+            f"This {type(node).__name__} cannot be drawn. Each value needs a real number `data`, "
+            "the name of its `op`, and a tuple `inputs` of the values that it was made from."
+        )
+    return node.inputs
+
+
+def _number(grad: Any) -> float:
+    if not isinstance(grad, Real):
+        raise TypeError(f"a gradient must be a number, not {type(grad).__name__}")
+    return float(grad)
+
+
+def _snapshot(number: float) -> Snapshot:
+    return Snapshot.of(np.array(number, float))

@@ -1,0 +1,61 @@
+"""The course's table of contents, with the learner's progress."""
+
+from typing import Any
+
+import traitlets
+
+from tutor.course import lessons
+from tutor.course.exercises import Exercise, catalogue
+from tutor.course.progress import Standing
+from tutor.draw import assets
+from widgets.base import STATIC, TutorWidget
+from widgets.home import notebook_folder, progress
+
+
+class Contents(TutorWidget):
+    """A link to each lesson, with a mark for each of its exercises. It keeps itself up to date."""
+
+    _esm = assets.script(STATIC / "contents.js")
+    _css = assets.styles(STATIC / "widgets.css", STATIC / "course.css")
+    _view = traitlets.Dict().tag(sync=True)
+
+    def __init__(self) -> None:
+        super().__init__(formats=())
+        self._progress, self._folder = progress(), lessons.nearby(notebook_folder())
+        self._refresh()
+
+    def _on_message(self, _widget: object, _message: dict[str, Any], _buffers: object) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        standings, rows = self._progress.read(), []
+        for lesson in lessons.originals():
+            own = [each for each in catalogue().values() if each.lesson == lesson.name[:2]]
+            marks = [_mark(each, standings.get(each.name, Standing())) for each in own]
+            if marks:
+                solved = sum(each["state"] != "open" for each in marks)
+                rows.append(
+                    {
+                        "number": int(lesson.name[:2]),
+                        "title": lessons.title(lesson),
+                        "link": self._folder + lesson.name,
+                        "marks": marks,
+                        "solved": solved,
+                        "tally": f"{solved} of {len(marks)}",
+                    }
+                )
+        count = sum(standings.get(name, Standing()).solved for name in catalogue())
+        self._view = {
+            "rows": rows,
+            "summary": f"{count} of {len(catalogue())} exercises solved",
+            "notice": self._progress.notice,
+        }
+
+    def __repr__(self) -> str:
+        rows = (f"{x['number']:>2}. {x['title']}: {x['tally']}" for x in self._view["rows"])
+        return "\n".join(filter(None, [self._view["summary"], *rows, self._view["notice"]]))
+
+
+def _mark(exercise: Exercise, standing: Standing) -> dict[str, str]:
+    state = "open" if not standing.solved else "shown" if standing.saw_solution else "solved"
+    return {"title": exercise.title, "state": state}
