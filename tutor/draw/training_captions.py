@@ -18,7 +18,7 @@ def captions(training: Training) -> list[Caption]:
     steps, bits = training.state.steps, training.bits
     plain = "The weights are used as they are."
     stuck = "The forward pass rounds every weight and bias. Rounding has slope 0"
-    through = "The forward pass rounds them too, but backward pretends that it has slope 1."
+    through = "The forward pass rounds them too, but backward gives rounding slope 1."
     if steps:
         after = percent(training.accuracy("float", round_after=True))
         plain += f" Rounded only now, after training, they get {after} right."
@@ -30,9 +30,10 @@ def captions(training: Training) -> list[Caption]:
             f" Small steps add up in a float copy, and {training.moved('straight-through')} of "
             f"{WEIGHTS} are now on another level."
         )
-        plain += _unsteadiness(training, "float", "The steps overshoot: try a lower rate.")
-        advice = "A weight that changes level moves by a whole gap: try more bits."
-        through += _unsteadiness(training, "straight-through", advice)
+        if overshoot := _unsteadiness(training, "float"):
+            plain += f"{overshoot} The steps overshoot: try a lower rate."
+        if jitter := _unsteadiness(training, "straight-through"):
+            through += f"{jitter} A weight in use can only move by a whole level."
     else:
         stuck += "."
     setting = (
@@ -54,9 +55,9 @@ def _score(training: Training, way: str) -> str:
     return f"{way.capitalize()}: {percent(training.accuracy(way))} right, loss {loss}."
 
 
-def _unsteadiness(training: Training, way: str, advice: str) -> str:
+def _unsteadiness(training: Training, way: str) -> str:
     recent = training.losses(way)[-RECENT:]
     if max(after - before for before, after in pairwise(recent)) < UNSTEADY:
         return ""
     low, high = numeral(min(recent), 2), numeral(max(recent), 2)
-    return f"\nLately the loss jumps about between {low} and {high}. {advice}"
+    return f"\nLately the loss jumps about between {low} and {high}."

@@ -115,8 +115,7 @@ def _kinks(near: Comparison, nearer: Comparison) -> Array:
 
 def _jumps(near: Comparison, nearer: Comparison) -> Array:
     """Across a jump, a tenth of the nudge gives ten times the slope."""
-    left = _is_multiple(nearer.left, 10, near.left, nearer.rounding)
-    return left | _is_multiple(nearer.right, 10, near.right, nearer.rounding)
+    return _is_multiple(nearer.numeric, 10, near.numeric, nearer.rounding)
 
 
 def _is_multiple(slopes: Array, times: int, others: Array, rounding: Array) -> Array:
