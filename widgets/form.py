@@ -84,6 +84,10 @@ class Form:
             self.blame(error)
             return None
 
+    def has(self, name: str) -> bool:
+        """Whether an input has been given, or typed."""
+        return name in self._given or name in self._texts
+
     def blame(self, error: Exception) -> None:
         """Show a failed recording beside the formula, or else the first field that was changed."""
         changed = (f for f in self.fields if f.text != self._original.get(f.name))

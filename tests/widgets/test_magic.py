@@ -37,6 +37,8 @@ def test_a_cell_is_explained_with_the_line_numbers_beside_it(shell, shown):
     assert stepper.trace is shell.user_ns["mine"]
     assert (stepper.finding, stepper.trace.findings[0].line) == (0, 6)
     assert "line 6\n  | y.backward()" in repr(stepper)
+    data, _ = stepper._repr_mimebundle_()
+    assert data["text/plain"] == repr(stepper) and data["image/png"].startswith(b"\x89PNG")
     assert shell.user_ns["y"].tolist() == [2, 4]
 
 

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tutor.draw.richtext import ENTRY_DIGITS
+from tutor.draw.equations import SIDE
+from tutor.draw.richtext import ENTRY_DIGITS, fits
 from tutor.draw.story import Story
 from tutor.explain.numerals import numeral
 from tutor.explain.references import SLOT
@@ -121,7 +122,7 @@ class Working:
     @cached_property
     def is_exact(self) -> bool:
         """Whether the screen has every digit of the numbers that go in."""
-        shown = [*self.given.values(), *filter(None, [self.before])]
+        shown = [*(self.given | self._behind_result).values(), *filter(None, [self.before])]
         return all(_same(_on_screen(each), each.entries) for each in shown)
 
     @cached_property
@@ -166,13 +167,19 @@ class Working:
         if self.is_exact:
             return []
         shown = {slot: _on_screen(each) for slot, each in self.given.items()}
-        if self.op is None or (made := str(self.op.outputs[0])) not in shown:
+        if self.op is None or not self._behind_result:
             return [shown]
+        inputs = {slot: _on_screen(each) for slot, each in self._behind_result.items()}
+        result = rework(self.op.expression, inputs)
+        return [shown] if result is None else [shown, shown | {str(self.op.outputs[0]): result}]
+
+    @cached_property
+    def _behind_result(self) -> dict[str, Snapshot]:
+        """The op's inputs, if the rule reads its result and they can be shown."""
+        if self.op is None or str(self.op.outputs[0]) not in self.given:
+            return {}
         inputs = {str(each): self.story.trace.values[each].numbers for each in self.op.inputs}
-        if any(each.summarised for each in inputs.values()):
-            return [shown]
-        result = rework(self.op.expression, {k: _on_screen(x) for k, x in inputs.items()})
-        return [shown] if result is None else [shown, shown | {made: result}]
+        return inputs if all(fits(each, SIDE) for each in inputs.values()) else {}
 
     @cached_property
     def _noise(self) -> float:

@@ -66,6 +66,13 @@ def stacked(*pngs: bytes) -> bytes:
     return stream.getvalue()
 
 
+def halved(png: bytes) -> bytes:
+    """A plot has twice the pixels, for sharp screens."""
+    stream = io.BytesIO()
+    Image.open(io.BytesIO(png)).reduce(2).save(stream, "png", compress_level=1)
+    return stream.getvalue()
+
+
 def _is_drawable(story: Story) -> bool:
     return 0 < len(story.values) <= 3 * MOST_OPS and len(story.ops) <= MOST_OPS
 

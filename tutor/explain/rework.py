@@ -48,6 +48,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "sgn": lambda z: z / np.abs(z),
     "sum": lambda x, dim=None, keepdim=False: np.sum(x, dim, keepdims=keepdim),
+    "mean": lambda x, dim=None, keepdim=False: np.mean(x, dim, keepdims=keepdim),
     "unsqueeze": np.expand_dims,
     "expand": _expand,
 }
@@ -55,7 +56,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def rework(formula: str, slots: Mapping[str, Array]) -> Array | None:
     """The formula's value, given its slots such as "3" and "g4". None if it cannot be read."""
-    names = {f"_{slot}": numbers for slot, numbers in slots.items()} | {"keepdim": True}
+    names = {f"_{slot}": numbers for slot, numbers in slots.items()}
     try:
         with np.errstate(all="ignore"):
             return np.asarray(_value(_tree(formula), names))
@@ -65,7 +66,7 @@ def rework(formula: str, slots: Mapping[str, Array]) -> Array | None:
 
 @lru_cache(256)
 def _tree(formula: str) -> ast.expr:
-    text = SLOT.sub(r"_\1", formula).translate(SIGNS)
+    text = SLOT.sub(r"_\1", formula).translate(SIGNS).replace("keepdim", "keepdim=True")
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda power: f"**({power[0].translate(SUPERSCRIPTS)})", text)
     return ast.parse(text, mode="eval").body
 

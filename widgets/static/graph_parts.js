@@ -2,14 +2,8 @@
 
 import { Findings, PassMenu } from "../../tutor/draw/static/findings.js";
 import { Overview, Stepper } from "../../tutor/draw/static/player.js";
+import { lessonLink } from "./links.js";
 import { exportMenu, tell } from "./shell.js";
-
-// JupyterLab opens a file for a link that names this command. Its path starts at the server's root.
-function lessonLink(relative) {
-  const folder = decodeURIComponent(location.pathname).match(/\/tree\/(.*\/)?[^/]*$/)?.[1] ?? "";
-  const path = decodeURIComponent(new URL(relative, `file:///${encodeURI(folder)}`).pathname.slice(1));
-  return { href: relative, "data-commandlinker-command": "docmanager:open", "data-commandlinker-args": JSON.stringify({ path }) };
-}
 
 export function graphParts(model, listeners) {
   const [Kind, trait] = model.get("_playbook").captions ? [Stepper, "step"] : [Overview, "view"];

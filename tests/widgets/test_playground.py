@@ -1,0 +1,164 @@
+import numpy as np
+import pytest
+from driving import assert_no_text_overflows, retype
+from playwright.sync_api import expect
+
+import tutor
+from tutor.explain import InputError, snippet
+from widgets.playground import Playground
+from widgets.playground_examples import EXAMPLES
+
+X = "x = torch.tensor(2.0, requires_grad=True)\n"
+
+
+def send(playground, kind, **message):
+    playground._handle_custom_msg({"kind": kind, **message}, [])
+    return playground._editor["problem"]
+
+
+def assert_plots(playground, value, slope):
+    section = playground._section
+    np.testing.assert_allclose(section.values, value(section.xs), 1e-5, 1e-5)
+    np.testing.assert_allclose(section.slopes, slope(section.xs), 1e-5, 1e-5)
+
+
+def test_a_formula_is_plotted_against_one_entry_with_the_rest_held():
+    playground = Playground("sum(x^2) * w", x=[1, 2], w=3)
+    send(playground, "plot", against="x[1]")
+    assert_plots(playground, lambda t: 3 + 3 * t**2, lambda t: 6 * t)
+    send(playground, "edit", texts={"w": "5"})
+    assert playground.trace.grads["x"].tolist() == [10, 20]
+    assert "x[1] = 2, f = 25 and ∂f/∂x[1] = 20" in playground._description()
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "y = x**2 if x > 0 else -x\ny.backward()",
+        "y = x**2 if x > 0 else -x\nprint(y)",
+        "x**2 if x > 0 else -x",
+        "from torch.autograd import grad\ngrad(x**2 if x > 0 else -x, x)",
+    ],
+)
+@pytest.mark.parametrize("engine", ["tutor", "torch"])
+def test_code_is_run_again_for_the_plot_so_it_may_branch(ending, engine, torch):
+    module = {"tutor": tutor, "torch": torch}[engine]
+    playground = Playground(X + ending, unused=module.ones(1))
+    assert playground.trace.grads == {"x": 4}
+    assert ("PyTorch" in playground._editor["remark"]) == (engine == "torch")
+    assert_plots(
+        playground, lambda t: np.where(t > 0, t**2, -t), lambda t: np.where(t > 0, 2 * t, -1)
+    )
+
+
+def test_a_random_module_is_the_same_in_every_run():
+    playground = Playground("net = torch.nn.Linear(2, 1)\nloss = net(torch.ones(2)).sum()")
+    send(playground, "plot", against="net.bias[0]")
+    offset = playground._section.value - playground._section.entry.x
+    assert_plots(playground, lambda t: t + offset, np.ones_like)
+
+
+def test_code_can_use_the_inputs():
+    playground = Playground("y = x * torch.tensor(3.0)\ny.backward()", x=5)
+    assert playground.trace.grads == {"x": 3}
+    assert "uses x" in playground._editor["remark"]
+
+
+@pytest.mark.parametrize(
+    ("text", "taken_as", "phrase"),
+    [
+        ("sinn(x)", "formula", "Did you mean sin?"),
+        ("x @ w", "formula", "matmul"),
+        ("", "formula", "empty"),
+        (X + "y = (", "code", "line 2 is not valid Python"),
+        (X + "y = z", "code", "NameError on line 2"),
+        (X + "while True: pass", "code", "never end"),
+        (X + "for _ in range(401): x = x.sin()", "code", "401 ops"),
+    ],
+)
+def test_a_mistake_keeps_the_last_good_picture(text, taken_as, phrase, monkeypatch):
+    playground = Playground()
+    trace, frame = playground.trace, playground._frame
+    monkeypatch.setattr(snippet, "MOST_SECONDS", 0.1 if "while" in text else 100)
+    assert phrase in send(playground, "run", text=text)
+    assert taken_as in playground._editor["remark"]
+    assert playground.trace is trace and playground._frame is frame
+
+
+def test_a_mistake_in_the_first_text_is_raised():
+    with pytest.raises(InputError, match="Did you mean sin"):
+        Playground("sinn(x)")
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        (X + "(x * torch.ones(2)).backward()", "one real number"),
+        (X + "y = x.exp()\ny += 1\ny.backward()", "backward pass fails"),
+        ("import random\n" + X + "y = x * (1 + 1e6 * random.random())", "would mislead"),
+        ("def f():\n    " + X + "    (x * x).backward()\nf()", "line of its own"),
+    ],
+)
+def test_where_there_is_no_plot_it_says_why(text, phrase):
+    frame = Playground(text, x=1)._frame
+    assert frame["png"] is None and phrase in frame["caption"]
+
+
+def test_code_that_writes_a_file_runs_once(tmp_path):
+    log = tmp_path / "log"
+    playground = Playground(f"with open({str(log)!r}, 'a') as f: f.write('ran')\n{X}y = x * x")
+    send(playground, "edit", texts={"x": "3"})
+    assert log.read_text() == "ran"
+    assert "calls open" in playground._frame["caption"]
+
+
+def test_every_example_and_awkward_formula_is_plotted_without_warnings(recwarn):
+    playground = Playground()
+    awkward = [("", text, {"x": "2"}) for text in ("1/(x - 2)", "log(-x)", "exp(exp(exp(x)))")]
+    for _, text, values in [*EXAMPLES, *awkward]:
+        assert send(playground, "run", text=text, values=values) == ""
+        assert playground._frame["png"].startswith(b"\x89PNG"), playground._frame["caption"]
+    assert [str(warning.message) for warning in recwarn] == []
+
+
+def test_in_predict_mode_the_fallback_leaves_out_the_plot():
+    playground = Playground("x * 73", x=2, predict=True)
+    assert "= 73" not in playground._description()
+    hidden = playground._still()
+    playground.predict = False
+    assert "∂f/∂x = 73" in playground._description() and len(playground._still()) > len(hidden)
+
+
+def test_the_playground_notebook_in_jupyterlab(run_lesson):
+    page, playground = run_lesson("playground.ipynb", 1)
+    editor, plot = playground.get_by_label("Formula or code"), playground.locator(".at-section")
+    remark = playground.locator(".at-remark")
+    expect(plot).to_contain_text("∂f/∂x = 1.040")
+    retype(playground.get_by_label("Value of x"), "0")
+    expect(plot).to_contain_text("∂f/∂x = 1.5")
+    playground.get_by_label("Plot against").select_option("w")
+    expect(plot).to_contain_text("∂f/∂w = 0")
+
+    retype(editor, X + "print('ran')\ny = x * x.detach()")
+    expect(remark).to_contain_text("Edited")
+    expect(playground.locator(".at-output")).to_be_hidden()
+    page.keyboard.press("Shift+Enter")
+    expect(remark).to_contain_text("Taken as Python code, run by tutor. backward() was called")
+    expect(editor).to_be_focused()
+    expect(playground.locator(".at-output")).to_have_text("ran")
+    expect(playground.locator(".at-finding")).to_contain_text("detached, line 3")
+    assert_no_text_overflows(page)
+
+    retype(editor, "sinn(x)")
+    playground.get_by_role("button", name="Run").click()
+    expect(playground.get_by_role("alert")).to_contain_text("Did you mean sin?")
+    expect(playground.locator(".at-leaf")).to_contain_text(".grad = 2")
+
+    playground.get_by_role("button", name="Predict").click()
+    expect(plot.locator("img")).to_be_hidden()
+    playground.get_by_role("button", name="Next").click()
+    page.keyboard.type("2\n")
+    expect(plot.locator("img")).to_be_visible()
+    playground.get_by_label("Examples").select_option("A matrix")
+    expect(playground.get_by_label("Value of W")).to_have_value("[[1, 2], [0, -1]]")
+    expect(playground.locator(".at-position")).to_have_text("Backward, start")

@@ -1,0 +1,201 @@
+"""A formula or some code, with its graph, its steps and its plot in one view."""
+
+import re
+import textwrap
+from typing import Any
+
+import traitlets
+from IPython.core.getipython import get_ipython
+
+from tutor.draw import assets, stills
+from tutor.draw.palette import DARK, LIGHT
+from tutor.draw.section_plot import SectionPlot, section_caption
+from tutor.draw.story import Story
+from tutor.errors import InputError
+from tutor.explain import Trace, engines, report
+from tutor.explain.formula import Formula
+from tutor.explain.sections import CodeSections, FormulaSections, Section
+from tutor.explain.snippet import Snippet
+from widgets.base import STATIC
+from widgets.form import FORMULA, Field, Form
+from widgets.graph import SHEETS, BackwardStepper
+from widgets.playground_examples import EXAMPLES
+
+NEW_VALUE = "2"  # of a variable that a formula names for the first time
+SIGNS_OF_CODE = re.compile(
+    r"\b(torch|tutor|import|def|class|for|while|with|if|print|backward|requires_grad_?|grad)\b"
+)
+NO_ENTRY = "There is no real input that requires grad and has a name, so nothing to plot against."
+
+
+class Playground(BackwardStepper):
+    """Type a formula or Python code, and see its graph, its steps and a plot of its slope.
+
+    `inputs` are the values of a formula's variables. Code gets them too, and `torch`.
+    """
+
+    _esm = assets.script(STATIC / "playground.js")
+    _css = assets.styles(*SHEETS, STATIC / "playground.css")
+    _examples = traitlets.List([each._asdict() for each in EXAMPLES]).tag(sync=True)
+    _editor = traitlets.Dict().tag(sync=True)
+    _frame = traitlets.Dict().tag(sync=True)
+    _dark = traitlets.Bool().tag(sync=True)
+
+    def __init__(self, text: str = EXAMPLES[0].text, *, predict: bool = False, **inputs: Any):
+        if not isinstance(text, str):
+            raise InputError("Playground takes a formula or code as text, such as 'x*w'.")
+        self._formula_form = Form("", (), inputs)
+        self._engine = _engine_for(inputs)
+        self._against = ""
+        self._runs = 0
+        self._sections: FormulaSections | CodeSections
+        self._section: Section | None = None
+        self._plots: dict[bool, SectionPlot] = {}
+        values = EXAMPLES[0].values if text == EXAMPLES[0].text else {}
+        trace = self._attempt(text, {k: x for k, x in values.items() if k not in inputs})
+        if trace is None:
+            fields = [self._typed, *self._value_fields()]
+            raise InputError(next(field.problem for field in fields if field.problem))
+        super().__init__(trace, predict=predict)
+        self._present()
+        if not predict and not trace.findings:
+            self.step = self._story.last
+        self._report()
+        self.observe(self._draw, "_dark")
+
+    def _attempt(self, text: str, values: dict[str, str]) -> Trace | None:
+        """Record a text. On a mistake, put that beside its field and return None."""
+        self._typed, self._output = Field(FORMULA, text), ""
+        self._is_code = _is_code(text)
+        self._remark = f"Taken as Python code, run by {self._engine_name}."
+        try:
+            return self._run_code(text) if self._is_code else self._run_formula(text, values)
+        except (InputError, RecursionError) as error:
+            self._typed.blame(error)
+            return None
+
+    @property
+    def _engine_name(self) -> str:
+        return "PyTorch" if self._engine == "torch" else "tutor"
+
+    def _run_formula(self, text: str, values: dict[str, str]) -> Trace | None:
+        self._remark, form = "Taken as a formula.", self._formula_form
+        new = {name: NEW_VALUE for name in Formula(text).variables if not form.has(name)}
+        trace = form.edit({**new, **values, FORMULA: text})
+        self._typed = form.fields[0]
+        if trace:
+            Story(trace)  # which refuses a graph that is too large
+            self._sections = FormulaSections(text, form.inputs, trace)
+        return trace
+
+    def _run_code(self, text: str) -> Trace:
+        snippet = Snippet(textwrap.dedent(text), self._engine, dict(self._formula_form.inputs))
+        trace = snippet.record()
+        self._output = snippet.output
+        # An error that a finding explains is what the learner came to see.
+        if trace.error and not any(each.severity == "error" for each in trace.findings):
+            raise InputError(report.summary(trace))
+        if not trace.values:
+            raise InputError(report.EMPTY)
+        Story(trace)
+        if snippet.borrowed:
+            self._remark += f" It uses {', '.join(snippet.borrowed)} as last given."
+        if snippet.added_backward:
+            self._remark += " backward() was called for you, on the last scalar result."
+        elif not trace.passes and not trace.error:
+            self._remark += " It has no scalar result with a history, so there is no backward pass."
+        self._sections = CodeSections(snippet, trace)
+        return trace
+
+    def _value_fields(self) -> list[Field]:
+        return [] if self._is_code else self._formula_form.fields[1:]
+
+    def _run(self, text: str, values: dict[str, str]) -> None:
+        with self.hold_sync():
+            if trace := self._attempt(text, values):
+                self.finding, self.pass_index = None, 0
+                self._show(Story(trace))
+                self._present()
+            self._report()
+
+    def _present(self) -> None:
+        if self.trace.findings and not self.predict:
+            self.finding = 0
+        self._plot_against(self._against)
+
+    def _report(self) -> None:
+        self._runs += 1  # so that the browser hears of a run that changes nothing
+        self._fields = [field.plain() for field in self._value_fields()]
+        told = {"remark": self._remark, "output": self._output, "runs": self._runs}
+        self._editor = self._typed.plain() | told
+
+    def _plot_against(self, label: str) -> None:
+        entries = self._sections.entries
+        entry = next((each for each in entries if each.label == label), next(iter(entries), None))
+        self._against, self._section = entry.label if entry else "", None
+        try:
+            if entry is None:
+                raise InputError(NO_ENTRY)
+            self._section = self._sections.along(entry)
+        except InputError as error:
+            self._caption = f"No plot. {error}"
+        else:
+            which = " This is the result of the first backward pass." * (len(self.trace.passes) > 1)
+            self._caption = section_caption(self._section) + which
+        self._draw()
+
+    def _draw(self, _change: object = None) -> None:
+        self._frame = {
+            "png": self._plot_png(self._dark),
+            "caption": self._caption,
+            "choices": [entry.label for entry in self._sections.entries],
+            "against": self._against,
+        }
+
+    def _plot_png(self, dark: bool) -> bytes | None:
+        if self._section is None:
+            return None
+        if dark not in self._plots:
+            self._plots[dark] = SectionPlot(DARK if dark else LIGHT)
+        self._plots[dark].show(self._section)
+        return self._plots[dark].png()
+
+    def _edit(self, texts: dict[str, str]) -> None:
+        if not self._is_code:  # which runs only when it is told to
+            self._run(self._typed.text, texts)
+
+    def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        match message:
+            case {"kind": "run", "text": text}:
+                self._run(text, message.get("values", {}))
+            case {"kind": "plot", "against": label}:
+                self._plot_against(label)
+            case _:
+                super()._on_message(_widget, message, _buffers)
+
+    def _description(self) -> str:
+        plot = [] if self._questions_ahead() else [self._caption]
+        return "\n".join([self._typed.text, self._remark, super()._description(), *plot])
+
+    def _still(self) -> bytes | None:
+        graph = super()._still()
+        if self._section is None or self._questions_ahead():
+            return graph
+        plot = self._plot_png(False) if self._dark else self._frame["png"]
+        return stills.stacked(*filter(None, [graph, plot and stills.halved(plot)]))
+
+
+def _is_code(text: str) -> bool:
+    """A faulty formula is still a formula, so that it gets the advice that fits."""
+    try:
+        Formula(text)
+    except InputError:
+        return SIGNS_OF_CODE.search(text) is not None
+    return False
+
+
+def _engine_for(inputs: dict[str, Any]) -> engines.Engine:
+    """That of the inputs, or else of the notebook's `torch`."""
+    shell = get_ipython()
+    held = [*inputs.values(), shell.user_ns.get("torch") if shell else None]
+    return next(filter(None, map(engines.engine_of, held)), "tutor")

@@ -1,0 +1,100 @@
+// Playground: an editor above a stepper, and a plot below it.
+
+import { button, el } from "../../tutor/draw/static/dom.js";
+import { graphParts } from "./graph_parts.js";
+import { Listeners, form, tell } from "./shell.js";
+
+const MOST_ROWS = 16;
+
+function editor(model, listeners) {
+  const area = el("textarea", { value: model.get("_editor").text, spellcheck: false, wrap: "off", ariaLabel: "Formula or code" });
+  const problem = el("div", { className: "at-problem", role: "alert" });
+  const remark = el("p", { className: "at-fact at-remark", role: "status" });
+  const output = el("pre", { className: "at-output at-spoiler", tabIndex: 0, role: "group", "aria-label": "What the code printed" });
+  const resize = () => (area.rows = Math.min(MOST_ROWS, Math.max(2, area.value.split("\n").length)));
+  const showRemark = () => {
+    const told = model.get("_editor");
+    remark.textContent = area.value === told.text ? told.remark : "Edited. Press Run, or Shift+Enter, to see it.";
+    resize();
+  };
+  const run = (values = {}) => {
+    resize();
+    remark.textContent = "Running…";
+    model.send({ kind: "run", text: area.value, values });
+  };
+  area.oninput = showRemark;
+  area.addEventListener("keydown", (event) => {
+    const isRun = event.key === "Enter" && (event.shiftKey || event.ctrlKey || event.metaKey);
+    // JupyterLab would run the cell again, and what was typed would be lost.
+    if (isRun || !(event.ctrlKey || event.metaKey)) event.stopPropagation();
+    if (!isRun) return;
+    event.preventDefault();
+    run();
+  });
+  const runButton = button("Run", "Run this (Shift+Enter)", () => run());
+  runButton.classList.add("at-primary");
+  const examples = model.get("_examples");
+  const titles = ["Examples…", ...examples.map(({ title }) => title)];
+  const menu = el("select", { className: "at-button", "aria-label": "Examples" }, ...titles.map((title) => el("option", {}, title)));
+  menu.options[0].disabled = true;
+  menu.selectedIndex = 0;
+  menu.onchange = () => {
+    const { text, values } = examples[menu.selectedIndex - 1];
+    area.value = text;
+    run(values);
+  };
+  area.addEventListener("input", () => (menu.selectedIndex = 0));
+  listeners.watch("_editor", () => {
+    const told = model.get("_editor");
+    showRemark();
+    area.ariaInvalid = String(Boolean(told.problem));
+    problem.hidden = !told.problem;
+    problem.replaceChildren(...culprit(told), told.problem);
+    Object.assign(output, { textContent: told.output, hidden: !told.output });
+  });
+  const field = el("div", { className: "at-field" }, area, problem, remark, output);
+  return el("div", { className: "at-toolbar at-editor" }, field, el("div", { className: "at-run" }, runButton, menu));
+}
+
+// The line at fault, with the place marked.
+function culprit({ text, mark }) {
+  const characters = [...text]; // Python counts code points
+  if (!mark || mark[1] - mark[0] >= characters.length) return [];
+  const [before, marked, after] = [[0, mark[0]], mark, [mark[1]]].map((span) => characters.slice(...span).join(""));
+  return [el("code", {}, before.split("\n").at(-1).slice(-25), el("mark", {}, marked || " "), after.split("\n")[0].slice(0, 25))];
+}
+
+function plotPanel(model, listeners) {
+  const chooser = el("select", { className: "at-button" });
+  chooser.onchange = () => model.send({ kind: "plot", against: chooser.value });
+  const label = el("label", {}, "Plot against ", chooser);
+  const caption = el("p", { "aria-live": "polite" });
+  const image = el("img", { alt: "The result with its tangent, and autograd's slope. The text above describes them." });
+  listeners.watch("_frame", () => {
+    const frame = model.get("_frame");
+    chooser.replaceChildren(...frame.choices.map((choice) => el("option", { value: choice }, choice)));
+    chooser.value = frame.against;
+    label.hidden = !frame.choices.length;
+    caption.textContent = frame.caption;
+    image.hidden = !frame.png;
+    URL.revokeObjectURL(image.src);
+    if (frame.png) image.src = URL.createObjectURL(new Blob([frame.png], { type: "image/png" }));
+  });
+  const followTheme = () => tell(model, { _dark: document.body.dataset.jpThemeLight === "false" });
+  const themeWatcher = new MutationObserver(followTheme);
+  themeWatcher.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
+  followTheme();
+  listeners.undo.push(() => themeWatcher.disconnect(), () => URL.revokeObjectURL(image.src));
+  const plot = el("div", { className: "at-spoiler" }, el("div", { className: "at-section-head" }, label, caption), image);
+  const notice = el("p", { className: "at-fact at-in-its-place" }, "The plot shows the slope, so it waits until you have predicted the gradients.");
+  return el("div", { className: "at-section" }, plot, notice);
+}
+
+function render({ model, el: host }) {
+  const listeners = new Listeners(model);
+  const parts = [editor(model, listeners), form(model, listeners), ...graphParts(model, listeners), plotPanel(model, listeners)];
+  host.append(el("div", { className: "at-root at-playground" }, ...parts));
+  return () => listeners.dispose();
+}
+
+export default { render };
