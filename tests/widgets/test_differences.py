@@ -74,6 +74,7 @@ def test_the_reference_is_about_as_good_as_it_claims(function, x):
         ("log(x)", {"x": -1}, "no finite value at x = −1"),
         ("exp(x)", {"x": 20, "dtype": "float16"}, "In float16, f has no finite value"),
         ("exp(x)", {"x": 700}, "1.019e304"),
+        ("1e308 * x", {}, "It gives 1e308"),
         ("x + 1e9", {"dtype": "float32"}, "No range of h comes close"),
         ("relu(x) - relu(-x)", {"x": 0}, "gives 0, and misses the slope"),
         ("1e-5 * x * detach(x)", {}, "gives 1e−5, and misses the slope"),

@@ -1,7 +1,11 @@
 """Preparing sampled curves for a plot: their range, and the gaps at their jumps."""
 
-import numpy as np
+import math
 
+import numpy as np
+from matplotlib.lines import Line2D
+
+from tutor.explain.grids import Window
 from tutor.kernels.jit import Array
 
 
@@ -31,3 +35,28 @@ def broken(xs: Array, ys: Array) -> tuple[Array, Array]:
 
 def cut(xs: Array, ys: Array, after: Array) -> tuple[Array, Array]:
     return np.insert(xs, after + 1, np.nan), np.insert(ys, after + 1, np.nan)
+
+
+def through_origin(slope: float) -> tuple[list[float], list[float]]:
+    """A line that crosses the axes, however steep it is."""
+    if not math.isfinite(slope):
+        return [], []
+    end = 2 / max(1, abs(slope))
+    return [-end, end], [-end * slope, end * slope]
+
+
+def round_up(size: float) -> float:
+    """A round number for an axis, at least as large."""
+    size = min(max(size, 1e-300), 1e300)
+    power = 10.0 ** math.floor(math.log10(size))
+    return next(n * power for n in (1, 1.5, 2, 3, 5, 7, 10) if n * power >= size * 0.999)
+
+
+def show_window(line: Line2D, window: Window, width: float, height: float) -> None:
+    """As dots if they can be told apart, and else as a curve, in units of this width and height."""
+    with np.errstate(all="ignore"):
+        xs, ys = window.runs / width, np.clip(window.rises / height, -1e3, 1e3)
+    if window.has_every_float:
+        line.set(data=(xs, ys), marker="o", ls="", ms=min(6, max(1.8, 130 / max(len(xs), 1))))
+    else:
+        line.set(data=broken(xs, ys), marker="", ls="-")

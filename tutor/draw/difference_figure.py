@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.lines import Line2D
 
-from tutor.draw.curves import broken
-from tutor.draw.float_figure import through_origin
+from tutor.draw.curves import show_window, through_origin
 from tutor.draw.palette import Palette
 from tutor.draw.plot import FONT_SIZE, Plot
 from tutor.explain.differences import METHODS, WIDTHS, Sweep
@@ -108,16 +107,15 @@ class DifferenceFigure(Plot):
         truncation = any(valley.truncation_side for valley in valleys)
         self.rounding.set_text("← rounding: h is too small" * rounding)
         self.truncation.set_text("truncation: h is too large →" * truncation)
-        self.notice.set_text("" if sweep.has_slope else "No slope here, so no error to measure")
+        self.notice.set_text("" if sweep.has_slope else "No slope found, so no error to measure")
         self._draw_secants(sweep, h)
 
     def _fit(self, sweep: Sweep) -> None:
         """In large steps, as new limits cost a full draw."""
-        sizes = [abs(each) for each in (sweep.truth.slope, sweep.reading.value)]
+        sizes = abs(sweep.truth.slope), abs(sweep.reading.value)
         size = max(filter(math.isfinite, sizes), default=0)
-        shift = 3 * math.trunc(math.log10(size) / 3) if size > 1e-12 else 0
-        if math.isfinite(sizes[0]) and sizes[0] > 10.0 ** min(shift + 1.7, 300):
-            shift += 3
+        decade = math.log10(size) if size > 1e-12 else 0
+        shift = 0 if -3 < decade < 1.7 else 2 * math.floor(decade / 2 + 0.5)
         low, high = (power + shift for power in DECADES[sweep.dtype])
         if (low - 0.5, high) != self.errors.get_ylim():
             self.errors.set_yticks(range(low, high + 1, 3 if high - low > 12 else 2))
@@ -130,6 +128,8 @@ class DifferenceFigure(Plot):
         low, high = self.errors.get_ylim()
         up = (math.log10(error) - low) / (high - low) if 0 < error < math.inf else 0
         name = "autograd: the reference, good to about here" if sweep.judges_itself else "autograd"
+        if not 0 <= up <= 1:
+            name = f"autograd: {'below' if up < 0 else 'above'} this plot"
         self.level_name.set(text=name * math.isfinite(error), y=min(max(up, 0), 0.9) + 0.03)
 
     def _draw_secants(self, sweep: Sweep, h: float) -> None:
@@ -141,12 +141,10 @@ class DifferenceFigure(Plot):
             curve = np.abs(window.rises[np.isfinite(window.rises)])
             height = sizes[np.isfinite(sizes)].max(initial=0)
             height = min(curve.max(initial=height), 3 * height or math.inf) or 1.0
-            xs, ys = window.runs / h, np.clip(window.rises / height, -1e3, 1e3)
             self.secants["forward"].set_data(runs[1:], rises[1:] / height)
             self.secants["central"].set_data(runs[::2], rises[::2] / height)
-        as_dots, exists = window.has_every_float, math.isfinite(window.value)
-        self.close_up.set_data((xs, ys) if as_dots else broken(xs, ys))
-        self.close_up.set(marker="o" if as_dots else "", ls="" if as_dots else "-")
+        show_window(self.close_up, window, h, height)
+        exists = math.isfinite(window.value)
         slope = sweep.reading.slope * h / float(height) if exists else math.nan
         self.tangent.set_data(through_origin(slope))
         lost = f"{self.variable} + h rounds to {self.variable}"

@@ -13,8 +13,8 @@ from tutor.explain.slopes import Curve
 MORAL = Caption(
     "Floats are discrete too.",
     "But each one stands for the real numbers that round to it, and autograd takes no secant: it "
-    "applies the derivative rules of the real function, so the gaps cost it only rounding. An "
-    "integer stands for itself alone, with no real function behind it.",
+    "applies the derivative rules of the real function, so the gaps cost it only rounding. "
+    "Integers are exact, and stand for nothing in between.",
     wide=True,
 )
 

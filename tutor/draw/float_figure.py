@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.lines import Line2D
 
-from tutor.draw.curves import broken
+from tutor.draw.curves import round_up, show_window, through_origin
 from tutor.draw.palette import Palette
 from tutor.draw.plot import FONT_SIZE, Plot
 from tutor.explain.grids import Window
@@ -68,29 +68,17 @@ class Panel:
 
     def draw(self, window: Window, height: float) -> None:
         exists, as_dots = math.isfinite(window.value), window.has_every_float
-        with np.errstate(all="ignore"):
-            xs, ys = window.runs / window.reach, np.clip(window.rises / height, -1e3, 1e3)
-        self.curve.set_data((xs, ys) if as_dots else broken(xs, ys))
-        size = min(6, max(1.8, 130 / max(len(xs), 1)))
-        self.curve.set(marker="o" if as_dots else "", ls="" if as_dots else "-", ms=size)
+        show_window(self.curve, window, window.reach, height)
         self.centre.set_data([0] * exists, [0] * exists)
         slopes = (self.tangent, window.curve.read(window.x).slope), (self.secant, window.secant)
         for line, slope in slopes:
             line.set_data(through_origin(slope * window.reach / height if exists else math.nan))
-        count = f"{len(xs)} float{'s' * (len(xs) != 1)} in view"
+        count = f"{len(window.runs)} float{'s' * (len(window.runs) != 1)} in view"
         self.count.set_text(
             "no finite value" if not exists else count if as_dots else "too many floats to see"
         )
         for label, text in zip(self.reaches, offsets(window.reach), strict=True):
             label.set_text(text)
-
-
-def through_origin(slope: float) -> tuple[list[float], list[float]]:
-    """A line that crosses the axes, however steep it is."""
-    if not math.isfinite(slope):
-        return [], []
-    end = 2 / max(1, abs(slope))
-    return [-end, end], [-end * slope, end * slope]
 
 
 def offsets(reach: float) -> tuple[str, str]:
@@ -108,6 +96,4 @@ def shared_height(windows: Sequence[Window]) -> float:
             heights.append(min(rises.max(), 3 * np.percentile(rises, 85, method="higher")))
     if len(finest.runs) < 3 or not max(heights):
         heights.append(abs(finest.curve.read(finest.x).slope) * finest.reach)
-    height = min(max(filter(math.isfinite, heights)), 1e300) or finest.reach
-    power = 10.0 ** math.floor(math.log10(max(height, 1e-300)))
-    return next(n * power for n in (1, 1.5, 2, 3, 5, 7, 10) if n * power >= height * 0.999)
+    return round_up(max(filter(math.isfinite, heights)) or finest.reach)

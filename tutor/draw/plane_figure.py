@@ -7,15 +7,18 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.lines import Line2D
 
-from tutor.draw.curves import y_limits
+from tutor.draw.curves import round_up
 from tutor.draw.palette import Palette
-from tutor.draw.plot import Plot
+from tutor.draw.plot import FONT_SIZE, Plot
 from tutor.explain.landscape import ARROWS, STEPS, Landscape, Spot
+from tutor.explain.numerals import numeral
 
 # Lengths in inches.
 LEFT, SIDE, TOP, FOOTER = 0.85, 4.1, 0.45, 0.55
 LOSS_LEFT, LOSS_WIDTH = 5.95, 3.8
 CONTOURS = 11
+LEVELS = 3  # ticks of the loss. They stay where they are, and their numbers change
+LOSS_RANGE = (-0.1, LEVELS - 0.5)
 
 
 class PlaneFigure(Plot):
@@ -64,9 +67,6 @@ class PlaneFigure(Plot):
                 ticks, ticks, losses, levels, colors=self.palette.line, linewidths=0.7,
                 linestyles="solid",
             )  # fmt: skip
-        size = highest - lowest if highest > lowest else 1
-        low, high = y_limits(losses.ravel() / size, 0)
-        self.history.set_ylim(low * size, high * size)
 
     def _draw_field(self) -> None:
         spots = [spot for spot in self.landscape.field if cmath.isfinite(spot.grad) and spot.grad]
@@ -90,11 +90,19 @@ class PlaneFigure(Plot):
         self.plane.set_ylabel("y, the imaginary part", **self.words)
         self.history.set_xlim(-0.4, STEPS + 0.4)
         self.history.set_xlabel("step of descent", labelpad=2, **self.words)
-        self.history.set_ylabel("loss L", **self.words)
+        self.history.set_ylabel("loss L", labelpad=44, **self.words)
+        self.history.set_yticks(range(LEVELS), [""] * LEVELS)
+        self.history.set_ylim(LOSS_RANGE)
+        style = {"color": self.palette.muted, "size": FONT_SIZE - 1, "ha": "right", "va": "center"}
+        style["transform"] = self.history.get_yaxis_transform()
+        self.levels = [self.text(self.history, -0.02, n, **style) for n in range(LEVELS)]
 
     def draw_descent(self, paths: Mapping[bool, list[Spot]]) -> None:
         """`paths` are by whether they have the conjugate. The last is the one that was chosen."""
         far = 1e3 * self.side
+        base, unit = _loss_scale(paths[True])
+        for n, label in enumerate(self.levels):
+            label.set_text(numeral(float(f"{base + n * unit:.6g}")))
         for conjugate in self.paths:
             path = paths.get(conjugate, [])
             # Once it has left the plot, the lines of a runaway path would only be bars.
@@ -103,9 +111,7 @@ class PlaneFigure(Plot):
             if len(zs) > 1 and abs(last := zs[-1] - zs[-2]) > far:
                 zs[-1] = zs[-2] + cmath.rect(far, cmath.phase(last))
             self.paths[conjugate].set_data(zs.real, zs.imag)
-            low, high = self.history.get_ylim()
-            room = 1e3 * (high - low)
-            losses = np.clip([spot.loss for spot in path], low - room, high + room)
+            losses = np.clip([(spot.loss - base) / unit for spot in path], -1e3, 1e3)
             self.losses[conjugate].set_data(range(len(path)), losses)
             for line in (self.paths[conjugate], self.losses[conjugate]):
                 line.set_alpha(1 if conjugate == list(paths)[-1] else 0.35)
@@ -125,3 +131,11 @@ class PlaneFigure(Plot):
         up += math.copysign(0.05, shaft.imag)
         self.name.set(x=min(max(across, 0.09), 0.91), y=min(max(up, 0.04), 0.96))
         self.name.set_text("z.grad" * has_direction)
+
+
+def _loss_scale(path: list[Spot]) -> tuple[float, float]:
+    """The lowest tick and the step between ticks, to fit the fall of the loss."""
+    losses = [spot.loss for spot in path if math.isfinite(spot.loss)] or [0.0]
+    start, lowest = losses[0], min(losses)
+    unit = round_up(max(start - lowest, abs(start) * 1e-3) if start > lowest else abs(start) or 1)
+    return unit * math.floor(lowest / unit), unit

@@ -29,7 +29,7 @@ class Window:
             inputs = np.unique(rounded(spread, curve.dtype)).astype(float)
             inputs = inputs[np.abs(inputs - self.x) <= reach * (1 + 1e-9)]
             values = curve.values(np.append(inputs, [self.x, self.next]))
-            self.value, self.next_value = values[-2:].tolist()
+            self.value, self.next_value = map(float, values[-2:])
             self.runs: Array = inputs - self.x
             self.rises: Array = values[:-2] - self.value
 

@@ -47,8 +47,8 @@ def _limit(curve: Curve, x: float, scale: float) -> Limit:
     if not curve.same_slope(x, left.slope, right.slope, scale):
         return Limit("kink", left.slope, right.slope)
     widths = [h * scale for h in WIDTHS]
-    wide, middle, narrow = ((curve.secant(x, h) + curve.secant(x, -h)) / 2 for h in widths)
-    if not math.isfinite(wide + middle):  # they reach past the end of f's domain
+    wide, middle, narrow = (curve.secant(x, h) / 2 + curve.secant(x, -h) / 2 for h in widths)
+    if not math.isfinite(wide - middle):  # they reach past the end of f's domain
         return Limit("smooth", left.slope, right.slope, narrow, abs(left.slope - right.slope))
     rounding = 8 * math.ulp(max(abs(curve.value(x + h)) for h in (0, widths[1]))) / widths[1]
     doubt = abs(wide - middle) + abs(middle - narrow) + rounding

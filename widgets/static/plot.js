@@ -68,11 +68,16 @@ function figure(throttle) {
   return { image, update };
 }
 
+// A line must not break at the slash of ∂L/∂x.
+function unbroken(text) {
+  return text.split(/(∂\S+)/).map((part, i) => (i % 2 ? el("span", { className: "at-unbroken" }, part) : part));
+}
+
 function caption({ lead, text, error, wide }) {
   const [first, ...rest] = text.split("\n");
   const [refusal, ...advice] = error.split("\n");
   const details = el("details", { className: "at-refusal", hidden: !error }, el("summary", {}, refusal), advice.join("\n"));
-  const paragraphs = [el("p", {}, el("b", {}, lead && `${lead} `), first), details, ...rest.map((each) => el("p", {}, each))];
+  const paragraphs = [el("p", {}, el("b", {}, lead && `${lead} `), ...unbroken(first)), details, ...rest.map((each) => el("p", {}, ...unbroken(each)))];
   return el(wide ? "section" : "div", { className: wide ? "at-wide-caption" : "" }, ...paragraphs);
 }
 
