@@ -90,7 +90,7 @@ class PlaneFigure(Plot):
         self.plane.set_ylabel("y, the imaginary part", **self.words)
         self.history.set_xlim(-0.4, STEPS + 0.4)
         self.history.set_xlabel("step of descent", labelpad=2, **self.words)
-        self.history.set_ylabel("loss L", labelpad=44, **self.words)
+        self.history.set_ylabel("loss L", loc="top", rotation=0, va="top", **self.words)
         self.history.set_yticks(range(LEVELS), [""] * LEVELS)
         self.history.set_ylim(LOSS_RANGE)
         style = {"color": self.palette.muted, "size": FONT_SIZE - 1, "ha": "right", "va": "center"}
