@@ -8,6 +8,7 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9.13
+  - contourpy>=1.2
   - filelock>=3.13
   - ipython>=8.0
   - ipywidgets>=8.1.5
@@ -15,6 +16,7 @@ dependencies:
   - matplotlib-base>=3.9
   - numba>=0.61
   - numpy>=2.0
+  - pillow>=10.1
   - pygraphviz>=2.0
   - python-graphviz>=0.20
   - pip

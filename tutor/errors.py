@@ -74,7 +74,8 @@ def nothing_to_differentiate(position: int, dtype: str, is_float: bool) -> Runti
     why = "no recorded op leads from a tensor that requires grad to this result."
     fix = (
         "set requires_grad=True on an input before computing, and check that detach(), "
-        "no_grad(), item() or a cast to integers does not cut every path."
+        "no_grad(), item() or a cast to integers does not cut every path. If this result is "
+        "itself a gradient, compute it with create_graph=True."
     )
     return RuntimeError(explained(phrase, why, fix, "no-graph"))
 

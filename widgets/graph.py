@@ -5,7 +5,7 @@ from typing import Any
 import traitlets
 
 from tutor.course import lessons
-from tutor.draw import assets, descriptions, diagrams, stills
+from tutor.draw import assets, descriptions, diagrams, page, stills
 from tutor.draw.playbook import Json, overview_playbook, stepper_playbook
 from tutor.draw.questions import Question, questions
 from tutor.draw.story import Story, page_of
@@ -15,11 +15,8 @@ from tutor.explain.capture import Recordable
 from widgets.base import STATIC, TutorWidget
 from widgets.form import Form
 
-SHEETS = STATIC / "widgets.css", assets.STATIC / "quiz.css"
-
 
 class _GraphWidget(TutorWidget):
-    _css = assets.styles(*SHEETS)
     _esm = assets.script(STATIC / "graph.js")
     _playbook = traitlets.Dict().tag(sync=True)
     _lessons = traitlets.Unicode().tag(sync=True)  # their folder, seen from the notebook's
@@ -198,6 +195,7 @@ class BackwardStepper(_GraphWidget):
         if format != "html" and (question := self._open_question()):
             picture = diagrams.Diagram(stills.step_digraph(self._story, self.step, question))
             return f"question_{self.step}.{format}", diagrams.encode(picture, format)
-        step = min(self.step, 0) if self._questions_ahead() and format == "html" else self.step
-        content = diagrams.file_content(self.trace, format, step, "values", self.pass_index)
-        return f"step_{step}.{format}", content
+        if format == "html" and self.predict:
+            return "predict.html", page.html(self.trace, self.pass_index, 0, predict=True).encode()
+        content = diagrams.file_content(self.trace, format, self.step, "values", self.pass_index)
+        return f"step_{self.step}.{format}", content

@@ -18,7 +18,7 @@ from tutor.explain.sections import CodeSections, FormulaSections, Section
 from tutor.explain.snippet import Snippet
 from widgets.base import STATIC
 from widgets.form import FORMULA, Field, Form
-from widgets.graph import SHEETS, BackwardStepper
+from widgets.graph import BackwardStepper
 from widgets.playground_examples import EXAMPLES
 
 NEW_VALUE = "2"  # of a variable that a formula names for the first time
@@ -35,7 +35,7 @@ class Playground(BackwardStepper):
     """
 
     _esm = assets.script(STATIC / "playground.js")
-    _css = assets.styles(*SHEETS, STATIC / "playground.css")
+    _css = assets.styles(STATIC / "widgets.css", STATIC / "playground.css")
     _examples = traitlets.List([each._asdict() for each in EXAMPLES]).tag(sync=True)
     _editor = traitlets.Dict().tag(sync=True)
     _frame = traitlets.Dict().tag(sync=True)

@@ -1,7 +1,9 @@
 """`autograd-tutor lab`: open the learner's copy of the lessons in JupyterLab."""
 
+import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from urllib.parse import quote
 
@@ -27,6 +29,8 @@ def run(words: list[str]) -> int:
     folder, flags = split_folder(words, switches)
     added = lessons.copy_to(folder)
     print(f"Your lessons are in {folder} ({len(added)} new). Ctrl-C stops JupyterLab.", flush=True)
+    # A cell can then run `!autograd-tutor`, even if nobody activated the environment.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     # Compiling the kernels takes seconds, which pass while the learner reads the first lines.
     warming = subprocess.Popen(
         [sys.executable, "-m", "tutor.course.warm"],

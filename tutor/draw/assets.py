@@ -7,6 +7,7 @@ from pathlib import Path
 from tutor.draw.palette import DARK, LIGHT
 
 STATIC = Path(__file__).parent / "static"
+SHEETS = STATIC / "player.css", STATIC / "quiz.css"
 IMPORT = re.compile(r'^import \{[^}]*\} from "(\.[^"]+)";\n', re.MULTILINE)
 
 
@@ -37,5 +38,5 @@ def styles(*extra: Path) -> str:
         + " }"
         for selector, palette in themes.items()
     ]
-    sheets = [path.read_text(encoding="utf-8") for path in (STATIC / "player.css", *extra)]
+    sheets = [path.read_text(encoding="utf-8") for path in (*SHEETS, *extra)]
     return "\n".join([*rules, *sheets])

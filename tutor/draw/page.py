@@ -34,7 +34,7 @@ body[data-jp-theme-light="false"] {{ background: {dark}; color-scheme: dark; }}
 """
 
 
-def html(trace: Trace, pass_index: int = 0, step: int | None = None) -> str:
+def html(trace: Trace, pass_index: int = 0, step: int | None = None, predict: bool = False) -> str:
     """Unless told where to open, it opens at the first finding, or where the program failed."""
     story, finding = Story(trace, pass_index), None
     if step is not None:
@@ -50,6 +50,7 @@ def html(trace: Trace, pass_index: int = 0, step: int | None = None) -> str:
         "pass_index": story.pass_index,
         "step": story.first if step is None else step,
         "finding": finding,
+        "predict": predict,
         "lessons": {lesson: f"{LESSON_FOLDER}/{quote(lesson)}" for lesson in LESSONS.values()},
     }
     title = "Forward mode" if trace.is_forward_mode else "Backward pass"

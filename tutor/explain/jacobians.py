@@ -10,7 +10,7 @@ import numpy as np
 from tutor.errors import InputError
 from tutor.explain import engines
 from tutor.explain.inputs import as_leaf, buffers_kept, holds_numbers
-from tutor.explain.nudging import _unnoticed
+from tutor.explain.nudging import unnoticed
 from tutor.explain.numerals import shape_text
 from tutor.kernels.jit import Array
 
@@ -21,7 +21,7 @@ MOST_ENTRIES = {"x": 6, "The result": 10}
 def users_code(engine: ModuleType, part: str, advice: str = "") -> Iterator[None]:
     """Runs it quietly and with grad mode on. What it raises becomes an InputError."""
     try:
-        with _unnoticed(), engine.enable_grad():
+        with unnoticed(), engine.enable_grad():
             yield
     except InputError:
         raise

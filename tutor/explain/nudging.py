@@ -64,7 +64,7 @@ def checks(
 
     def attempt(widen: Callable[[Array], Array]) -> list[Verdict]:
         methods = function.forward, function.backward, function.setup_context
-        with _unnoticed(), left_as_found([function, *methods]):
+        with unnoticed(), left_as_found([function, *methods]):
             return list(_Trial(function, args, wanted, widen).verdicts(seen, results))
 
     try:
@@ -89,7 +89,7 @@ def _is_far_off(verdict: Verdict) -> bool:
 
 
 @contextmanager
-def _unnoticed() -> Iterator[None]:
+def unnoticed() -> Iterator[None]:
     """Running the user's code again must print nothing, and use up no random numbers."""
     torch, stream = sys.modules.get("torch"), draws._default._stream
     states = random.getstate(), np.random.get_state(), stream.bit_generator.state

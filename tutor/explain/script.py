@@ -44,7 +44,7 @@ def record_script(path: PathLike, engine: str | None = None, *, argv: Sequence[s
     linecache.checkcache(str(file))
     main = ModuleType("__main__")
     main.__file__ = str(file)
-    with _as_main(main, [str(path), *argv], file.resolve().parent, chosen), _settings_kept(chosen):
+    with _as_main(main, [str(path), *argv], file.resolve().parent, chosen), settings_kept(chosen):
         return run(code, vars(main), chosen)
 
 
@@ -168,7 +168,7 @@ def _as_main(main: ModuleType, argv: list[str], folder: Path, engine: Engine) ->
 
 
 @contextmanager
-def _settings_kept(engine: Engine) -> Iterator[None]:
+def settings_kept(engine: Engine) -> Iterator[None]:
     """A script starts with gradients on, and what it switches does not outlast it."""
     torch = importlib.import_module(engine)
     with ExitStack() as stack:

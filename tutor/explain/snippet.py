@@ -157,7 +157,7 @@ class Snippet:
         linecache.cache[self._file] = len(self._text), None, self._text.splitlines(True), self._file
         try:
             with (
-                script._settings_kept(self._engine),
+                script.settings_kept(self._engine),
                 redirect_stdout(printed),
                 redirect_stderr(printed),
                 warnings.catch_warnings(record=True) as caught,

@@ -1,7 +1,6 @@
 // The card under an exercise. The kernel marks the answer, and hands out hints when asked.
 
-import { button, el } from "../../tutor/draw/static/dom.js";
-import { withCode } from "../../tutor/draw/static/findings.js";
+import { button, el, withCode } from "../../tutor/draw/static/dom.js";
 import { Listeners } from "./shell.js";
 
 const SIGNS = { blank: "○", wrong: "✗", right: "✓" };

@@ -14,6 +14,11 @@ export function button(text, title, onclick) {
   return el("button", { type: "button", className: "at-button", title, onclick }, text);
 }
 
+// What stands between backticks is code.
+export function withCode(text) {
+  return text.split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
+}
+
 // The pieces of one row of richtext.py.
 export function pieces(row) {
   return row.map((piece) => {

@@ -1,6 +1,6 @@
 // What lies around a player: the list of findings, and the menu of passes.
 
-import { el } from "./dom.js";
+import { el, withCode } from "./dom.js";
 
 export class Findings {
   // `linkTo` gives the attributes of a link to a lesson.
@@ -45,10 +45,6 @@ export class Findings {
     const advice = el("p", { className: "at-advice" }, el("b", {}, "Fix: "), ...withCode(fix), " ", link);
     return { chooser, advice, element: el("div", { className: "at-finding" }, chooser, advice) };
   }
-}
-
-function withCode(text) {
-  return text.split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
 }
 
 export class PassMenu {

@@ -32,3 +32,5 @@ function turnTo(index, finding, step) {
 stepper.toolbar.append(passMenu.element);
 document.querySelector("main").append(el("div", { className: "at-root" }, findingList.element, stepper.element));
 turnTo(page.pass_index, page.finding, page.step);
+stepper.setPredict(page.predict);
+stepper.show(page.step);

@@ -46,7 +46,7 @@ class Player {
 export class Stepper extends Player {
   // `onQuiz` hears what the learner has done in predict mode. `findings` is the list beside it.
   constructor(onChange, { onQuiz = () => {}, findings = null } = {}) {
-    super("Backward stepper. The left and right arrow keys step.", onChange);
+    super("Stepper. The left and right arrow keys step.", onChange);
     this.transport = new Transport((step) => {
       this.show(step);
       onChange(step);
