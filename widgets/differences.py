@@ -7,14 +7,14 @@ from typing import Any
 import traitlets
 from matplotlib.axes import Axes
 
-from tutor.draw.difference_captions import difference_captions
-from tutor.draw.difference_figure import LOG_WIDTHS, DifferenceFigure
 from tutor.draw.palette import Palette
-from tutor.draw.plot import Caption
+from tutor.draw.plots.difference_captions import difference_captions
+from tutor.draw.plots.difference_figure import LOG_WIDTHS, DifferenceFigure
+from tutor.draw.plots.plot import Caption
 from tutor.errors import InputError
-from tutor.explain.differences import WIDTHS, Sweep
-from tutor.explain.sampling import FLOATS, Function, of_one_variable
-from tutor.explain.slopes import Curve
+from tutor.explain.measure.differences import WIDTHS, Sweep
+from tutor.explain.measure.sampling import FLOATS, Function, of_one_variable
+from tutor.explain.measure.slopes import Curve
 from widgets.controls import Choice, Control, Slider, multiples, nearest, stepped
 from widgets.plot import FormulaPlot, within
 

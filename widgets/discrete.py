@@ -6,15 +6,15 @@ from typing import Any
 import traitlets
 from matplotlib.axes import Axes
 
-from tutor.draw.float_captions import float_captions
-from tutor.draw.float_figure import FloatFigure
 from tutor.draw.palette import Palette
-from tutor.draw.plot import Caption
-from tutor.draw.slope_captions import slope_captions
-from tutor.draw.slope_figure import SlopeFigure
-from tutor.explain.grids import Window, reach_at
-from tutor.explain.sampling import FLOATS, Function
-from tutor.explain.slopes import Probe, Study, ends_of
+from tutor.draw.plots.float_captions import float_captions
+from tutor.draw.plots.float_figure import FloatFigure
+from tutor.draw.plots.plot import Caption
+from tutor.draw.plots.slope_captions import slope_captions
+from tutor.draw.plots.slope_figure import SlopeFigure
+from tutor.explain.measure.grids import Window, reach_at
+from tutor.explain.measure.sampling import FLOATS, Function
+from tutor.explain.measure.slopes import Probe, Study, ends_of
 from widgets.controls import Checkbox, Control, Slider, multiples, stepped
 from widgets.plot import FormulaPlot, within
 

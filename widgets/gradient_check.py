@@ -7,13 +7,13 @@ import numpy as np
 import traitlets
 from matplotlib.axes import Axes
 
-from tutor.draw.check_captions import entry_caption, verdict_caption
-from tutor.draw.check_figure import CheckFigure
 from tutor.draw.palette import Palette
-from tutor.draw.plot import Caption
+from tutor.draw.plots.check_captions import entry_caption, verdict_caption
+from tutor.draw.plots.check_figure import CheckFigure
+from tutor.draw.plots.plot import Caption
 from tutor.errors import InputError
-from tutor.explain.gradient_check import PRECISIONS, Check, Comparison
-from tutor.explain.mismatches import diagnose
+from tutor.explain.measure.gradient_check import PRECISIONS, Check, Comparison
+from tutor.explain.measure.mismatches import diagnose
 from widgets.controls import Choice, Control, Slider
 from widgets.plot import PlotWidget, within
 

@@ -7,7 +7,7 @@ import traitlets
 from tutor.course import lessons
 from tutor.draw import assets, descriptions, diagrams, page, stills
 from tutor.draw.playbook import Json, overview_playbook, stepper_playbook
-from tutor.draw.questions import Question, questions
+from tutor.draw.predict.questions import Question, questions
 from tutor.draw.story import Story, page_of
 from tutor.errors import InputError
 from tutor.explain import Trace, record

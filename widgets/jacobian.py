@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import traitlets
 
-from tutor.draw import jacobian_captions as words
-from tutor.draw.jacobian_figure import JacobianFigure
 from tutor.draw.palette import Palette
-from tutor.draw.plot import Caption
+from tutor.draw.plots import jacobian_captions as words
+from tutor.draw.plots.jacobian_figure import JacobianFigure
+from tutor.draw.plots.plot import Caption
 from tutor.errors import InputError
 from tutor.explain.formula import parse_numbers
-from tutor.explain.jacobians import Rows, flat
+from tutor.explain.measure.jacobians import Rows, flat
 from widgets.controls import Button, Checkbox, Control
 from widgets.form import Field
 from widgets.plot import PlotWidget

@@ -7,12 +7,12 @@ import traitlets
 from matplotlib.axes import Axes
 
 from tutor.draw.palette import Palette
-from tutor.draw.plane_captions import plane_captions
-from tutor.draw.plane_figure import PlaneFigure
-from tutor.draw.plot import Caption
-from tutor.explain.landscape import Landscape, Spot
-from tutor.explain.sampling import Function
-from tutor.explain.slopes import ends_of
+from tutor.draw.plots.plane_captions import plane_captions
+from tutor.draw.plots.plane_figure import PlaneFigure
+from tutor.draw.plots.plot import Caption
+from tutor.explain.measure.landscape import Landscape, Spot
+from tutor.explain.measure.sampling import Function
+from tutor.explain.measure.slopes import ends_of
 from widgets.controls import Checkbox, Control, Slider, multiples, stepped
 from widgets.plot import PlotWidget, within
 

@@ -9,12 +9,12 @@ from IPython.core.getipython import get_ipython
 
 from tutor.draw import assets, stills
 from tutor.draw.palette import DARK, LIGHT
-from tutor.draw.section_plot import SectionPlot, section_caption
+from tutor.draw.plots.section_plot import SectionPlot, section_caption
 from tutor.draw.story import Story
 from tutor.errors import InputError
 from tutor.explain import Trace, engines, report
 from tutor.explain.formula import Formula
-from tutor.explain.sections import CodeSections, FormulaSections, Section
+from tutor.explain.measure.sections import CodeSections, FormulaSections, Section
 from tutor.explain.snippet import Snippet
 from widgets.base import STATIC
 from widgets.form import FORMULA, Field, Form

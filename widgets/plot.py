@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 
 from tutor.draw import assets
 from tutor.draw.palette import DARK, LIGHT, Palette
-from tutor.draw.plot import FORMATS, Caption, Plot
+from tutor.draw.plots.plot import FORMATS, Caption, Plot
 from tutor.errors import InputError
 from tutor.files import PathLike, format_from_suffix, write_whole
 from widgets.base import STATIC, TutorWidget

@@ -8,11 +8,11 @@ from typing import Any
 import traitlets
 
 from tutor.draw.palette import Palette
-from tutor.draw.plot import Caption
-from tutor.draw.training_captions import captions
-from tutor.draw.training_figure import TrainingFigure
+from tutor.draw.plots.plot import Caption
+from tutor.draw.plots.training_captions import captions
+from tutor.draw.plots.training_figure import TrainingFigure
 from tutor.errors import InputError
-from tutor.explain.training import WAYS, Training
+from tutor.explain.measure.training import WAYS, Training
 from widgets.controls import Button, Control, Slider
 from widgets.plot import PlotWidget, Progress, within
 

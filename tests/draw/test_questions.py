@@ -9,7 +9,7 @@ from op_samples import SAMPLE_IDS, SAMPLES, gradients
 
 import tutor
 from tutor.draw.playbook import stepper_playbook
-from tutor.draw.questions import MOST_QUESTIONS, questions
+from tutor.draw.predict.questions import MOST_QUESTIONS, questions
 from tutor.draw.richtext import plain
 from tutor.draw.story import Story
 from tutor.explain import record, recording

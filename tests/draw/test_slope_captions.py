@@ -3,9 +3,9 @@ import math
 import pytest
 
 import tutor
-from tutor.draw.slope_captions import columns
+from tutor.draw.plots.slope_captions import columns
 from tutor.explain import InputError
-from tutor.explain.slopes import Probe, Study
+from tutor.explain.measure.slopes import Probe, Study
 
 
 def captions(function, x, h=1.0, rate=0.3):

@@ -6,9 +6,9 @@ import pytest
 
 import tutor
 from tutor.errors import InputError
-from tutor.explain.differences import WIDTHS, Sweep
-from tutor.explain.sampling import FLOATS
-from tutor.explain.slopes import Curve
+from tutor.explain.measure.differences import WIDTHS, Sweep
+from tutor.explain.measure.sampling import FLOATS
+from tutor.explain.measure.slopes import Curve
 from widgets.differences import FiniteDifferences
 
 pytestmark = pytest.mark.filterwarnings("error")

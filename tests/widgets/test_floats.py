@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from tutor.errors import InputError
-from tutor.explain.grids import Window
-from tutor.explain.sampling import FLOATS
-from tutor.explain.slopes import Curve
+from tutor.explain.measure.grids import Window
+from tutor.explain.measure.sampling import FLOATS
+from tutor.explain.measure.slopes import Curve
 from widgets import DiscreteVsContinuous
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,8 +10,8 @@ import traitlets
 from PIL import Image
 
 from tutor.draw.palette import LIGHT
-from tutor.draw.plot import Caption, Plot
-from tutor.draw.png import BAND, FrameEncoder
+from tutor.draw.plots.plot import Caption, Plot
+from tutor.draw.plots.png import BAND, FrameEncoder
 from tutor.errors import InputError
 from widgets.controls import Button, Checkbox, Choice, Slider
 from widgets.plot import PlotWidget

@@ -3,8 +3,8 @@ import pytest
 
 import tutor
 from tutor.errors import InputError
-from tutor.explain import training
-from tutor.explain.training import WAYS, Training
+from tutor.explain.measure import training
+from tutor.explain.measure.training import WAYS, Training
 from widgets.trainer import Trainer
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tutor.draw.comparison import Moment
 from tutor.draw.equations import Caption, formula_of, in_symbols
 from tutor.draw.narration import caption
-from tutor.draw.questions import Question
+from tutor.draw.predict.questions import Question
 from tutor.draw.remarks import failure
 from tutor.draw.richtext import plain
 from tutor.draw.story import Story

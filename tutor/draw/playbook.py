@@ -7,7 +7,7 @@ from typing import Any
 from tutor.draw import dot
 from tutor.draw.inspector import details
 from tutor.draw.narration import caption
-from tutor.draw.questions import REPLIES, Question, questions, receivers
+from tutor.draw.predict.questions import REPLIES, Question, questions, receivers
 from tutor.draw.remarks import failure
 from tutor.draw.render import render
 from tutor.draw.scene import Scene

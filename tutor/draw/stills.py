@@ -11,7 +11,7 @@ from tutor.draw.comparison import Moment
 from tutor.draw.diagrams import OVERVIEWS
 from tutor.draw.narration import caption
 from tutor.draw.palette import LIGHT
-from tutor.draw.questions import Question, cover
+from tutor.draw.predict.questions import Question, cover
 from tutor.draw.render import render
 from tutor.draw.story import Story
 from tutor.draw.value_scene import stepped_scene

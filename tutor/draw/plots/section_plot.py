@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from tutor.draw.curves import broken, y_limits
 from tutor.draw.palette import Palette
-from tutor.draw.plot import Plot
+from tutor.draw.plots.curves import broken, y_limits
+from tutor.draw.plots.plot import Plot
 from tutor.draw.richtext import short
+from tutor.explain.measure.sections import Section
 from tutor.explain.numerals import numeral
-from tutor.explain.sections import Section
 from tutor.kernels.jit import Array
 
 HEIGHT = 2.35  # inches

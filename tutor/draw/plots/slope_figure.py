@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from tutor.draw.curves import broken, cut, y_limits
 from tutor.draw.palette import Palette
-from tutor.draw.plot import FONT_SIZE, Plot
-from tutor.draw.slope_captions import autograd_says, say
-from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Study, refusal
+from tutor.draw.plots.curves import broken, cut, y_limits
+from tutor.draw.plots.plot import FONT_SIZE, Plot
+from tutor.draw.plots.slope_captions import autograd_says, say
+from tutor.explain.measure.slopes import DESCENT_STEPS, Curve, Probe, Study, refusal
 
 TITLES = ("(1) Real input", "(2) Real input, integer output", "(3) Integer input")
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.lines import Line2D
 
-from tutor.explain.grids import Window
+from tutor.explain.measure.grids import Window
 from tutor.kernels.jit import Array
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tutor.draw.plot import Caption
-from tutor.explain.gradient_check import Check, Comparison
-from tutor.explain.jacobians import entry_names
-from tutor.explain.mismatches import Cause, Diagnosis, diagnose
+from tutor.draw.plots.plot import Caption
+from tutor.explain.measure.gradient_check import Check, Comparison
+from tutor.explain.measure.jacobians import entry_names
+from tutor.explain.measure.mismatches import Cause, Diagnosis, diagnose
 from tutor.explain.numerals import numeral
 
 CAUSES: dict[Cause, str] = {

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.lines import Line2D
 
-from tutor.draw.curves import show_window, through_origin
 from tutor.draw.palette import Palette
-from tutor.draw.plot import FONT_SIZE, Plot
-from tutor.explain.differences import METHODS, WIDTHS, Sweep
-from tutor.explain.grids import Window
+from tutor.draw.plots.curves import show_window, through_origin
+from tutor.draw.plots.plot import FONT_SIZE, Plot
+from tutor.explain.measure.differences import METHODS, WIDTHS, Sweep
+from tutor.explain.measure.grids import Window
 from tutor.explain.numerals import numeral
 
 # Lengths in inches.

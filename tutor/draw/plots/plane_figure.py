@@ -7,10 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.lines import Line2D
 
-from tutor.draw.curves import round_up
 from tutor.draw.palette import Palette
-from tutor.draw.plot import FONT_SIZE, Plot
-from tutor.explain.landscape import ARROWS, STEPS, Landscape, Spot
+from tutor.draw.plots.curves import round_up
+from tutor.draw.plots.plot import FONT_SIZE, Plot
+from tutor.explain.measure.landscape import ARROWS, STEPS, Landscape, Spot
 from tutor.explain.numerals import numeral
 
 # Lengths in inches.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tutor.explain.limits import rounding_in_slope, true_slope
-from tutor.explain.sampling import rounded
-from tutor.explain.slopes import Curve
+from tutor.explain.measure.limits import rounding_in_slope, true_slope
+from tutor.explain.measure.sampling import rounded
+from tutor.explain.measure.slopes import Curve
 from tutor.kernels.jit import Array
 
 WIDTHS = [float(f"{n}e{power}") for power in range(-17, 0) for n in (1, 1.5, 2, 3, 5, 7)] + [1.0]

@@ -15,7 +15,7 @@ from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain.formula import Formula
 from tutor.explain.inputs import as_leaf, float_dtype, in_tutor
-from tutor.explain.slopes import Curve
+from tutor.explain.measure.slopes import Curve
 from tutor.explain.snippet import MOST_SECONDS, Snippet
 from tutor.explain.trace import Pass, Trace
 from tutor.kernels.jit import Array

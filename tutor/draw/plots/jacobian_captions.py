@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tutor.draw.plot import Caption
-from tutor.explain.jacobians import Pass, Rows
+from tutor.draw.plots.plot import Caption
+from tutor.explain.measure.jacobians import Pass, Rows
 from tutor.explain.numerals import numeral
 from tutor.kernels.jit import Array
 

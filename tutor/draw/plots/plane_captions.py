@@ -4,10 +4,10 @@ import cmath
 import math
 from collections.abc import Mapping
 
-from tutor.draw.plot import Caption
-from tutor.draw.slope_captions import no_slope, raised
-from tutor.explain.landscape import STEPS, Landscape, Spot
-from tutor.explain.limits import Limit
+from tutor.draw.plots.plot import Caption
+from tutor.draw.plots.slope_captions import no_slope, raised
+from tutor.explain.measure.landscape import STEPS, Landscape, Spot
+from tutor.explain.measure.limits import Limit
 from tutor.explain.numerals import numeral
 
 

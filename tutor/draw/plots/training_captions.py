@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from tutor.draw.plot import Caption
+from tutor.draw.plots.plot import Caption
+from tutor.explain.measure.training import HIDDEN, LIMIT, POINTS, WEIGHTS, Training
 from tutor.explain.numerals import numeral
-from tutor.explain.training import HIDDEN, LIMIT, POINTS, WEIGHTS, Training
 
 RECENT = 50  # steps
 UNSTEADY = 0.05  # a rise of the loss in one step

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from tutor.draw.plot import Caption
-from tutor.draw.slope_captions import autograd_says, digits_of, no_slope, raised
-from tutor.explain.grids import Window
-from tutor.explain.limits import true_slope
+from tutor.draw.plots.plot import Caption
+from tutor.draw.plots.slope_captions import autograd_says, digits_of, no_slope, raised
+from tutor.explain.measure.grids import Window
+from tutor.explain.measure.limits import true_slope
+from tutor.explain.measure.slopes import Curve
 from tutor.explain.numerals import numeral
-from tutor.explain.slopes import Curve
 
 MORAL = Caption(
     "Floats are discrete too.",

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Rectangle
 
-from tutor.draw.cells import BOLD, CODE, Label, Lettering, fitted
-from tutor.draw.jacobian_captions import Table, weighted_rows
 from tutor.draw.palette import Palette
-from tutor.draw.plot import WIDTH, Plot
-from tutor.explain.jacobians import Pass, Rows
+from tutor.draw.plots.cells import BOLD, CODE, Label, Lettering, fitted
+from tutor.draw.plots.jacobian_captions import Table, weighted_rows
+from tutor.draw.plots.plot import WIDTH, Plot
+from tutor.explain.measure.jacobians import Pass, Rows
 from tutor.kernels.jit import Array
 
 SQUARE = ((0, 0), (1, 0), (1, 1), (0, 1))

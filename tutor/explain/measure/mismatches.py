@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from tutor.errors import InputError
-from tutor.explain.gradient_check import ATOL, RTOL, Check, Comparison
+from tutor.explain.measure.gradient_check import ATOL, RTOL, Check, Comparison
 from tutor.kernels.jit import Array
 
 NUDGES = (1e-6, 1e-4, 1e-8, 1e-3, 1e-2, 1e-10)  # tried in this order for a second opinion

@@ -2,17 +2,17 @@
 
 import math
 
-from tutor.draw.plot import Caption
-from tutor.draw.slope_captions import (
+from tutor.draw.plots.plot import Caption
+from tutor.draw.plots.slope_captions import (
     autograd_says,
     autograd_without_slope,
     digits_of,
     no_slope,
     raised,
 )
-from tutor.explain.differences import METHODS, Sweep
+from tutor.explain.measure.differences import METHODS, Sweep
+from tutor.explain.measure.sampling import rounded
 from tutor.explain.numerals import numeral
-from tutor.explain.sampling import rounded
 
 FORMULAS = {"forward": "(f({0} + h) − f({0})) / h", "central": "(f({0} + h) − f({0} − h)) / (2h)"}
 MOST_DIGITS = 9  # that are written out

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from tutor.draw.plot import Caption
-from tutor.explain.limits import Limit, TrueSlope, limit_at
+from tutor.draw.plots.plot import Caption
+from tutor.explain.measure.limits import Limit, TrueSlope, limit_at
+from tutor.explain.measure.sampling import Sampler
+from tutor.explain.measure.slopes import DESCENT_STEPS, Curve, Probe, Reading, Study, refusal
 from tutor.explain.numerals import numeral
-from tutor.explain.sampling import Sampler
-from tutor.explain.slopes import DESCENT_STEPS, Curve, Probe, Reading, Study, refusal
 
 NOISE = 1e-12
 

@@ -7,12 +7,21 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.patches import Rectangle
 
-from tutor.draw.cells import BOLD, Label, Lettering, drawable, fitted, largest, text_width, tints
 from tutor.draw.palette import Palette
-from tutor.draw.plot import WIDTH, Plot
+from tutor.draw.plots.cells import (
+    BOLD,
+    Label,
+    Lettering,
+    drawable,
+    fitted,
+    largest,
+    text_width,
+    tints,
+)
+from tutor.draw.plots.plot import WIDTH, Plot
 from tutor.draw.richtext import short
-from tutor.explain.gradient_check import Check, Comparison
-from tutor.explain.jacobians import entry_names
+from tutor.explain.measure.gradient_check import Check, Comparison
+from tutor.explain.measure.jacobians import entry_names
 from tutor.kernels.jit import Array
 
 TITLES = ("Analytic: from backward", "Numeric: from nudges", "Analytic − numeric")

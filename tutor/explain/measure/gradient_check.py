@@ -13,7 +13,13 @@ import numpy as np
 from tutor.errors import InputError
 from tutor.explain import engines
 from tutor.explain.inputs import as_leaf, bind, buffers_kept, holds_numbers
-from tutor.explain.jacobians import entry_names, flat, require_function, require_real, users_code
+from tutor.explain.measure.jacobians import (
+    entry_names,
+    flat,
+    require_function,
+    require_real,
+    users_code,
+)
 from tutor.explain.numerals import numeral
 from tutor.explain.surroundings import DEPTH, named_by
 from tutor.explain.usercode import tensors_in

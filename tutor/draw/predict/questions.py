@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tutor.draw.answers import Target, Working
 from tutor.draw.equations import (
     SIDE,
     Caption,
@@ -15,9 +14,10 @@ from tutor.draw.equations import (
     in_symbols,
     worked_out,
 )
+from tutor.draw.predict.answers import Target, Working
+from tutor.draw.predict.slips import shape_replies, slips
 from tutor.draw.richtext import Row, Text, fits, numbers, plain, short
 from tutor.draw.scene import Scene
-from tutor.draw.slips import shape_replies, slips
 from tutor.draw.story import Story
 from tutor.explain.findings.words import capital
 from tutor.explain.foreign import UNKNOWN_RULE

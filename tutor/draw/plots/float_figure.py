@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.lines import Line2D
 
-from tutor.draw.curves import round_up, show_window, through_origin
 from tutor.draw.palette import Palette
-from tutor.draw.plot import FONT_SIZE, Plot
-from tutor.explain.grids import Window
+from tutor.draw.plots.curves import round_up, show_window, through_origin
+from tutor.draw.plots.plot import FONT_SIZE, Plot
+from tutor.explain.measure.grids import Window
+from tutor.explain.measure.sampling import FLOATS
 from tutor.explain.numerals import numeral
-from tutor.explain.sampling import FLOATS
 
 # Lengths in inches.
 LEFT, COLUMN, GUTTER = 1.0, 2.72, 0.33

@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from tutor.draw.palette import Palette
-from tutor.draw.png import FrameEncoder
+from tutor.draw.plots.png import FrameEncoder
 from tutor.explain.numerals import numeral
 
 FORMATS = ("svg", "pdf", "png")

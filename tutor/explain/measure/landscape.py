@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tutor.errors import InputError
-from tutor.explain.limits import Limit, limit_at
-from tutor.explain.sampling import Function, Sampler
-from tutor.explain.slopes import Curve
+from tutor.explain.measure.limits import Limit, limit_at
+from tutor.explain.measure.sampling import Function, Sampler
+from tutor.explain.measure.slopes import Curve
 from tutor.kernels.jit import Array
 
 STEPS = 12

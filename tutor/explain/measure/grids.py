@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tutor.explain.sampling import rounded
-from tutor.explain.slopes import Curve
+from tutor.explain.measure.sampling import rounded
+from tutor.explain.measure.slopes import Curve
 from tutor.kernels.jit import Array
 
 MOST_POINTS = 301

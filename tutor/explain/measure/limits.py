@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tutor.explain.slopes import Curve
+from tutor.explain.measure.slopes import Curve
 
 WIDTHS = (1e-4, 1e-5, 1e-6)  # of the central secants; the middle one is the most accurate
 

@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from tutor.draw.cells import Label, Lettering
 from tutor.draw.palette import Palette
-from tutor.draw.plot import Plot
-from tutor.draw.training_captions import percent
-from tutor.explain.training import WAYS, Training
+from tutor.draw.plots.cells import Label, Lettering
+from tutor.draw.plots.plot import Plot
+from tutor.draw.plots.training_captions import percent
+from tutor.explain.measure.training import WAYS, Training
 from tutor.kernels.jit import Array
 
 REACH = 2.15  # of each picture, from the origin

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tutor.draw.answers import Target, Working
+from tutor.draw.predict.answers import Target, Working
 from tutor.draw.richtext import fits, short
 from tutor.explain.numerals import shape_text
 from tutor.kernels.jit import Array

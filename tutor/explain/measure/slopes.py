@@ -14,7 +14,7 @@ from tutor.core.factories import tensor
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
-from tutor.explain.sampling import Function, Sampler, of_one_variable
+from tutor.explain.measure.sampling import Function, Sampler, of_one_variable
 from tutor.func import grad_and_value, vmap
 from tutor.kernels.jit import Array
 

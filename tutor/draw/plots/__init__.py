@@ -1,0 +1,1 @@
+"""The matplotlib figures of the plot widgets, each with its captions."""

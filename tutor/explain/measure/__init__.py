@@ -1,0 +1,1 @@
+"""What the plot widgets show, measured on live functions. These need no Trace."""
