@@ -58,7 +58,7 @@ def lab(browser, tmp_path_factory):
 @pytest.fixture
 def run_lesson(browser, lab):
     # Tall, because JupyterLab does not draw the cells that are out of sight.
-    page = browser.new_page(viewport={"width": 1366, "height": 7000})
+    page = browser.new_page(viewport={"width": 1366, "height": 9000})
     problems = []
     page.on("pageerror", lambda error: problems.append(error.stack))
     page.on(

@@ -3,10 +3,13 @@
 import re
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
 from driving import assert_no_text_overflows, download, menu, retype
 from playwright.sync_api import expect
+
+from tutor.course.exercises import find
 
 
 def test_the_server_is_local_and_wants_its_token(lab):
@@ -17,8 +20,23 @@ def test_the_server_is_local_and_wants_its_token(lab):
         direct.open(f"{lab.url}api/contents")
 
 
-def test_the_first_lesson_opens_and_its_graph_can_be_explored(run_lesson):
-    page, widgets = run_lesson("", 5)
+def test_the_course_opens_at_its_start_and_the_index_leads_to_a_lesson(run_lesson):
+    page, widgets = run_lesson("", 4)
+    expect(widgets.last).to_contain_text("exercises solved")
+    page.get_by_role("row", name="returned nan values").get_by_role("link").click()
+    expect(page.get_by_role("tab", name="10_kinks")).to_be_visible()
+
+
+def test_a_cell_can_reset_a_lesson(run_cells, lab):
+    lesson = Path(lab.root_dir, "09_complex_numbers.ipynb")
+    lesson.write_text("my edits")
+    run_cells(["!autograd-tutor reset 9", "from widgets import Contents\nContents()"], 1)
+    assert "Complex numbers" in lesson.read_text("utf-8")
+    assert lesson.with_suffix(".mine-1.ipynb").read_text() == "my edits"
+
+
+def test_a_lessons_graph_can_be_explored(run_lesson):
+    page, widgets = run_lesson("01_computation_graph.ipynb", 7)
     graph = widgets.first
     assert_no_text_overflows(page)
     graph.get_by_role("button", name="a = −7.5").click()
@@ -41,14 +59,16 @@ def test_the_first_lesson_opens_and_its_graph_can_be_explored(run_lesson):
     expect(graph.locator(".at-node")).to_have_count(5)
     assert b"AccumulateGrad" in download(page, graph, "SVG")
 
-    editable = widgets.last
+
+def test_a_graphs_formula_can_be_retyped(run_cells):
+    _, editable = run_cells(["from widgets import GraphView\nGraphView('x * x', x=2)"], 1)
     retype(editable.get_by_label("Formula"), f"sum(x * {list(range(20))})")
     editable.get_by_role("button", name="v₂ = ⟨0 to 38⟩").click()
     expect(editable.locator(".at-heat")).to_have_count(2)
 
 
 def test_stepping_with_the_keyboard_and_editing(run_lesson):
-    page, widgets = run_lesson("02_backward_pass.ipynb", 5)
+    page, widgets = run_lesson("02_backward_pass.ipynb", 9)
     stepper = widgets.nth(1)
     position, words = stepper.locator(".at-position"), stepper.locator(".at-words").first
     stepper.get_by_role("button", name="Next").click()
@@ -68,13 +88,13 @@ def test_stepping_with_the_keyboard_and_editing(run_lesson):
     expect(stepper.locator(".at-leaf")).to_contain_text([".grad = 5.5"])
     assert_no_text_overflows(page)
 
-    editable = widgets.last
-    editable.get_by_label("Step", exact=True).fill("5")
-    retype(editable.get_by_label("Formula"), "x*w + sinn(x)")
+    editable = widgets.first
+    editable.get_by_label("Step", exact=True).press("End")
+    retype(editable.get_by_label("Formula"), "x*x + sinn(x)")
     expect(editable.get_by_role("alert")).to_contain_text("Did you mean sin?")
-    expect(editable.locator(".at-leaf")).to_contain_text([".grad = 2.5"])
+    expect(editable.locator(".at-leaf")).to_contain_text([".grad = 24"])
     retype(editable.get_by_label("Formula"), "x*x*y")
-    retype(editable.get_by_label("Value of y"), "4")
+    retype(editable.get_by_label("Value of y"), "10")
     page.keyboard.press("Shift+Enter")
     expect(editable.locator(".at-leaf")).to_contain_text([".grad = 20"])
     expect(editable.get_by_role("alert")).to_have_count(0)
@@ -88,7 +108,7 @@ def test_stepping_with_the_keyboard_and_editing(run_lesson):
 
 
 def test_moving_the_plots_sliders_in_both_themes(run_lesson):
-    page, widgets = run_lesson("03_why_integers_cannot_require_grad.ipynb", 4)
+    page, widgets = run_lesson("03_why_integers_cannot_require_grad.ipynb", 8)
     plot = widgets.first
     captions, image = plot.locator(".at-captions > div"), plot.locator("img")
     expect(captions.first).to_contain_text("1.5 (left) and 2.5 (right)")
@@ -115,6 +135,23 @@ def test_moving_the_plots_sliders_in_both_themes(run_lesson):
         return [...pen.getImageData(0, 0, 1, 1).data];
     }"""
     assert image.evaluate(corner) == [22, 24, 29, 255]
+
+
+OWN_ENGINE = """from tutor.explain import record_steps
+from widgets import BackwardStepper
+x = Value(3.0)
+y = x * x + x
+BackwardStepper(record_steps(y, backward(y, order, shares)))"""
+
+
+def test_stepping_through_an_engine_of_ones_own(run_cells):
+    loop = find("own-loop")
+    page, stepper = run_cells([loop.given, loop.solution, OWN_ENGINE], 1)
+    stepper.get_by_role("button", name="Next").click()
+    page.keyboard.press("End")
+    expect(stepper.locator(".at-leaf")).to_contain_text(".grad = 7")
+    page.keyboard.press("ArrowLeft")
+    expect(stepper.locator(".at-title")).to_contain_text("Value(*): your rule")
 
 
 PASTED = """%%explain --engine tutor
@@ -149,5 +186,5 @@ def test_explaining_a_cell_and_comparing_two_traces(run_cells):
     expect(compared.locator(".at-title")).to_contain_text(["AccumulateGrad"] * 2)
     assert_no_text_overflows(page)
 
-    explained.get_by_role("link", name="Lesson 03").click()
-    expect(page.get_by_role("tab", name="03_why")).to_be_visible()
+    explained.get_by_role("link", name="Lesson 10").click()
+    expect(page.get_by_role("tab", name="10_kinks")).to_be_visible()
