@@ -50,7 +50,7 @@ def explained(phrase: str, why: str, fix: str, cause: str | None = None) -> str:
     return f"{phrase}\nWhy: {why}\nFix: {fix}{lesson}"
 
 
-def cannot_require_grad(phrase: str, dtype: str) -> RuntimeError:
+def cannot_require_grad(phrase: str, dtype: str, fix: str = "") -> RuntimeError:
     """PyTorch words this refusal differently on each route, so the caller supplies the phrase."""
     holds = "only False or True" if dtype == "bool" else "only whole numbers"
     return RuntimeError(
@@ -58,7 +58,8 @@ def cannot_require_grad(phrase: str, dtype: str) -> RuntimeError:
             phrase,
             f"a gradient is the response to an arbitrarily small change, and this tensor is "
             f"{dtype}: it holds {holds}, so it cannot change by a small amount.",
-            "write the numbers with a decimal point (2.0), pass dtype=torch.float32, "
+            fix
+            or "write the numbers with a decimal point (2.0), pass dtype=torch.float32, "
             "or convert first: x.float().requires_grad_().",
             "integer-dtype",
         )
@@ -75,7 +76,8 @@ def nothing_to_differentiate(position: int, dtype: str, is_float: bool) -> Runti
     fix = (
         "set requires_grad=True on an input before computing, and check that detach(), "
         "no_grad(), item() or a cast to integers does not cut every path. If this result is "
-        "itself a gradient, compute it with create_graph=True."
+        "itself a gradient, compute it with create_graph=True; if you did, it is a constant, "
+        "whose derivative is 0."
     )
     return RuntimeError(explained(phrase, why, fix, "no-graph"))
 

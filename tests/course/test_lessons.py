@@ -107,7 +107,7 @@ def test_the_numbers_in_the_prose_have_claims(path):
     assert [x for x in phrases if sum(x in text for text in texts) != 1] == []
     inputs = {x.lstrip("-") for x in NUMBER.findall("".join(sources(path, "code")))}
     for text in texts:
-        for answer in re.findall("<details>.*?</details>", text, re.DOTALL):
+        for answer in re.findall("<details.*?</details>", text, re.DOTALL):
             assert any(phrase in answer for phrase in phrases), answer
         for phrase in phrases:
             text = text.replace(phrase, "")
@@ -144,7 +144,7 @@ def test_solved_and_under_pytorch_a_lesson_prints_the_same(path, torch):
             assert theirs.splitlines()[:earlier] == same
             assert error[:40] in theirs
         elif "timeit.repeat" in ours.source:
-            assert re.findall(r"(\w+): [\d.]+ ms", theirs) == ["tape_forward", "tape_backward"]
+            assert re.findall(r"(\w+): [\d.]+ ms in", theirs) == ["tape_forward", "tape_backward"]
         else:
             assert theirs == printed(ours)
 

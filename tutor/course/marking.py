@@ -10,6 +10,7 @@ from tutor.course.exercises import Exercise
 from tutor.course.outcomes import Outcome, Raised, answer_in, outcome, quoted, same
 from tutor.course.symptoms import symptom
 from tutor.explain import engines
+from tutor.explain.findings.words import listed
 
 
 @dataclass(frozen=True)
@@ -67,22 +68,23 @@ def _feedback(
     if not exercise.parts:
         subject = "the result" if exercise.defines else "your answer"
         return symptom(subject, list(zip(mine, right, strict=True)), exercise.tolerance)
-    for got, wanted in zip(mine, right, strict=True):
-        if isinstance(got, Raised) or got is None:
-            return symptom("the result", [(got, wanted)], exercise.tolerance)
-        if not _has_parts(got, exercise):
-            return f"Give {len(exercise.parts)} things: {', '.join(exercise.parts)}."
-    # Two mistakes at once match no known one as a whole, so look at the first part that is wrong.
-    for index, subject in enumerate(exercise.parts):
-        got, wanted = ([each[index] for each in side] for side in (mine, right))
-        if agree(got, wanted):
-            continue
-        for says, theirs in known.items():
-            is_whole = all(_has_parts(each, exercise) for each in theirs)
-            if exercise.defines and is_whole and agree(got, [each[index] for each in theirs]):
-                return says
-        return symptom(subject, list(zip(got, wanted, strict=True)), exercise.tolerance)
-    raise AssertionError("a wrong answer has a wrong part")
+    # Later trials feed one part into another, so only the first that fails shows where a fault is.
+    first = next(n for n, got in enumerate(mine) if not same(got, right[n], exercise.tolerance))
+    if isinstance(mine[first], Raised) or mine[first] is None:
+        return symptom("the result", [(mine[first], right[first])], exercise.tolerance)
+    if not _has_parts(mine[first], exercise):
+        return f"Give {len(exercise.parts)} things: {listed(exercise.parts)}."
+    index = next(n for n, got in enumerate(mine[first]) if not agree([got], [right[first][n]]))
+
+    def part(outcomes: list[Outcome]) -> list[Outcome]:
+        return [each[index] if _has_parts(each, exercise) else each for each in outcomes]
+
+    # Two mistakes at once match no known one as a whole, but one may match in this part.
+    for says, theirs in known.items() if exercise.defines else ():
+        if agree(part(mine), part(theirs)):
+            return says
+    pairs = list(zip(part(mine), part(right), strict=True))
+    return symptom(exercise.parts[index], pairs, exercise.tolerance)
 
 
 def _fail_alike(mine: list[Outcome], theirs: list[Outcome]) -> bool:

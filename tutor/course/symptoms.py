@@ -1,10 +1,11 @@
 """What can be said of a wrong result that no known mistake explains, short of giving the answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from tutor.course.outcomes import Outcome, Raised, is_number, same
+from tutor.errors import NoSuchName
 from tutor.explain.numerals import shape_text
 from tutor.kernels.jit import Array
 
@@ -12,40 +13,50 @@ Pair = tuple[Outcome, Outcome]  # what the learner got, and what is right
 
 
 def symptom(subject: str, pairs: Sequence[Pair], tolerance: float) -> str:
-    """About one part of the result, over all the trials. It is wrong in at least one."""
-    wrong = [pair for pair in pairs if not same(*pair, tolerance)]
-    got, right = wrong[0]
-    subject = subject[0].upper() + subject[1:]
+    """About one part of the result, in the first of these trials in which it is wrong."""
+    got, right = next(pair for pair in pairs if not same(*pair, tolerance))
     if isinstance(got, Raised):
         where = f" in `{got.line}`" if got.line else ""
+        if got.kind == NoSuchName.__name__:
+            return f"This may be right, but tutor cannot run it{where}. {got.message}"
         return f"{got.kind}{where}: {got.message}"
+    fault = _fault(got, right, tolerance) or _pattern(pairs, tolerance)
+    return f"Check {subject}: {fault}." if fault else f"Check {subject} again."
+
+
+def _fault(got: Outcome, right: Outcome, tolerance: float) -> str:
     if got is None:
-        return f"{subject} is None."
+        return "you get None"
     mine, theirs = _array(got), _array(right)
     if theirs is None or isinstance(right, bool):
-        return f"{subject} is not right."
+        return ""
     if mine is None:
-        return f"{subject} should be {_kind(theirs)}."
-    if theirs.ndim == 2 and _always(wrong, tolerance, lambda x: x.T):
-        return f"{subject} is transposed: its rows should be its columns."
+        return f"{_kind(theirs)} is needed"
+    if theirs.ndim == 2 and same(got, theirs.T.tolist(), tolerance):
+        return "you have the transpose, with rows and columns swapped"
     if mine.shape != theirs.shape:
-        return f"{subject} is {_kind(mine)}, and should be {_kind(theirs)}."
-    if not np.isfinite(mine).all() and np.isfinite(theirs).all():
-        return f"{subject} holds NaN or ∞."
-    if _always(wrong, tolerance, np.negative):
-        return f"{subject} has the right size and the wrong sign."
-    if _always(wrong, tolerance, np.conj):
-        return f"{subject} has the wrong sign in its imaginary part. Check the conjugate."
-    if not mine.any():
-        return f"{subject} is 0, and should not be."
-    if len(wrong) > 1 and theirs.any():
-        at = np.abs(theirs).argmax()
-        with np.errstate(all="ignore"):
-            if _always(pairs, tolerance, lambda x: x * mine.flat[at] / theirs.flat[at]):
-                return f"{subject} is off by the same factor in every trial."
-    if len(wrong) < len(pairs):
-        return f"{subject} is right in some trials only. What is new in the first that fails?"
-    return f"{subject} is not right."
+        return f"you give {_kind(mine)}, where {_kind(theirs)} is needed"
+    if not np.isfinite(mine).all():
+        return "you get NaN or ∞"
+    if same(got, (-theirs).tolist(), tolerance):
+        return "the size is right, and the sign is wrong"
+    if same(got, theirs.conj().tolist(), tolerance):
+        return "the imaginary part has the wrong sign, as if a conjugate were missing or extra"
+    return "" if mine.any() else "you get 0"
+
+
+def _pattern(pairs: Sequence[Pair], tolerance: float) -> str:
+    arrays = [_array(each) for pair in pairs for each in pair]
+    entries = [each.ravel() for each in arrays if each is not None]
+    if len(pairs) < 2 or len(entries) < len(arrays):
+        return ""
+    mine, theirs = np.concatenate(entries[::2]), np.concatenate(entries[1::2])
+    if mine.shape != theirs.shape or not theirs.any():
+        return ""
+    at = np.abs(theirs).argmax()
+    with np.errstate(all="ignore"):
+        scaled = theirs * mine[at] / theirs[at]
+    return "every trial is off by the same factor" * same(mine.tolist(), scaled.tolist(), tolerance)
 
 
 def _array(outcome: Outcome) -> Array | None:
@@ -54,12 +65,4 @@ def _array(outcome: Outcome) -> Array | None:
 
 
 def _kind(array: Array) -> str:
-    return f"of shape {shape_text(array.shape)}" if array.shape else "a single number"
-
-
-def _always(pairs: Sequence[Pair], tolerance: float, change: Callable[[Array], Array]) -> bool:
-    """Whether this change turns each right result into the learner's."""
-    return all(
-        (theirs := _array(right)) is not None and same(got, change(theirs).tolist(), tolerance)
-        for got, right in pairs
-    )
+    return f"the shape {shape_text(array.shape)}" if array.shape else "a single number"

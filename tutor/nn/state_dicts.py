@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from tutor.core.modes import no_grad
 from tutor.core.tensor import Tensor
+from tutor.errors import cannot_require_grad
 from tutor.nn.members import Members
 from tutor.nn.parameter import Parameter
 
@@ -87,6 +88,12 @@ def _misfit(key: str, value: object, tensor: Tensor) -> str | None:
 def _in_the_role_of(old: Tensor, new: Tensor) -> Tensor:
     if not isinstance(old, Parameter):
         return new
+    if old.requires_grad and not new.dtype.is_continuous:
+        raise cannot_require_grad(
+            "Only Tensors of floating point and complex dtype can require gradients",
+            new.dtype.name,
+            "call requires_grad_(False) on the module first, or leave out assign=True.",
+        )
     if isinstance(new, Parameter):
         return new.requires_grad_(old.requires_grad)
     return Parameter(new, old.requires_grad)
