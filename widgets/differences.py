@@ -1,22 +1,20 @@
 """The widget that shows why autograd does not use finite differences."""
 
-import math
 from functools import lru_cache, partial
-from typing import Any
 
-import traitlets
+import numpy as np
 from matplotlib.axes import Axes
 
 from tutor.draw.palette import Palette
 from tutor.draw.plots.difference_captions import difference_captions
 from tutor.draw.plots.difference_figure import LOG_WIDTHS, DifferenceFigure
 from tutor.draw.plots.plot import Caption
-from tutor.errors import InputError
 from tutor.explain.measure.differences import WIDTHS, Sweep
 from tutor.explain.measure.sampling import FLOATS, Function, of_one_variable
 from tutor.explain.measure.slopes import Curve
 from widgets.controls import Choice, Control, Slider, multiples, nearest, stepped
-from widgets.plot import FormulaPlot, within
+from widgets.options import Dtype, Real
+from widgets.plot import FormulaPlot
 
 LARGEST_X = 1e6
 X_STEP, X_REACH = 0.05, 3  # of the slider
@@ -32,9 +30,9 @@ class FiniteDifferences(FormulaPlot[DifferenceFigure]):
     _alt = "A log-log plot of the error of finite differences against h, beside their secants."
     _drag_hint = "Drag, or press ← and →, to change h."
 
-    x = traitlets.CFloat(1.0).tag(sync=True)
-    h = traitlets.Float(0.01).tag(sync=True)
-    dtype = traitlets.Any("float64").tag(sync=True)
+    x = Real(-LARGEST_X, LARGEST_X)
+    h = Real(WIDTHS[0], WIDTHS[-1])
+    dtype = Dtype(FLOATS)
 
     def __init__(
         self,
@@ -51,25 +49,11 @@ class FiniteDifferences(FormulaPlot[DifferenceFigure]):
         self._take(function)
         self._show(redraw_on=["x", "h", "dtype"])
 
-    @traitlets.validate("x", "h")
-    def _check_range(self, proposal: Any) -> float:
-        low, high = {"x": (-LARGEST_X, LARGEST_X), "h": (WIDTHS[0], WIDTHS[-1])}[
-            proposal.trait.name
-        ]
-        return within(proposal.trait.name, proposal.value, low, high)
-
-    @traitlets.validate("dtype")
-    def _check_dtype(self, proposal: Any) -> str:
-        name = str(proposal.value).removeprefix("torch.")
-        if name not in FLOATS:
-            raise InputError(f"dtype must be 'float16', 'float32' or 'float64', not {name!r}.")
-        return name
-
     def _take(self, function: str | Function) -> None:
         function, engine, variable = of_one_variable(function)
         curve = Curve(function, engine=engine)
-        if not any(math.isfinite(curve.value(x)) for x in (self.x, *self._xs)):
-            raise curve.no_value(f"from {self._xs[0]:g} to {self._xs[-1]:g}")
+        points, where = np.array([*self._xs, self.x]), f"from {self._xs[0]:g} to {self._xs[-1]:g}"
+        curve.require_usable(points, np.array([curve.value(x) for x in points]), where)
         self._variable = variable
         self._sweep_at = lru_cache(1)(partial(Sweep, curve))  # moving h needs no new sweep
 

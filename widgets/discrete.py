@@ -13,13 +13,14 @@ from tutor.draw.plots.plot import Caption
 from tutor.draw.plots.slope_captions import slope_captions
 from tutor.draw.plots.slope_figure import SlopeFigure
 from tutor.explain.measure.grids import Window, reach_at
-from tutor.explain.measure.sampling import FLOATS, Function
-from tutor.explain.measure.slopes import Probe, Study, ends_of
+from tutor.explain.measure.sampling import FLOATS, Function, ends_of
+from tutor.explain.measure.study import LOWEST_RATE, Probe, Study
 from widgets.controls import Checkbox, Control, Slider, multiples, stepped
-from widgets.plot import FormulaPlot, within
+from widgets.options import Real, Switch, within
+from widgets.plot import FormulaPlot
 
 WIDTHS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2)
-RATES = multiples(0.01, 0.01, 1)
+RATES = multiples(0.01, LOWEST_RATE, 1)
 ZOOMS = multiples(0.5, 0, 17)
 X_STEP = 0.05
 
@@ -40,13 +41,13 @@ class DiscreteVsContinuous(FormulaPlot[SlopeFigure | FloatFigure]):
     instead, and the `zoom` of that picture, whose window is about 10 ** -zoom wide.
     """
 
-    x = traitlets.CFloat().tag(sync=True)
-    h = traitlets.Float(1.0).tag(sync=True)
-    rate = traitlets.Float(0.3).tag(sync=True)
-    wiggle = traitlets.Bool().tag(sync=True)
-    descent = traitlets.Bool().tag(sync=True)
-    floats = traitlets.Bool().tag(sync=True)
-    zoom = traitlets.Float().tag(sync=True)
+    x = Real()
+    h = Real(WIDTHS[0], WIDTHS[-1])
+    rate = Real(RATES[0], RATES[-1])
+    wiggle = Switch()
+    descent = Switch()
+    floats = Switch()
+    zoom = Real(ZOOMS[0], ZOOMS[-1])
 
     def __init__(
         self,
@@ -74,11 +75,6 @@ class DiscreteVsContinuous(FormulaPlot[SlopeFigure | FloatFigure]):
     @traitlets.validate("x")
     def _check_x(self, proposal: Any) -> float:
         return within("x", proposal.value, *self._span, "Pass a span that holds it.")
-
-    @traitlets.validate("h", "rate", "zoom")
-    def _check_range(self, proposal: Any) -> float:
-        values = {"h": WIDTHS, "rate": RATES, "zoom": ZOOMS}[proposal.trait.name]
-        return within(proposal.trait.name, proposal.value, values[0], values[-1])
 
     @property
     def _probe(self) -> Probe:

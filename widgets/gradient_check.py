@@ -11,11 +11,12 @@ from tutor.draw.palette import Palette
 from tutor.draw.plots.check_captions import entry_caption, verdict_caption
 from tutor.draw.plots.check_figure import CheckFigure
 from tutor.draw.plots.plot import Caption
-from tutor.errors import InputError
-from tutor.explain.measure.gradient_check import PRECISIONS, Check, Comparison
+from tutor.explain.measure.comparison import Comparison
+from tutor.explain.measure.gradient_check import PRECISIONS, Check
 from tutor.explain.measure.mismatches import diagnose
 from widgets.controls import Choice, Control, Slider
-from widgets.plot import PlotWidget, within
+from widgets.options import Dtype, Real
+from widgets.plot import PlotWidget
 
 EPSILONS = [float(f"1e{power}") for power in range(-14, 1)]
 
@@ -31,15 +32,16 @@ class GradientCheck(PlotWidget[CheckFigure]):
     _alt = "Heat maps of the analytic Jacobian, the numeric one and their difference."
     _drag_hint = "Click a cell, or use the arrow keys, to choose an entry."
 
-    eps = traitlets.Float(1e-6).tag(sync=True)
-    precision = traitlets.Unicode().tag(sync=True)
+    eps = Real(EPSILONS[0], EPSILONS[-1])
+    precision = Dtype(PRECISIONS)
     _which = traitlets.Int()  # of the inputs is shown
 
     def __init__(self, function: Callable[..., Any], *inputs: Any, eps: float = 1e-6) -> None:
         check = Check(function, inputs)
         super().__init__()
         self._check = check
-        self.precision, self.eps = check.precision, eps
+        with self.hold_trait_notifications():  # each is validated with the other
+            self.precision, self.eps = check.precision, eps
         self._which = next((i for i, each in enumerate(self._comparisons()) if each.fails.any()), 0)
         self._choose_the_worst()
         self.observe(self._choose_the_worst, "_which")
@@ -50,26 +52,20 @@ class GradientCheck(PlotWidget[CheckFigure]):
         """Whether the Jacobians agree for every input, by gradcheck's default tolerances."""
         return not any(each.fails.any() for each in self._comparisons())
 
-    # A setting at which the function cannot run is refused, and the last good picture stays.
+    @traitlets.validate("eps", "precision")
+    def _require_measurable(self, proposal: Any) -> Any:
+        """A setting at which the function cannot run is refused, and the last good picture stays.
 
-    @traitlets.validate("eps")
-    def _check_eps(self, proposal: Any) -> float:
-        eps = within("eps", proposal.value, EPSILONS[0], EPSILONS[-1])
-        self._measure(eps, self.precision)
-        return eps
-
-    @traitlets.validate("precision")
-    def _check_precision(self, proposal: Any) -> str:
-        if proposal.value not in PRECISIONS:
-            raise InputError(f"precision must be 'float32' or 'float64', not {proposal.value!r}.")
-        if self.precision:  # at first there is no eps yet
-            self._measure(self.eps, proposal.value)
-        return str(proposal.value)
-
-    def _measure(self, eps: float, precision: str) -> None:
-        """All that a frame can ask for at this setting. The Check remembers it."""
+        This measures all that a frame can ask for, and the Check remembers it.
+        """
+        setting = {
+            "eps": self.eps,
+            "precision": self.precision,
+            proposal.trait.name: proposal.value,
+        }
         for which in range(len(self._check.inputs)):
-            diagnose(self._check, which, self._check.compare(which, eps, precision))
+            diagnose(self._check, which, self._check.compare(which, **setting))
+        return proposal.value
 
     def _comparisons(self) -> list[Comparison]:
         count = len(self._check.inputs)

@@ -13,9 +13,11 @@ from tutor.draw.plots.jacobian_figure import JacobianFigure
 from tutor.draw.plots.plot import Caption
 from tutor.errors import InputError
 from tutor.explain.formula import parse_numbers
-from tutor.explain.measure.jacobians import Rows, flat
+from tutor.explain.measure.jacobians import Rows, Table
+from tutor.explain.measure.tensors import flat
 from widgets.controls import Button, Checkbox, Control
 from widgets.form import Field
+from widgets.options import Switch
 from widgets.plot import PlotWidget
 
 
@@ -28,8 +30,8 @@ class JacobianExplorer(PlotWidget[JacobianFigure]):
     """
 
     vector = traitlets.Any().tag(sync=True)
-    zeroing = traitlets.Bool().tag(sync=True)
-    cloning = traitlets.Bool().tag(sync=True)
+    zeroing = Switch()
+    cloning = Switch()
 
     def __init__(
         self,
@@ -45,7 +47,7 @@ class JacobianExplorer(PlotWidget[JacobianFigure]):
         self._passes = passes
         self.vector = [1] * len(passes.outputs) if vector is None else vector
         self.zeroing, self.cloning = zeroing, cloning
-        self._kept, _ = passes.fill(0, zeroing=zeroing, cloning=cloning)
+        self._kept, _ = passes.fill(0, zeroing=self.zeroing, cloning=self.cloning)
         self._weigh()
         self.observe(lambda _: self._choose(self.vector), "vector")
         self.observe(lambda _: self._fill(len(self.rows)), ["zeroing", "cloning"])
@@ -106,10 +108,10 @@ class JacobianExplorer(PlotWidget[JacobianFigure]):
         self._fields = [field.plain()]
 
     @property
-    def _table(self) -> words.Table:
+    def _table(self) -> Table:
         jacobian = self._passes.jacobian
         kept = flat(self._kept).reshape(-1, jacobian.shape[1])
-        return words.Table(kept, jacobian, self.zeroing, self.cloning)
+        return Table(kept, jacobian, self.zeroing, self.cloning)
 
     @property
     def _code(self) -> list[str]:

@@ -10,33 +10,14 @@ from tutor.draw.palette import Palette
 from tutor.draw.plots.plane_captions import plane_captions
 from tutor.draw.plots.plane_figure import PlaneFigure
 from tutor.draw.plots.plot import Caption
-from tutor.explain.measure.landscape import Landscape, Spot
-from tutor.explain.measure.sampling import Function
-from tutor.explain.measure.slopes import ends_of
+from tutor.explain.measure.landscape import LOWEST_RATE, Landscape, Spot
+from tutor.explain.measure.sampling import Function, ends_of
 from widgets.controls import Checkbox, Control, Slider, multiples, stepped
-from widgets.plot import PlotWidget, within
+from widgets.options import Complex, Real, Switch, within
+from widgets.plot import PlotWidget
 
-RATES = (
-    0.001,
-    0.002,
-    0.005,
-    0.01,
-    0.02,
-    0.03,
-    0.05,
-    0.07,
-    0.1,
-    0.15,
-    0.2,
-    0.25,
-    0.3,
-    0.4,
-    0.5,
-    0.7,
-    1,
-)
-# JSON has no complex numbers.
-AS_PAIR = {"to_json": lambda z, _: [z.real, z.imag], "from_json": lambda pair, _: complex(*pair)}
+SMALL_RATES = (LOWEST_RATE, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07)
+RATES = (*SMALL_RATES, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7, 1)
 
 
 def bowl(z: Any) -> Any:
@@ -55,9 +36,9 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
     _alt = "Contour lines and gradients of a loss over the complex plane, and its fall in descent."
     _drag_hint = "Drag, or press the arrow keys, to move z."
 
-    z = traitlets.CComplex().tag(sync=True, **AS_PAIR)
-    rate = traitlets.Float(0.1).tag(sync=True)
-    conjugate = traitlets.Bool(True).tag(sync=True)
+    z = Complex()
+    rate = Real(RATES[0], RATES[-1])
+    conjugate = Switch()
 
     def __init__(
         self,
@@ -87,10 +68,6 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
         for part in (z.real, z.imag):
             within("Each part of z", part, *span, "Pass a span that holds it.")
         return z
-
-    @traitlets.validate("rate")
-    def _check_rate(self, proposal: Any) -> float:
-        return within("rate", proposal.value, RATES[0], RATES[-1])
 
     @property
     def _paths(self) -> dict[bool, list[Spot]]:

@@ -262,12 +262,3 @@ class FormulaPlot(PlotWidget[APlot]):
         else:
             self._rebuild()
         self._fields = [field.plain()]
-
-
-def within(name: str, value: float, low: float, high: float, advice: str = "") -> float:
-    """For a trait's validator."""
-    if not low <= value <= high:
-        raise InputError(
-            f"{name} must be from {low:g} to {high:g}, not {value:g}. {advice}".strip()
-        )
-    return float(value)

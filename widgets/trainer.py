@@ -2,19 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from numbers import Integral
-from typing import Any
-
-import traitlets
 
 from tutor.draw.palette import Palette
 from tutor.draw.plots.plot import Caption
 from tutor.draw.plots.training_captions import captions
 from tutor.draw.plots.training_figure import TrainingFigure
-from tutor.errors import InputError
 from tutor.explain.measure.training import WAYS, Training
 from widgets.controls import Button, Control, Slider
-from widgets.plot import PlotWidget, Progress, within
+from widgets.options import Real, Whole, whole
+from widgets.plot import PlotWidget, Progress
 
 BITS = range(1, 9)
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 5.0)
@@ -31,15 +27,15 @@ class Trainer(PlotWidget[TrainingFigure]):
 
     _alt = "The decision boundaries of three networks over their data, and their loss curves."
 
-    bits = traitlets.Any().tag(sync=True)
-    rate = traitlets.Float(0.3).tag(sync=True)
+    bits = Whole(BITS[0], BITS[-1])
+    rate = Real(RATES[0] / 100, RATES[-1])
 
     def __init__(
         self, *, bits: int = 3, rate: float = 0.3, steps: int = 1000, seed: int = 0
     ) -> None:
         super().__init__()
-        self._steps = _whole("steps", steps, 1, MOST_STEPS)
-        self._seed = _whole("seed", seed, 0, 2**64)
+        self._steps = whole("steps", steps, 1, MOST_STEPS)
+        self._seed = whole("seed", seed, 0, 2**64)
         self.bits, self.rate = bits, rate
         self._training, self._goal = Training(self.bits, self._seed), self._steps
         self.observe(lambda _: self._reset(), "bits")
@@ -57,7 +53,7 @@ class Trainer(PlotWidget[TrainingFigure]):
 
     def train(self, steps: int | None = None) -> None:
         """Take so many more steps now. By default, finish the run, or make another."""
-        count = None if steps is None else _whole("steps", steps, 0, MOST_STEPS)
+        count = None if steps is None else whole("steps", steps, 0, MOST_STEPS)
         try:
             with self._one_frame():
                 self._begin(count, frames=1)
@@ -67,14 +63,6 @@ class Trainer(PlotWidget[TrainingFigure]):
             self._work = None  # or the browser would carry on
             self._rebuild()  # it may have come halfway through a frame
             raise
-
-    @traitlets.validate("bits")
-    def _check_bits(self, proposal: Any) -> int:
-        return _whole("bits", proposal.value, BITS[0], BITS[-1])
-
-    @traitlets.validate("rate")
-    def _check_rate(self, proposal: Any) -> float:
-        return within("rate", proposal.value, RATES[0] / 100, RATES[-1])
 
     def _begin(self, steps: int | None = None, frames: int = FRAMES) -> None:
         with self._one_frame():
@@ -114,9 +102,3 @@ class Trainer(PlotWidget[TrainingFigure]):
 
     def _captions(self) -> list[Caption]:
         return captions(self._training)
-
-
-def _whole(name: str, value: Any, low: int, high: int) -> int:
-    if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
-    return int(value)

@@ -5,7 +5,7 @@ import pytest
 import tutor
 from tutor.draw.plots.slope_captions import columns
 from tutor.explain import InputError
-from tutor.explain.measure.slopes import Probe, Study
+from tutor.explain.measure.study import Probe, Study
 
 
 def captions(function, x, h=1.0, rate=0.3):
@@ -49,6 +49,9 @@ def test_a_parabola_tells_the_whole_story():
         ("1000*x^2", 0, 0, "slope, 0. Autograd agrees"),
         ("sin(1000*x)", 1, 0, "Autograd agrees"),
         ("x + 1e9", 1, 0, "Autograd agrees"),
+        ("1e-4*abs(x)", 0, 0, "settle on −0.0001 from the left"),
+        ("1e-4*x*detach(x)", 1, 0, "slope, 0.0002. Autograd gives 0.0001"),
+        ("1e6*x + x^2", 1, 0, "to the digits shown"),
         (lambda x: x * x if x > 0 else -x, 0, 0, "settle on −1 from the left and 0 from the right"),
     ],
 )
@@ -68,6 +71,11 @@ def test_captions_follow_the_function(function, x, column, phrase):
         ("x^2", 2, 1, 0, "try a smaller rate"),
         ("exp(10*x)", 0, 0.3, 2, "lost in the rounding"),
         ("sqrt(x)", 0.5, 1, 0, "want of a finite gradient"),
+        ("1e-20*x", 1, 0.3, 0, "too small to move x"),
+        ("x + 1e7", 1, 0.25, 0, "to 3 below that"),
+        # No rate would help: f is too large to show a fall, or the gradient points the wrong way.
+        ("x^2 + 1e17", 1, 0.3, 0, "do not bring f down."),
+        ("2*detach(x) - x", 1, 0.3, 0, "do not bring f down."),
     ],
 )
 def test_descent_captions_follow_the_path(function, x, rate, column, phrase):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import tutor
-from tutor.explain.measure.slopes import Curve, Study
+from tutor.explain.measure.slopes import Curve
+from tutor.explain.measure.study import Study
 
 WEIGHT = tutor.tensor(2.0, requires_grad=True)
 POINTS = np.linspace(-3, 3, 61).round(10)

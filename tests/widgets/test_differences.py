@@ -78,6 +78,9 @@ def test_the_reference_is_about_as_good_as_it_claims(function, x):
         ("x + 1e9", {"dtype": "float32"}, "No range of h comes close"),
         ("relu(x) - relu(-x)", {"x": 0}, "gives 0, and misses the slope"),
         ("1e-5 * x * detach(x)", {}, "gives 1e−5, and misses the slope"),
+        ("x", {"h": 1e-16}, "In float64, x + h rounds to x"),
+        ("floor(x)", {"x": 0.99999, "dtype": "float16"}, "moves it. f jumps at x = 1."),
+        ("log(1 + exp(x))", {"x": -30}, "It gives 9.35762297e−14, and needs no h"),
         ("5", {}, "no graph to follow"),
         ("float(x)^2", {}, "rounds its result to less than float64"),
         (lambda x: math.sqrt(x.item()), {"x": -1}, "It raised ValueError"),
@@ -96,6 +99,23 @@ def test_an_error_of_zero_has_its_own_row_and_a_kink_has_no_errors():
     kink = FiniteDifferences("abs(x)", x=0)._plot
     assert np.isnan(kink.curves["central"].get_ydata()).all()
     assert "No slope" in kink.notice.get_text()
+
+
+@pytest.mark.parametrize(
+    ("function", "x"), [("exp(-x)", 50), ("1e-30*x^2", 0), ("sin(x)^2", math.pi)]
+)
+def test_the_errors_of_a_small_function_are_in_view(function, x):
+    plot = FiniteDifferences(function, x=x)._plot
+    low, high = plot.errors.get_ylim()
+    assert low + 6 < plot.marks["forward"][0].get_ydata()[0] < high
+
+
+def test_an_exception_at_another_point_is_not_quoted():
+    plot = FiniteDifferences(lambda x: 1 / x + math.sqrt(x.item() + 1), x=-2)
+    assert "ValueError" in plot._description()
+    plot.x = 0
+    assert "no finite value at x = 0" in plot._description()
+    assert "ValueError" not in plot._description()
 
 
 def test_a_function_of_pytorch_runs_in_pytorch(torch):

@@ -50,6 +50,9 @@ def test_the_curves_break_up_one_dtype_after_another():
         ("x", {"span": (70000, 70010)}, 0, "beyond the end of its range"),
         ("x*detach(x)", {}, 2, "misses the slope of 3.6"),
         ("double(x)", {}, 0, "f returns float64"),
+        ("floor(x)", {"x": 0.99999}, 0, "f jumps at x = 1."),
+        ("1e-14*x", {}, 1, "Autograd gives 1e−14 (7 correct digits)"),
+        ("x^2", {}, 2, "we take autograd in float64 as the right answer"),
         ("5", {}, 0, "no graph to follow"),
     ],
 )

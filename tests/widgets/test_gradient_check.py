@@ -1,4 +1,5 @@
 import warnings
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -78,6 +79,8 @@ def test_the_solve_that_forgets_its_right_hand_side(engine, capsys):
         (lambda x: x * x, lambda x, g: 2 * x, [1, 2], "multiply by the incoming"),
         (lambda x: mix(x) @ x, lambda x, g: mix(x) @ g, [1, 2], "numeric one transposed"),
         (lambda x: mix(x) @ x, lambda x, g: g.T @ mix(x), [[1, 2], [0, 1]], "is the transpose of"),
+        (lambda x: x * x, lambda x, g: g, [0], "does not give the slope"),
+        (lambda x: 1e-7 * x, lambda x, g: -1e-7 * g, [1], "a wrong backward could pass too"),
         (lambda x: x.round(), lambda x, g: g, [1.2, 2], "straight-through"),
         (lambda x: x.relu(), lambda x, g: -g * (x > 0), [0, 2], "does not give the slope"),
     ],
@@ -100,6 +103,10 @@ def test_a_backward_is_told_by_its_pattern(engine, forward, backward, x, words):
         (lambda x: x.sqrt().where(x > 0, 0 * x), [-1, 1], "Backward gives NaN"),
         (lambda x: x.float().sin().double(), [1, 2], "eps is too small"),
         (lambda x: x + 1e12, [1, 2], "prove nothing"),
+        (lambda x: x.exp().sum(), [50, 1], "when x[1] is nudged, so that entry proves nothing"),
+        (lambda x: x.abs(), [1, 0], "x passes. out[1] has a kink here"),
+        (lambda x: x.norm(), [0, 0], "−1 on the left and 1 on the right"),
+        (lambda x: x.log(), [-1], "Grey is NaN"),
         (lambda x: x.detach() * 2, [1], "No output requires grad"),
         (lambda x: x.new_ones(2), [1], "tests very little"),
         (lambda x: x * np.random.rand(), [1], "measures chance"),
@@ -211,3 +218,13 @@ def test_numbers_are_written_while_they_are_legible_and_failures_are_crossed(tmp
 
 def test_a_name_that_the_font_lacks_is_kept_in_the_captions():
     assert "损失 passes" in GradientCheck(lambda 损失: 损失 * 2, 1)._description()
+
+
+def test_the_verdict_stays_on_top_in_a_saved_figure(tmp_path):
+    svg = ElementTree.parse(GradientCheck(abs, [1, 2]).save(tmp_path / "check.svg"))
+    # A text is placed by its y, or else by a translate(x y).
+    downs = {
+        text.text: float(text.get("y") or text.get("transform").split()[1].rstrip(")"))
+        for text in svg.findall(".//{*}text")
+    }
+    assert min(downs, key=downs.get) == "✓ x passes"

@@ -85,7 +85,10 @@ def test_shapes_and_the_users_tensors_are_kept(engine):
 
 
 def test_a_product_that_does_not_add_up_says_so(engine):
-    assert "NaN or ∞" in JacobianExplorer(engine.sqrt, [0, 1])._description()
+    roots = JacobianExplorer(engine.sqrt, [0, 1])
+    assert "NaN or ∞" in roots._description()
+    roots.fill_row()
+    assert "a NaN in it may hide a finite slope" in roots._description()
 
     def clipped(x):
         y = x * 2

@@ -141,3 +141,23 @@ def test_a_saved_figure_is_light_and_keeps_text_as_text(tmp_path):
     assert pixels(dot.save(tmp_path / "f.png").read_bytes())[0, -1, 0] == 255
     words = "".join(ElementTree.parse(dot.save(tmp_path / "f.svg")).getroot().itertext())
     assert "$a$ <b> At 0." in words
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_character_that_the_font_lacks_gives_no_warning_and_is_kept_in_svg(tmp_path):
+    dot = MovingDot()
+    dot._plot.text(dot._plot.axes, 0.5, 0.5).set_text("损失")
+    dot.name = "损失 हानि"
+    for format in ("png", "pdf", "svg"):
+        saved = dot.save(tmp_path / f"f.{format}")
+    assert "损失 हानि" in saved.read_text()
+
+
+@pytest.mark.parametrize(("low", "offset"), [(0, ""), (2**24, "+16777216"), (-1e9, "−1000000000")])
+def test_ticks_far_from_zero_stay_distinct(low, offset):
+    plot = DotPlot(LIGHT)
+    plot.axes.set_xlim(low - 1, low + 11)
+    plot.png()
+    labels = [label.get_text() for label in plot.axes.get_xticklabels()]
+    assert labels[1:5] == ["0", "2", "4", "6"]
+    assert plot.axes.xaxis.offsetText.get_text() == offset

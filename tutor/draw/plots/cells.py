@@ -81,7 +81,7 @@ def _outline(text: str, font: FontProperties) -> Path:
 
 @lru_cache(1024)
 def _letter(character: str, font: FontProperties) -> Path:
-    return TextPath((0, 0), character, size=1, prop=font)
+    return TextPath((0, 0), _or_box(character, font), size=1, prop=font)
 
 
 def text_width(text: str, font: FontProperties = PLAIN) -> float:
@@ -93,13 +93,11 @@ def text_width(text: str, font: FontProperties = PLAIN) -> float:
 def _advance(character: str, font: FontProperties) -> float:
     face = get_font(findfont(font))
     face.set_size(100, 72)
-    return float(face.load_char(ord(character)).linearHoriAdvance) / 65536 / 100
+    return float(face.load_char(ord(_or_box(character, font))).linearHoriAdvance) / 65536 / 100
 
 
-def drawable(text: str) -> str:
-    """With ? for a character that the font lacks, at which matplotlib would warn."""
-    face = get_font(findfont(BOLD))
-    return "".join(each if face.get_char_index(ord(each)) else "?" for each in text)
+def _or_box(character: str, font: FontProperties) -> str:
+    return character if get_font(findfont(font)).get_char_index(ord(character)) else "□"
 
 
 def fitted(

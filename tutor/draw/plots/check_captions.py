@@ -3,9 +3,10 @@
 import numpy as np
 
 from tutor.draw.plots.plot import Caption
-from tutor.explain.measure.gradient_check import Check, Comparison
-from tutor.explain.measure.jacobians import entry_names
+from tutor.explain.measure.comparison import ATOL, Comparison
+from tutor.explain.measure.gradient_check import Check
 from tutor.explain.measure.mismatches import Cause, Diagnosis, diagnose
+from tutor.explain.measure.tensors import entry_names
 from tutor.explain.numerals import numeral
 
 CAUSES: dict[Cause, str] = {
@@ -20,6 +21,8 @@ CAUSES: dict[Cause, str] = {
     "point.",
     "unsettled": "The numeric slopes keep changing with eps, so they prove nothing about backward. "
     "Check at a point where the function is smooth and its numbers are moderate.",
+    "swamped": "Rounding blurs the change in {out} when {entry} is nudged, so that entry proves "
+    "nothing about backward. Check with numbers of moderate size, and in float64 throughout.",
     "float32 noise": "This is float32 noise. With about 7 digits, rounding blurs the tiny change "
     "that the nudge makes, and dividing by 2·eps magnifies that. {agrees}",
     "eps too small": "eps is too small. Rounding blurs the tiny change that the nudge makes, and "
@@ -34,7 +37,8 @@ CAUSES: dict[Cause, str] = {
     "Look for a division by 0 or a 0 × ∞ in the backward pass.",
     "zero": "Backward gives only zeros for {name}, and yet the output moves when {name} is nudged.",
     "flat": "The output does not move when {name} is nudged, and yet backward gives a slope. A "
-    "straight-through estimator does that on purpose, and cannot pass this check.",
+    "straight-through estimator does that on purpose, and so does a cast to a coarser float. "
+    "Neither can pass this check.",
     "incoming": "Backward gives {name} a gradient even when the incoming gradient is 0. By the "
     "chain rule, it must multiply by the incoming gradient.",
     "sign": "Every analytic entry is the numeric one with the opposite sign. Look for a minus.",
@@ -63,8 +67,11 @@ def verdict_caption(check: Check, which: int, comparisons: list[Comparison]) -> 
             why = f"It also fails {_setting(evidence)}, where this was measured. {why}"
     elif why and evidence is not shown:
         lead, why = f"{name} passes only by accident.", f"It fails {_setting(evidence)}. {why}"
+    elif "incoming" in diagnosis.causes:
+        lead = f"{name} passes."
+        why = f"The Jacobians agree, but gradcheck goes on to find another fault. {why}"
     else:
-        lead, why = f"{name} passes.", why or _why_it_passes(check, which, shown)
+        lead, why = f"{name} passes.", why or _why_it_passes(shown)
     pairs = zip(check.inputs, comparisons, strict=True)
     others = [each.name for each, one in pairs if one is not shown and one.fails.any()]
     if others:
@@ -85,20 +92,23 @@ def entry_caption(check: Check, which: int, shown: Comparison, entry: tuple[int,
         verdict = f"They differ by {off}, which is more than the {allowed} that gradcheck allows."
     else:
         verdict = f"They differ by {off}, and gradcheck allows {allowed}."
+    grey = " Grey is NaN." * bool(np.isnan(shown.difference).any())
     return Caption(
         f"∂{out}/∂{moved}, in the frame.",
         f"Backward gives {analytic}. Nudging {moved} by ±{numeral(shown.eps)} gives a slope of "
         f"{numeric}. {verdict}\nRows are outputs and columns are inputs; gradcheck prints "
-        "the transpose. Orange is positive and blue negative.",
+        f"the transpose. Orange is positive and blue negative.{grey}",
     )
 
 
-def _why_it_passes(check: Check, which: int, shown: Comparison) -> str:
-    if check.evaluation(shown.precision).ignores_incoming[which]:
-        fault = CAUSES["incoming"].format(name=check.inputs[which].name)
-        return f"The Jacobians agree, but gradcheck goes on to find another fault. {fault}"
-    if not shown.numeric.any():
+def _why_it_passes(shown: Comparison) -> str:
+    if shown.is_flat:
         return "The output does not move when it is nudged, so this point tests very little."
+    if abs(shown.numeric).max() < ATOL:
+        return (
+            f"Every slope is smaller than the {numeral(ATOL)} that gradcheck lets pass, so a wrong "
+            "backward could pass too. This point tests very little."
+        )
     return "Backward agrees with the nudges in every entry, at this point."
 
 

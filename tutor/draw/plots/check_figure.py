@@ -6,22 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.patches import Rectangle
+from matplotlib.transforms import Affine2D
 
 from tutor.draw.palette import Palette
-from tutor.draw.plots.cells import (
-    BOLD,
-    Label,
-    Lettering,
-    drawable,
-    fitted,
-    largest,
-    text_width,
-    tints,
-)
+from tutor.draw.plots.cells import BOLD, Label, Lettering, fitted, largest, text_width, tints
 from tutor.draw.plots.plot import WIDTH, Plot
 from tutor.draw.richtext import short
-from tutor.explain.measure.gradient_check import Check, Comparison
-from tutor.explain.measure.jacobians import entry_names
+from tutor.explain.measure.comparison import Comparison
+from tutor.explain.measure.gradient_check import Check
+from tutor.explain.measure.tensors import entry_names
 from tutor.kernels.jit import Array
 
 TITLES = ("Analytic: from backward", "Numeric: from nudges", "Analytic − numeric")
@@ -65,7 +58,9 @@ class CheckFigure(Plot):
         size = min(max(36 * min(self._cell), 3), 6)
         self._crosses = self.line(self._maps[2], "x", color=palette.red, ms=size, mew=size / 3.5)
         self._verdicts = self.moving(Lettering(self._maps[0]))
-        self._verdicts.set_transform(self.figure.dpi_scale_trans)
+        # In inches, but through transFigure, which moves along when captions extend the page.
+        inches = Affine2D().scale(1 / WIDTH, 1 / self.height) + self.figure.transFigure
+        self._verdicts.set_transform(inches)
 
     def show(self, shown: Comparison, entry: tuple[int, int], passes: dict[str, bool]) -> None:
         scale, fails = largest(shown.analytic, shown.numeric), shown.fails
@@ -118,13 +113,13 @@ class CheckFigure(Plot):
     def _name_columns(self, axes: Axes, indices: list[str], name: str) -> None:
         every = math.ceil((max(map(text_width, indices)) * 10 / 72 + 0.15) / self._cell[0])
         axes.set_xticks(np.arange(len(indices))[::every] + 0.5, indices[::every])
-        label = drawable(short(name))
+        label = short(name)
         axes.set_xlabel(f"entry of {label}" if indices[0] else label, **self.words)
 
     def _write_verdicts(self, passes: dict[str, bool]) -> None:
         colours, left, labels = self.palette, 0.2, []
         for name, is_passed in sorted(passes.items(), key=lambda pair: len(passes) > 4 and pair[1]):
-            text = ("✓ {} passes" if is_passed else "✗ {} fails").format(drawable(short(name)))
+            text = ("✓ {} passes" if is_passed else "✗ {} fails").format(short(name))
             colour = colours.green if is_passed else colours.red
             right = left + text_width(text, BOLD) * 12 / 72
             if right > WIDTH - 0.5:

@@ -1,12 +1,16 @@
 """Preparing sampled curves for a plot: their range, and the gaps at their jumps."""
 
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 from matplotlib.lines import Line2D
 
 from tutor.explain.measure.grids import Window
 from tutor.kernels.jit import Array
+
+Point = TypeVar("Point")
 
 
 def y_limits(ys: Array, room: float) -> tuple[float, float]:
@@ -35,6 +39,11 @@ def broken(xs: Array, ys: Array) -> tuple[Array, Array]:
 
 def cut(xs: Array, ys: Array, after: Array) -> tuple[Array, Array]:
     return np.insert(xs, after + 1, np.nan), np.insert(ys, after + 1, np.nan)
+
+
+def until_outside(path: list[Point], is_inside: Callable[[Point], bool]) -> list[Point]:
+    """Once it has left the plot, the lines of a runaway path would only be bars."""
+    return path[: next((i + 1 for i, point in enumerate(path) if not is_inside(point)), None)]
 
 
 def through_origin(slope: float) -> tuple[list[float], list[float]]:

@@ -2,14 +2,15 @@
 
 import math
 
-from tutor.draw.plots.plot import Caption
-from tutor.draw.plots.slope_captions import (
-    autograd_says,
+from tutor.draw.plots.phrases import (
     autograd_without_slope,
     digits_of,
+    no_gradient,
     no_slope,
     raised,
+    tidy,
 )
+from tutor.draw.plots.plot import Caption
 from tutor.explain.measure.differences import METHODS, Sweep
 from tutor.explain.measure.sampling import rounded
 from tutor.explain.numerals import numeral
@@ -35,8 +36,9 @@ def _difference(sweep: Sweep, method: str, estimate: float, h: float, name: str)
         now = f"{formula} = {_judged(sweep, estimate)}."
     else:
         now = f"{formula} = {numeral(estimate)}."
-    if math.isfinite(estimate) and sweep.landing(h) == sweep.landing(-h):
-        now += f" In {sweep.dtype}, {name} ± h rounds to {name}."
+    sign, other_end = ("+", sweep.x) if method == "forward" else ("±", sweep.landing(-h))
+    if math.isfinite(estimate) and sweep.landing(h) == other_end:
+        now += f" In {sweep.dtype}, {name} {sign} h rounds to {name}."
     return f"{now}\n{_best(sweep, method)}" if sweep.has_slope else now
 
 
@@ -64,7 +66,7 @@ def _best(sweep: Sweep, method: str) -> str:
         return f"No range of h comes close to the slope in {sweep.dtype}."
     error = f"errors up to {numeral(valley.error, 2)}" if valley.error else "no error"
     if not (valley.rounding_side or valley.truncation_side):
-        return f"Here h makes little difference. The best has {error}."
+        return f"No h is far better than the rest. The best has {error}."
     best = f"The best h is near {numeral(valley.h)}, with {error}."
     smaller = " Below it, rounding takes over." * valley.rounding_side
     if valley.truncation_side:
@@ -73,37 +75,49 @@ def _best(sweep: Sweep, method: str) -> str:
 
 
 def _autograd(sweep: Sweep, name: str) -> str:
-    reading, truth, dtype = sweep.reading, sweep.truth, sweep.dtype
+    limit, dtype = sweep.truth.limit, sweep.dtype
     if not math.isfinite(sweep.x):
         return f"{name} is beyond the range of {dtype}."
-    at = f"{name} = {numeral(sweep.given)}"
-    if truth.limit.shape != "smooth":
-        why = no_slope(truth.limit, at) + autograd_without_slope(truth.limit, reading)
-        return why + raised(sweep.exact) * (truth.limit.shape == "no value")
+    if limit.shape != "smooth":
+        moved = f"Storing {name} in {dtype} moves it. " * (limit.x != sweep.given)
+        why = no_slope(limit, f"{name} = {numeral(limit.x)}")
+        return moved + why + autograd_without_slope(limit, sweep.exact)
     if not sweep.has_slope:
-        return f"In {dtype}, f has no finite value at {at}.{raised(sweep.curve)}"
-    if not truth.is_autograds:
-        missed = f"gives {autograd_says(reading)}, and misses the slope"
-        return (
-            f"It {missed if reading.tracked else 'has no graph to follow here'}.\nThe reference is "
-            f"therefore a central difference in float64, {numeral(truth.slope)}, and errors under "
-            f"{numeral(truth.doubt, 1)} mean nothing."
-        )
+        error = raised(sweep.curve, sweep.x)
+        return f"In {dtype}, f has no finite value at {name} = {numeral(sweep.given)}.{error}"
+    return f"{_result(sweep)}\n{_reference(sweep, name)}"
+
+
+def _result(sweep: Sweep) -> str:
+    (_, slope, is_tracked), curve = sweep.reading, sweep.curve
+    if not is_tracked:
+        return no_gradient(curve, sweep.x, "It")
+    if not sweep.truth.is_autograds:
+        return f"It gives {tidy(slope)}, and misses the slope."
     if sweep.judges_itself:
-        limit = (
-            f"Its own error cannot be measured: the line shows its rounding, about "
-            f"{numeral(truth.doubt, 1)}, and smaller errors mean nothing."
-            if truth.doubt > 1e-100
-            else "Its own error cannot be measured."
-        )
+        return f"It gives {numeral(slope, MOST_DIGITS)}, and needs no h."
+    cast = f" Here f returns {curve.result_dtype}." * (curve.result_dtype != curve.dtype)
+    gives = _judged(sweep, slope) if math.isfinite(slope) else numeral(slope)
+    return f"It needs no h, and in {curve.dtype} gives {gives}.{cast}"
+
+
+def _reference(sweep: Sweep, name: str) -> str:
+    """What the errors are measured from."""
+    truth = sweep.truth
+    doubt = numeral(truth.doubt, 1)
+    if not truth.is_autograds:
+        slope = numeral(truth.limit.measured.sure_part, MOST_DIGITS)
         return (
-            f"It gives {numeral(reading.slope, MOST_DIGITS)}, and needs no h.\nNothing here is "
-            f"more exact, so this is the reference, confirmed by secants. {limit}"
+            f"So errors are measured from a central difference in float64, {slope}. "
+            f"That is the reference, and it may itself be off by {doubt}."
         )
-    cast = f" Here f returns {sweep.curve.result_dtype}." * (sweep.curve.result_dtype != dtype)
-    is_finite = math.isfinite(reading.slope)
-    gives = _judged(sweep, reading.slope) if is_finite else autograd_says(reading)
+    if not sweep.judges_itself:
+        return (
+            f"Errors are measured from autograd's slope in float64, at {name} as {sweep.dtype} "
+            "stores it. That is the reference, and secants agree with it."
+        )
+    line = f", so its line shows an estimate: about {doubt}" * (truth.doubt > 1e-100)
     return (
-        f"It needs no h, and in {dtype} gives {gives}.{cast}\nThe reference is autograd in "
-        f"float64, confirmed by secants, at {name} as {dtype} stores it."
+        "Secants agree, so we take this slope as the right answer, the reference, and measure "
+        f"errors from it. Its own error cannot be measured that way{line}."
     )

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from tutor.draw.palette import Palette
+from tutor.draw.plots.cells import largest
 from tutor.draw.plots.curves import show_window, through_origin
 from tutor.draw.plots.plot import FONT_SIZE, Plot
 from tutor.explain.measure.differences import METHODS, WIDTHS, Sweep
@@ -114,7 +115,9 @@ class DifferenceFigure(Plot):
         """In large steps, as new limits cost a full draw."""
         sizes = abs(sweep.truth.slope), abs(sweep.reading.value)
         size = max(filter(math.isfinite, sizes), default=0)
-        decade = math.log10(size) if size > 1e-12 else 0
+        if size < 1e-12:  # a small function, or an ordinary one where it and its slope are 0
+            size = max(size, largest(sweep.errors["forward"]))
+        decade = math.log10(size) if size else 0
         shift = 0 if -3 < decade < 1.7 else 2 * math.floor(decade / 2 + 0.5)
         low, high = (power + shift for power in DECADES[sweep.dtype])
         if (low - 0.5, high) != self.errors.get_ylim():

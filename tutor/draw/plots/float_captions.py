@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from tutor.draw.plots.phrases import autograd_gives, digits_of, no_gradient, no_slope, raised, tidy
 from tutor.draw.plots.plot import Caption
-from tutor.draw.plots.slope_captions import autograd_says, digits_of, no_slope, raised
 from tutor.explain.measure.grids import Window
-from tutor.explain.measure.limits import true_slope
+from tutor.explain.measure.limits import TrueSlope, true_slope
 from tutor.explain.measure.slopes import Curve
 from tutor.explain.numerals import numeral
 
@@ -32,26 +32,33 @@ def _grid(window: Window, exact: Curve, name: str, x: float) -> str:
     if window.x != x:
         gap = f"Storing {name} moves it by {numeral(abs(window.x - x), 2)}. {gap}"
     if not math.isfinite(window.value):
-        return f"{gap}\nIn {curve.dtype}, f has no finite value here.{raised(curve)}"
-    reading, truth = curve.read(window.x), true_slope(exact, x, window.x)
+        return f"{gap}\nIn {curve.dtype}, f has no finite value here.{raised(curve, window.x)}"
+    truth = true_slope(exact, x, window.x)
     secant = (
         f"The secant to it has slope {numeral(window.secant)}"
         if math.isfinite(window.secant)
         else "The secant to it has no finite slope"
     )
-    autograd = f"Autograd gives {autograd_says(reading)}"
     if truth.limit.shape != "smooth":
-        verdict = no_slope(truth.limit, f"{name} = {numeral(x)}")
-        return f"{gap}\n{secant}. {autograd}.\n{verdict}"
+        verdict = no_slope(truth.limit, f"{name} = {numeral(truth.limit.x)}")
+        return f"{gap}\n{secant}. {autograd_gives(curve, window.x)}\n{verdict}"
     if math.isfinite(window.secant):
         secant += f" ({digits_of(window.secant, truth)})"
-    if not reading.tracked:
-        autograd = "Autograd has no graph to follow here"
-    elif not truth.is_autograds:
-        autograd += f", and misses the slope of {numeral(truth.slope)} that wider secants find"
-    elif curve.dtype == "float64":
-        autograd += ", which wider secants confirm. Digits are counted against it"
-    else:
-        autograd += f" ({digits_of(reading.slope, truth)})"
     cast = f" Here f returns {curve.result_dtype}." * (curve.result_dtype != curve.dtype)
-    return f"{gap}{cast}\n{secant}.\n{autograd}."
+    return f"{gap}{cast}\n{secant}.\n{_autograd(curve, window.x, truth)}"
+
+
+def _autograd(curve: Curve, x: float, truth: TrueSlope) -> str:
+    _, slope, is_tracked = curve.read(x)
+    if not is_tracked:
+        return no_gradient(curve, x)
+    gives = f"Autograd gives {tidy(slope)}"
+    if not truth.is_autograds:
+        found = tidy(truth.limit.measured.sure_part)
+        return f"{gives}, and misses the slope of {found} that wider secants find."
+    if curve.dtype == "float64":
+        return (
+            f"{gives}, and wider secants agree. To count correct digits, we take autograd in "
+            "float64 as the right answer."
+        )
+    return f"{gives} ({digits_of(slope, truth)})."

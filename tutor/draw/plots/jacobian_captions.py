@@ -1,38 +1,11 @@
 """The words and the code that go with a JacobianExplorer."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tutor.draw.plots.plot import Caption
-from tutor.explain.measure.jacobians import Pass, Rows
+from tutor.explain.measure.jacobians import Pass, Rows, Table, weighted_rows
 from tutor.explain.numerals import numeral
 from tutor.kernels.jit import Array
-
-
-@dataclass(frozen=True)
-class Table:
-    """The rows that have been collected, and how."""
-
-    rows: Array
-    jacobian: Array
-    zeroing: bool
-    cloning: bool
-
-    @property
-    def verdicts(self) -> list[str]:
-        fault = "wiped" if self.zeroing else "piled up"
-        if self.zeroing and self.cloning:
-            fault = "differs"
-        return [
-            "right" if np.allclose(row, truth, 1e-6, 0, equal_nan=True) else fault
-            for row, truth in zip(self.rows, self.jacobian, strict=False)
-        ]
-
-
-def weighted_rows(vector: Array, jacobian: Array) -> Array:
-    with np.errstate(all="ignore"):
-        return np.asarray(vector[:, None] * jacobian)
 
 
 def code(rows: Rows, last: Pass, table: Table, is_filling: bool) -> list[str]:
@@ -103,7 +76,7 @@ def table_caption(rows: Rows, table: Table) -> Caption:
     wrong = [i for i, verdict in enumerate(table.verdicts) if verdict != "right"]
     lead = f"{count} of {total} filled, {f'{len(wrong)} wrong' if wrong else 'none wrong'}."
     if not wrong:
-        return Caption(lead, _why_right(table))
+        return Caption(lead, _why_right(table) + SPOILED * bool(np.isnan(table.jacobian).any()))
     i = wrong[0]
     example = (
         f"The row of {rows.outputs[i]} reads {_listed(table.rows[i])}, "
@@ -111,6 +84,8 @@ def table_caption(rows: Rows, table: Table) -> Caption:
     )
     return Caption(lead, f"{example} {WHY_WRONG[table.zeroing, table.cloning]}")
 
+
+SPOILED = " The true J comes from backward too, so a NaN in it may hide a finite slope."
 
 # By zeroing and cloning.
 WHY_WRONG = {

@@ -10,9 +10,8 @@ from matplotlib.patches import Rectangle
 
 from tutor.draw.palette import Palette
 from tutor.draw.plots.cells import BOLD, CODE, Label, Lettering, fitted
-from tutor.draw.plots.jacobian_captions import Table, weighted_rows
 from tutor.draw.plots.plot import WIDTH, Plot
-from tutor.explain.measure.jacobians import Pass, Rows
+from tutor.explain.measure.jacobians import Pass, Rows, Table, weighted_rows
 from tutor.kernels.jit import Array
 
 SQUARE = ((0, 0), (1, 0), (1, 1), (0, 1))

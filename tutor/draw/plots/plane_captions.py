@@ -4,98 +4,85 @@ import cmath
 import math
 from collections.abc import Mapping
 
+from tutor.draw.plots.phrases import descent_advice, from_to, no_gradient, no_slope, raised, tidy
 from tutor.draw.plots.plot import Caption
-from tutor.draw.plots.slope_captions import no_slope, raised
-from tutor.explain.measure.landscape import STEPS, Landscape, Spot
-from tutor.explain.measure.limits import Limit
-from tutor.explain.numerals import numeral
+from tutor.explain.measure.landscape import LOWEST_RATE, Landscape, Spot
+from tutor.explain.measure.sampling import DESCENT_STEPS
 
 
 def plane_captions(landscape: Landscape, paths: Mapping[bool, list[Spot]]) -> list[Caption]:
     gradient = Caption("Gradient.", _gradient(landscape, paths[True][0]))
     if False not in paths:
-        return [gradient, Caption("Descent.", _descent(paths[True]))]
-    return [gradient, Caption("Without the conjugate.", _unconjugated(paths[False], paths[True]))]
-
-
-def short(z: complex) -> str:
-    """Without the rounding that would show 2 as 2.000, or 3 as 3+4e−16j."""
-    if not cmath.isfinite(z):
-        return numeral(z)
-    size = max(abs(z.real), abs(z.imag))
-    real, imag = (float(f"{part:.9g}") * (abs(part) > 1e-12 * size) for part in (z.real, z.imag))
-    return numeral(complex(real, imag)) if imag else numeral(real)
+        return [gradient, Caption("Descent.", _descent(landscape, paths[True]))]
+    unconjugated = _unconjugated(landscape, paths[False], paths[True])
+    return [gradient, Caption("Without the conjugate.", unconjugated)]
 
 
 def _gradient(landscape: Landscape, spot: Spot) -> str:
-    at = f"z = {short(spot.z)}"
+    at = f"z = {tidy(spot.z)}"
     if not math.isfinite(spot.loss):
-        return (
-            f"L has no finite value at {at}, so it has no gradient there.{raised(landscape.loss)}"
-        )
-    opening = f"At {at} the loss is {short(spot.loss)}."
-    autograd = (
-        f"Autograd gives z.grad = {short(spot.grad) if cmath.isfinite(spot.grad) else 'NaN'}"
-        if spot.tracked
-        else "Autograd has no graph to follow here, and gives no gradient"
-    )
-    across, upward = landscape.slopes(spot.z)
-    for limit, part in ((across, "x"), (upward, "y")):
+        error = raised(landscape.loss, spot.z)
+        return f"L has no finite value at {at}, so it has no gradient there.{error}"
+    opening = f"At {at} the loss is {tidy(spot.loss)}."
+    gives = f"Autograd gives z.grad = {tidy(spot.grad) if cmath.isfinite(spot.grad) else 'NaN'}"
+    autograd = f"{gives}." if spot.tracked else no_gradient(landscape.loss, spot.z)
+    limits = landscape.slopes(spot.z)
+    for limit, part in zip(limits, "xy", strict=True):
         if limit.shape != "smooth":
-            return f"{opening} Along {part}: {no_slope(limit, at, 'L')}\n{autograd}."
+            return f"{opening} Along {part}: {no_slope(limit, at, 'L')}\n{autograd}"
+    across, upward = (limit.measured for limit in limits)
     agrees = across.confirms(spot.grad.real) and upward.confirms(spot.grad.imag)
-    measured = f"Nudging z measures ∂L/∂x = {_measured(across)} and ∂L/∂y = {_measured(upward)}."
-    if not agrees:
-        verdict = ". That is not ∂L/∂x + j ∂L/∂y: its rules miss this slope." * spot.tracked or "."
-    elif spot.grad == 0:
-        verdict = ", which is ∂L/∂x + j ∂L/∂y. The loss is level here."
-    else:
-        verdict = ", which is ∂L/∂x + j ∂L/∂y. It points straight uphill."
-    return f"{opening} {measured}\n{autograd}{verdict}"
+    if agrees and spot.grad != 0 and across.sure_part == upward.sure_part == 0:
+        return f"{opening} Its slopes are too slight for nudging z to measure them.\n{autograd}"
+    if agrees:
+        meaning = "It points straight uphill." if spot.grad else "The loss is level here."
+        autograd = f"{gives}, which is ∂L/∂x + j ∂L/∂y. {meaning}"
+    elif spot.tracked:
+        autograd += " That is not ∂L/∂x + j ∂L/∂y: its rules miss this slope."
+    return (
+        f"{opening} Nudging z measures ∂L/∂x = {tidy(across.sure_part)} and "
+        f"∂L/∂y = {tidy(upward.sure_part)}.\n{autograd}"
+    )
 
 
-def _measured(limit: Limit) -> str:
-    """With no more digits than the secants can vouch for."""
-    places = math.floor(-math.log10(max(limit.doubt, 1e-300)))
-    return short(round(limit.measured, places))
-
-
-def _descent(path: list[Spot]) -> str:
+def _descent(landscape: Landscape, path: list[Spot]) -> str:
     start, end = path[0], path[-1]
     if len(path) == 1:
         return "It cannot start: there is no finite gradient here."
     if start.grad == 0:
-        return f"The gradient is 0, so z stays at {short(start.z)}."
-    if end.loss < start.loss:
-        return _journey(path)
-    if end.z == start.z == path[1].z:
-        return f"The steps are too small to move z from {short(start.z)}."
-    return f"{_journey(path)} The steps do not bring the loss down: try a smaller rate."
+        return f"The gradient is 0, so z stays at {tidy(start.z)}."
+    if path[1].z == start.z:
+        return f"The steps are too small to move z from {tidy(start.z)}."
+    return _journey(path) + descent_advice(
+        "the loss",
+        start.loss,
+        end.loss,
+        lambda: landscape.descend(start.z, LOWEST_RATE, True)[-1].loss,
+    )
 
 
 def _journey(path: list[Spot]) -> str:
     start, end, steps = path[0], path[-1], len(path) - 1
-    moved = f"In {steps} step{'s' * (steps > 1)} z goes from {short(start.z)} to {short(end.z)}"
+    moved = f"In {steps} step{'s' * (steps > 1)} z goes from {tidy(start.z)} to {tidy(end.z)}"
     if not math.isfinite(end.loss):
         return f"{moved}, where the loss has no finite value."
-    stop = " There it finds no finite gradient." * (steps < STEPS)
-    return f"{moved}, and the loss from {short(start.loss)} to {short(end.loss)}.{stop}"
+    stop = " There it finds no finite gradient." * (steps < DESCENT_STEPS)
+    return f"{moved}, and the loss {from_to(start.loss, end.loss, tidy)}.{stop}"
 
 
-def _unconjugated(path: list[Spot], right: list[Spot]) -> str:
+def _unconjugated(landscape: Landscape, path: list[Spot], right: list[Spot]) -> str:
     if len(path) == 1 or path[0].grad == 0:
-        return _descent(path)
-    if len(path) == len(right) and all(
-        cmath.isclose(ours.z, theirs.z, abs_tol=1e-9)
-        for ours, theirs in zip(path, right, strict=True)
-    ):
+        return _descent(landscape, path)
+    grads = [spot.grad for spot in path[:-1]]
+    if all(abs(grad.imag) <= 1e-9 * abs(grad.real) for grad in grads):
         return (
             "Along this path z.grad is real, so conjugating it changes nothing. Move z to where "
-            f"∂L/∂y is not 0.\n{_descent(path)}"
+            f"∂L/∂y is not 0.\n{_descent(landscape, path)}"
         )
+    in_x = "downhill in x but " * any(grad.real for grad in grads)
     best = right[-1].loss
-    compared = f" With the conjugate it ends at {short(best)}." * math.isfinite(best)
+    compared = f" With the conjugate it ends at {tidy(best)}." * math.isfinite(best)
     return (
-        "That leaves conj(z.grad) = ∂L/∂x − j ∂L/∂y. A step against it goes downhill "
-        f"in x but uphill in y.\n{_journey(path)}{compared}"
+        f"That leaves conj(z.grad) = ∂L/∂x − j ∂L/∂y. A step against it goes {in_x}uphill in y."
+        f"\n{_journey(path)}{compared}"
     )

@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from tutor.draw.palette import Palette
-from tutor.draw.plots.curves import round_up
+from tutor.draw.plots.curves import round_up, until_outside
 from tutor.draw.plots.plot import FONT_SIZE, Plot
-from tutor.explain.measure.landscape import ARROWS, STEPS, Landscape, Spot
+from tutor.explain.measure.landscape import ARROWS, Landscape, Spot
+from tutor.explain.measure.sampling import DESCENT_STEPS
 from tutor.explain.numerals import numeral
 
 # Lengths in inches.
@@ -88,7 +89,7 @@ class PlaneFigure(Plot):
         self.plane.spines[:].set_visible(True)
         self.plane.set_xlabel("x, the real part of z", labelpad=2, **self.words)
         self.plane.set_ylabel("y, the imaginary part", **self.words)
-        self.history.set_xlim(-0.4, STEPS + 0.4)
+        self.history.set_xlim(-0.4, DESCENT_STEPS + 0.4)
         self.history.set_xlabel("step of descent", labelpad=2, **self.words)
         self.history.set_ylabel("loss L", loc="top", rotation=0, va="top", **self.words)
         self.history.set_yticks(range(LEVELS), [""] * LEVELS)
@@ -105,9 +106,7 @@ class PlaneFigure(Plot):
             label.set_text(numeral(float(f"{base + n * unit:.6g}")))
         for conjugate in self.paths:
             path = paths.get(conjugate, [])
-            # Once it has left the plot, the lines of a runaway path would only be bars.
-            gone = (i + 1 for i, spot in enumerate(path) if not self.landscape.holds(spot.z))
-            zs = np.array([spot.z for spot in path[: next(gone, None)]], complex)
+            zs = np.array(until_outside([spot.z for spot in path], self.landscape.holds), complex)
             if len(zs) > 1 and abs(last := zs[-1] - zs[-2]) > far:
                 zs[-1] = zs[-2] + cmath.rect(far, cmath.phase(last))
             self.paths[conjugate].set_data(zs.real, zs.imag)

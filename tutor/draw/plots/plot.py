@@ -2,7 +2,9 @@
 
 import io
 import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -19,7 +21,7 @@ from matplotlib.transforms import Bbox
 
 from tutor.draw.palette import Palette
 from tutor.draw.plots.png import FrameEncoder
-from tutor.explain.numerals import numeral
+from tutor.draw.plots.ticks import TickLabels
 
 FORMATS = ("svg", "pdf", "png")
 DPI = 170
@@ -31,6 +33,16 @@ CAPTION_LEFT, CAPTION_WIDTH, CAPTION_LINE = 0.6, 9.45, 0.175
 CAPTION_LETTER = 0.072
 
 AnArtist = TypeVar("AnArtist", bound=Artist)
+
+
+@contextmanager
+def _any_character() -> Iterator[None]:
+    """One that the font lacks is drawn as a box, without a warning. An SVG file keeps it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", r"(?s)Glyph \d+ .* missing from|Matplotlib currently does not"
+        )
+        yield
 
 
 @dataclass(frozen=True)
@@ -71,7 +83,8 @@ class Plot:
         axes.tick_params(which="both", colors=colours.muted, labelsize=FONT_SIZE - 1)
         for axis, most in ((axes.xaxis, 7), (axes.yaxis, 4)):
             axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(lambda tick, _: numeral(float(f"{tick:.6g}")))
+            axis.set_major_formatter(TickLabels())
+            axis.offsetText.set(color=colours.muted, size=FONT_SIZE - 1)
         return axes
 
     def add_legend(self, keys: Sequence[Artist]) -> None:
@@ -112,6 +125,7 @@ class Plot:
         """Say that something that stays, such as a limit, has changed. It costs a full draw."""
         self._background = None
 
+    @_any_character()
     def png(self) -> bytes:
         changing = [each for each in self._moving + self._fleeting if each.get_visible()]
         if self._background is None:
@@ -134,6 +148,7 @@ class Plot:
                 return axes, float(x), float(y)
         return None
 
+    @_any_character()
     def encode(self, format: str, captions: Sequence[Caption]) -> bytes:
         """The figure as a file. The captions are added under it, and stay."""
         bottom = -0.08

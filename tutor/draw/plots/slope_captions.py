@@ -3,13 +3,22 @@
 import math
 from dataclasses import dataclass
 
+from tutor.draw.plots.phrases import (
+    NOISE,
+    autograd_gives,
+    autograd_without_slope,
+    descent_advice,
+    from_to,
+    no_slope,
+    say,
+    tidy,
+)
 from tutor.draw.plots.plot import Caption
-from tutor.explain.measure.limits import Limit, TrueSlope, limit_at
-from tutor.explain.measure.sampling import Sampler
-from tutor.explain.measure.slopes import DESCENT_STEPS, Curve, Probe, Reading, Study, refusal
+from tutor.explain.measure.limits import Estimate, Limit, Side, limit_at
+from tutor.explain.measure.sampling import DESCENT_STEPS
+from tutor.explain.measure.slopes import Curve
+from tutor.explain.measure.study import LOWEST_RATE, Probe, Study, refusal
 from tutor.explain.numerals import numeral
-
-NOISE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -38,67 +47,23 @@ def slope_captions(study: Study, probe: Probe, *, wiggle: bool, descent: bool) -
     return captions + [Caption("", said[-1].wiggle, wide=True)] * wiggle
 
 
-def say(number: float) -> str:
-    if math.isnan(number):
-        return "undefined"
-    # A secant carries rounding error, and would otherwise show 0 as 4e−16 and 2 as 2.000.
-    return "≈0" if 0 < abs(number) < NOISE else numeral(float(f"{number:.9g}"))
-
-
-def autograd_says(reading: Reading) -> str:
-    if not reading.tracked:
-        return "none"
-    return "NaN" if math.isnan(reading.slope) else say(reading.slope)
-
-
-def _autograd(reading: Reading) -> str:
-    if not reading.tracked:
-        return "Autograd has no graph to follow here, and gives no gradient."
-    return f"Autograd gives {autograd_says(reading)}."
-
-
-def no_slope(limit: Limit, at: str, name: str = "f") -> str:
-    """Why no slope was found."""
-    return {
-        "no value": f"{name} has no finite value at {at}, so it has no slope there.",
-        "coarse": f"{name} rounds its result to less than float64, too coarsely for secants to "
-        "find its slope. Remove the cast, or call .double() on the tensors that it uses.",
-        "edge": f"{name} is undefined just beside {at}, so secants cannot close in from both "
-        "sides.",
-        "jump": f"{name} jumps at {at}. A secant across the jump steepens without end: no slope "
-        "exists.",
-        "unsettled": f"The secants at {at} have not settled even at h = 0.0000001.",
-        "kink": f"{name} has a kink at {at}: secants settle on {_limit(limit.left)} from the left "
-        f"and {_limit(limit.right)} from the right, so no slope exists.",
-    }[limit.shape]
-
-
-def autograd_without_slope(limit: Limit, reading: Reading) -> str:
-    if limit.shape == "no value":
-        return ""
-    is_convention = math.isfinite(reading.slope) and limit.shape != "coarse"
-    return f" {_autograd(reading)}" + " That comes from its rules, not a limit." * is_convention
-
-
 def _real(study: Study, probe: Probe) -> str:
-    curve, at = study.real, f"{study.variable} = {say(probe.x)}"
+    curve, at = study.real, f"{study.variable} = {tidy(probe.x)}"
     limit = limit_at(curve, probe.x)
     if limit.shape == "smooth":
-        return _smooth(curve, probe, (limit.left + limit.right) / 2, at)
-    return no_slope(limit, at) + autograd_without_slope(limit, curve.read(probe.x))
+        return _smooth(curve, probe, limit.measured, at)
+    return no_slope(limit, at) + autograd_without_slope(limit, curve)
 
 
-def _limit(slope: float) -> str:
-    return say(round(slope, 4))
-
-
-def _smooth(curve: Curve, probe: Probe, limit: float, at: str) -> str:
+def _smooth(curve: Curve, probe: Probe, measured: Estimate, at: str) -> str:
     reading = curve.read(probe.x)
-    agrees = curve.same_slope(probe.x, limit, reading.slope)
-    slope = say(reading.slope) if agrees else _limit(limit)
-    left, right = (say(curve.secant(probe.x, h)) for h in (-probe.h, probe.h))
+    agrees = measured.confirms(reading.slope)
+    slope = say(reading.slope if agrees else measured.sure_part)
+    secants = [curve.secant(probe.x, h) for h in (-probe.h, probe.h)]
+    left, right = map(say, secants)
     if left == right == slope:
-        finding = f"At {at} both secants already have the tangent's slope, {slope}."
+        nearly = "" if math.isclose(*secants, abs_tol=NOISE) else ", to the digits shown"
+        finding = f"At {at} both secants already have the tangent's slope, {slope}{nearly}."
     else:
         finding = (
             f"At {at} the secant slopes are {left} (left) and {right} (right). As h shrinks, "
@@ -106,28 +71,31 @@ def _smooth(curve: Curve, probe: Probe, limit: float, at: str) -> str:
         )
     if agrees:
         return f"{finding} Autograd agrees."
-    return f"{finding} {_autograd(reading)} It follows the ops one by one, and misses this slope."
+    missed = " It follows the ops one by one, and misses this slope." * reading.tracked
+    return f"{finding} {autograd_gives(curve, probe.x)}{missed}"
 
 
 def _stairs(study: Study, probe: Probe) -> str:
     curve, x = study.stairs, probe.x
-    reading, at = curve.read(x), f"{study.variable} = {say(x)}"
-    if not math.isfinite(reading.value):
-        return f"round(f) has no finite value at {at}, so it has no slope there."
-    left, right = curve.side(x, -1), curve.side(x, 1)
-    if not (left.defined and right.defined):
+    at = f"{study.variable} = {tidy(x)}"
+    if not math.isfinite(curve.value(x)):
+        return no_slope(Limit(x, "no value"), at, "round(f)")
+    sides = Side(curve, x, -1), Side(curve, x, 1)
+    if not all(side.is_defined for side in sides):
         finding = f"round(f) is undefined just beside {at}."
-    elif left.jumps or right.jumps:
+    elif any(side.jumps for side in sides):
         finding = (
             f"{at} is at a jump, where the slope is undefined: a secant across it only steepens."
         )
-    elif left.slope or right.slope:
+    elif any(side.slope for side in sides):
         finding = f"Near {at} the treads are too narrow to measure."
     else:
         finding = f"{at} is on a flat tread, so the slope is 0."
         if any(abs(curve.secant(x, h)) > 0 for h in (-probe.h, probe.h)):
-            finding += " At this h a secant still reaches another tread; shrink h and it lies flat."
-    return f"{finding} {_autograd(reading)}"
+            finding += (
+                " At this h a secant still reaches another tread; a short enough one lies flat."
+            )
+    return f"{finding} {autograd_gives(curve, x)}"
 
 
 def _dots(study: Study, probe: Probe) -> str:
@@ -154,10 +122,9 @@ def _wiggle(study: Study, n: int) -> str:
         f"Adding sin(π{study.variable}) moves no dot in (3), yet changes the slope at each by ±π"
     )
     ending = "So the dots cannot determine a derivative."
-    left, right = study.real.side(n, -1), study.real.side(n, 1)
     before, after = study.real.read(n).slope, study.wiggly.read(n).slope
-    if all(study.real.same_slope(n, side.slope, before) for side in (left, right)):
-        return f"{opening}: here from {say(before)} to {say(after)}. {ending}"
+    if limit_at(study.real, n).measured.confirms(before):
+        return f"{opening}: here {from_to(before, after)}. {ending}"
     return f"{opening}, wherever the curve through them has one. {ending}"
 
 
@@ -167,13 +134,16 @@ def _descent(curve: Curve, study: Study, probe: Probe) -> str:
         return "Descent cannot start: there is no finite gradient here."
     if curve.read(probe.x).slope == 0:
         return f"Descent stalls: the gradient is 0, so {name} stays at {say(probe.x)}."
-    moved = f"Descent moves {name} from {say(path[0])} to {say(path[-1])}"
-    before, after = (curve.read(x).value for x in (path[0], path[-1]))
-    overshoots = after >= before and len(set(path)) > 1
-    advice = " The steps do not bring f down: try a smaller rate." * overshoots
+    if len(set(path)) == 1:
+        return f"Descent stalls: its steps are too small to move {name} from {say(probe.x)}."
+    moved = f"Descent moves {name} {from_to(path[0], path[-1])}"
+    before, after = curve.value(path[0]), curve.value(path[-1])
+    advice = descent_advice(
+        "f", before, after, lambda: curve.value(curve.descend(probe.x, LOWEST_RATE)[-1])
+    )
     if len(path) <= DESCENT_STEPS:
         return f"{moved}, and stops there for want of a finite gradient.{advice}"
-    return f"{moved}, and f from {say(before)} to {say(after)}.{advice}"
+    return f"{moved}, and f {from_to(before, after)}.{advice}"
 
 
 def _whole_descent(study: Study, probe: Probe) -> str:
@@ -193,21 +163,3 @@ def _whole_descent(study: Study, probe: Probe) -> str:
     if step == 0:
         return f"{opening} {stop}: the gradient there is 0."
     return f"{opening} {stop}: the step of {numeral(step)} is lost in the rounding."
-
-
-def digits_of(estimate: float, truth: TrueSlope) -> str:
-    """How right an estimate is, such as "3 correct digits"."""
-    if truth.is_zero:
-        error = abs(estimate - truth.slope)
-        return f"off by {numeral(error, 2)}" if error else "no error"
-    if estimate == truth.slope:
-        return "every digit correct"
-    digits = truth.correct_digits(estimate)
-    return f"{digits or 'no'} correct digit{'s' * (digits > 1)}"
-
-
-def raised(sampler: Sampler) -> str:
-    """A sentence on the function's latest exception, if it has raised one."""
-    if (error := sampler.last_error) is None:
-        return ""
-    return f" It raised {type(error).__name__}: {error}".partition("\n")[0]

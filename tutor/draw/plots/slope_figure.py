@@ -8,10 +8,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from tutor.draw.palette import Palette
-from tutor.draw.plots.curves import broken, cut, y_limits
+from tutor.draw.plots.curves import broken, cut, until_outside, y_limits
+from tutor.draw.plots.phrases import say
 from tutor.draw.plots.plot import FONT_SIZE, Plot
-from tutor.draw.plots.slope_captions import autograd_says, say
-from tutor.explain.measure.slopes import DESCENT_STEPS, Curve, Probe, Study, refusal
+from tutor.explain.measure.sampling import DESCENT_STEPS
+from tutor.explain.measure.slopes import Curve
+from tutor.explain.measure.study import Probe, Study, refusal
 
 TITLES = ("(1) Real input", "(2) Real input, integer output", "(3) Integer input")
 
@@ -136,6 +138,7 @@ class SlopeFigure(Plot):
 
     def draw_probe(self, probe: Probe) -> None:
         study, n = self.study, self.study.nearest_whole(probe.x)
+        low, high = x_limits(study)
         spots = [
             (study.real, probe.x, probe.h),
             (study.stairs, probe.x, probe.h),
@@ -145,71 +148,56 @@ class SlopeFigure(Plot):
             self._draw_point(column, curve, x, h)
             for row in self.axes[2:]:
                 path = curve.descend(x, probe.rate, whole=column == 2)
-                # Once it has left the plot, the lines of a runaway path would only be bars.
-                low, high = x_limits(study)
-                path = path[: next((i + 1 for i, p in enumerate(path) if not low < p < high), None)]
-                self._fleeting += row[column].plot(path, "o-", color=self.palette.ink, ms=3.5, lw=1)
+                path = until_outside(path, lambda point: low < point < high)
+                self.fleeting(*row[column].plot(path, "o-", color=self.palette.ink, ms=3.5, lw=1))
 
     def _draw_point(self, column: int, curve: Curve, x: float, h: float) -> None:
         above, below, colours = self.axes[0][column], self.axes[1][column], self.palette
-        value, slope, _ = reading = curve.read(x)
+        value, slope, is_tracked = curve.read(x)
         reach = (self.study.high - self.study.low) / 7
         has_autograd = column != 2
 
+        def plot(axes: Axes, xs: Any, ys: Any, **style: Any) -> None:
+            self.fleeting(*axes.plot(xs, ys, **style))
+
         def line(slope: float, start: float, end: float, **style: Any) -> None:
             if np.isfinite(slope):
-                self._fleeting += above.plot(
-                    [x + start, x + end], [value + slope * start, value + slope * end], **style
-                )
+                ys = [value + slope * start, value + slope * end]
+                plot(above, [x + start, x + end], ys, **style)
 
         def mark(slope: float, **style: Any) -> None:
             # A slope beyond the axes waits at their edge, hollow.
             low, high = below.get_ylim()
             shown = np.clip(slope, low + (high - low) / 20, high - (high - low) / 20)
             fill = style["color"] if shown == slope else colours.paper
-            self._fleeting += below.plot(x, shown, mfc=fill, clip_on=False, **style)
+            plot(below, x, shown, mfc=fill, clip_on=False, **style)
 
         for axes in (above, below):
-            self._fleeting.append(axes.axvline(x, color=colours.line, lw=0.6))
+            self.fleeting(axes.axvline(x, color=colours.line, lw=0.6))
         if has_autograd:
             line(slope, -reach, reach, color=colours.orange, lw=4, alpha=0.45)
         secants = {side: curve.secant(x, side * h) for side in self.secant_styles}
         for side, (colour, marker, dashes) in self.secant_styles.items():
             # Only real numbers lie between two dots, so column 3 does not draw the secant on.
-            line(
-                secants[side],
-                0,
-                side * max(h, reach * has_autograd),
-                color=colour,
-                ls=dashes,
-                lw=1.6,
-            )
-            self._fleeting += above.plot(
-                x + side * h, value + secants[side] * side * h, marker, color=colour, ms=7
-            )
+            run = side * max(h, reach * has_autograd)
+            line(secants[side], 0, run, color=colour, ls=dashes, lw=1.6)
+            end = x + side * h, value + secants[side] * side * h
+            plot(above, *end, marker=marker, color=colour, ms=7)
             mark(secants[side], color=colour, marker=marker, ms=9)
-        self._fleeting += above.plot(x, value, "o", color=colours.ink, mec=colours.paper, ms=8)
+        plot(above, x, value, marker="o", color=colours.ink, mec=colours.paper, ms=8)
         if has_autograd:
             mark(slope, color=colours.orange, marker="o", ms=6, mec=colours.paper)
 
         readout = f"h = {say(h)}:  ◀ {say(secants[-1])}  ▶ {say(secants[1])}"
-        verdict = autograd_says(reading) if has_autograd else refusal(int(x)).partition(":")[0]
-        words: dict[str, Any] = {
-            "transform": below.transAxes,
-            "size": FONT_SIZE - 1,
-            "ha": "center",
-        }
-        self._fleeting += [
-            below.text(0.5, 1.2, readout, color=colours.ink, **words),
-            below.text(
-                0.5,
-                1.06,
-                f"autograd: {verdict}",
-                color=colours.orange if has_autograd else colours.red,
-                weight="bold",
-                **words,
-            ),
-        ]
+        verdict = ("NaN" if np.isnan(slope) else say(slope)) if is_tracked else "none"
+        if not has_autograd:
+            verdict = refusal(int(x)).partition(":")[0]
+        words = {**self.words, "transform": below.transAxes, "size": FONT_SIZE - 1, "ha": "center"}
+        bold = {**words, "color": colours.orange if has_autograd else colours.red, "weight": "bold"}
+        self.fleeting(
+            below.text(0.5, 1.2, readout, **words),
+            below.text(0.5, 1.06, f"autograd: {verdict}", **bold),
+        )
 
 
 def x_limits(study: Study) -> tuple[float, float]:

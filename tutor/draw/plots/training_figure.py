@@ -24,6 +24,7 @@ class TrainingFigure(Plot):
     def __init__(self, training: Training, palette: Palette) -> None:
         super().__init__(5.05, palette)
         self._losses = axes = self.add_axes(0.9, 3.05, 8.7, 1.5)
+        axes.locator_params("x", integer=True)
         axes.set_xlabel("step", labelpad=1, **self.words)
         axes.set_ylabel("loss", **self.words)
         styles = (palette.ink, "--", 2), (palette.purple, ":", 2), (palette.green, "-", 1)

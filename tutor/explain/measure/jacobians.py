@@ -1,8 +1,8 @@
 """What backward gives for a function with many outputs: a weighted sum of its Jacobian's rows."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from types import ModuleType
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,49 +10,17 @@ import numpy as np
 from tutor.errors import InputError
 from tutor.explain import engines
 from tutor.explain.inputs import as_leaf, buffers_kept, holds_numbers
-from tutor.explain.nudging import unnoticed
+from tutor.explain.measure.tensors import (
+    entry_names,
+    flat,
+    require_function,
+    require_real,
+    users_code,
+)
 from tutor.explain.numerals import shape_text
 from tutor.kernels.jit import Array
 
 MOST_ENTRIES = {"x": 6, "The result": 10}
-
-
-@contextmanager
-def users_code(engine: ModuleType, part: str, advice: str = "") -> Iterator[None]:
-    """Runs it quietly and with grad mode on. What it raises becomes an InputError."""
-    try:
-        with unnoticed(), engine.enable_grad():
-            yield
-    except InputError:
-        raise
-    except Exception as error:  # the user's code may raise anything
-        message = f"{part} raised {type(error).__name__}: {error}\n{advice}"
-        raise InputError(message.strip()) from error
-
-
-def flat(tensor: Any) -> Array:
-    return engines.numbers(tensor).ravel()
-
-
-def entry_names(name: str, shape: Sequence[int]) -> list[str]:
-    """x, or x[0] and x[1], or x[0,0] and so on: in the order of `flat`."""
-    if not shape:
-        return [name]
-    return [f"{name}[{','.join(map(str, index))}]" for index in np.ndindex(*shape)]
-
-
-def require_function(function: object, example: str) -> None:
-    if not callable(function):
-        kind = type(function).__name__
-        raise InputError(f"The first argument must be a function, such as {example}, not {kind}.")
-
-
-def require_real(name: str, tensor: Any) -> None:
-    if tensor.is_complex():
-        raise InputError(
-            f"{name} is complex, and this widget shows real Jacobians. Work with pairs of real "
-            "numbers: torch.view_as_real makes them, and torch.view_as_complex undoes that."
-        )
 
 
 class Pass(NamedTuple):
@@ -65,6 +33,31 @@ class Pass(NamedTuple):
     @property
     def result(self) -> Array:
         return flat(self.grad)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows that have been collected, and how."""
+
+    rows: Array
+    jacobian: Array
+    zeroing: bool
+    cloning: bool
+
+    @property
+    def verdicts(self) -> list[str]:
+        fault = "wiped" if self.zeroing else "piled up"
+        if self.zeroing and self.cloning:
+            fault = "differs"
+        return [
+            "right" if np.allclose(row, truth, 1e-6, 0, equal_nan=True) else fault
+            for row, truth in zip(self.rows, self.jacobian, strict=False)
+        ]
+
+
+def weighted_rows(vector: Array, jacobian: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(vector[:, None] * jacobian)
 
 
 class Rows:

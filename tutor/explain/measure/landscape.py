@@ -8,11 +8,11 @@ import numpy as np
 
 from tutor.errors import InputError
 from tutor.explain.measure.limits import Limit, limit_at
-from tutor.explain.measure.sampling import Function, Sampler
+from tutor.explain.measure.sampling import DESCENT_STEPS, Function, Sampler
 from tutor.explain.measure.slopes import Curve
 from tutor.kernels.jit import Array
 
-STEPS = 12
+LOWEST_RATE = 0.001
 CONTOUR_SAMPLES, ARROWS = 81, 12  # along each side
 NO_GRADIENT = complex(math.nan, math.nan)
 
@@ -28,11 +28,11 @@ class Spot(NamedTuple):
     z: complex
     loss: float
     grad: complex  # NaN if there is none
-    tracked: bool
+    tracked: bool  # whether backward gave one
 
 
 class Landscape:
-    """Over the square whose real and imaginary parts both run through `span`."""
+    """Over the square whose real and imaginary parts both run from `low` to `high`."""
 
     def __init__(self, function: Function, low: float, high: float) -> None:
         if not callable(function):
@@ -43,9 +43,11 @@ class Landscape:
         self.low, self.high = low, high
         self.loss = Loss(function, "complex128")
         self.ticks = np.linspace(low, high, CONTOUR_SAMPLES)
-        self.losses = self.loss.values(_square(self.ticks).ravel()).reshape(len(self.ticks), -1)
-        if not np.isfinite(self.losses).any():
-            raise self.loss.no_value(f"with both parts of z from {low:g} to {high:g}")
+        points = _square(self.ticks)
+        self.losses = self.loss.values(points.ravel()).reshape(points.shape)
+        self.loss.require_usable(
+            points, self.losses, f"with both parts of z from {low:g} to {high:g}"
+        )
         middles = low + (np.arange(ARROWS) + 0.5) * (high - low) / ARROWS
         self.field = [self.spot(z) for z in _square(middles).ravel().tolist()]
 
@@ -63,7 +65,7 @@ class Landscape:
     def descend(self, z: complex, rate: float, conjugate: bool) -> list[Spot]:
         """Autograd's gradient has the conjugate built in. Conjugating it takes that away."""
         path = [self.spot(z)]
-        while len(path) <= STEPS:
+        while len(path) <= DESCENT_STEPS:
             grad = path[-1].grad
             z -= rate * (grad if conjugate else grad.conjugate())
             if not cmath.isfinite(z):

@@ -1,26 +1,41 @@
 """Whether a function has a slope at a point, and what it is, judged by secants in float64."""
 
 import math
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from tutor.explain.measure.slopes import Curve
 
-WIDTHS = (1e-4, 1e-5, 1e-6)  # of the central secants; the middle one is the most accurate
+SIDE_WIDTHS = (1e-5, 1e-6, 1e-7)  # of the one-sided secants
+CENTRAL_WIDTHS = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
+ROUNDINGS = 8  # how many gaps between floats a function's own arithmetic may cost
 
 Shape = Literal["smooth", "no value", "coarse", "edge", "jump", "unsettled", "kink"]
 
 
-class Limit(NamedTuple):
-    shape: Shape
-    left: float = math.nan  # what the secants on each side settle on
-    right: float = math.nan
-    measured: float = math.nan  # the slope, found without autograd
-    doubt: float = math.nan  # how far that may be off
+class Estimate(NamedTuple):
+    """A slope that was found without autograd."""
+
+    slope: float = math.nan
+    doubt: float = math.nan  # how far it may be off
 
     def confirms(self, slope: float) -> bool:
-        return abs(slope - self.measured) <= 10 * self.doubt
+        return abs(slope - self.slope) <= 10 * self.doubt
+
+    @property
+    def sure_part(self) -> float:
+        """With no more digits than the secants can vouch for."""
+        return round(self.slope, math.floor(-math.log10(min(max(self.doubt, 1e-300), 1e300))))
+
+
+class Limit(NamedTuple):
+    x: float
+    shape: Shape
+    left: Estimate = Estimate()  # what the secants on each side of a kink settle on
+    right: Estimate = Estimate()
+    measured: Estimate = Estimate()  # where it is smooth
 
 
 def limit_at(curve: Curve, x: float) -> Limit:
@@ -34,25 +49,56 @@ def limit_at(curve: Curve, x: float) -> Limit:
 
 def _limit(curve: Curve, x: float, scale: float) -> Limit:
     if not math.isfinite(curve.value(x)):
-        return Limit("no value")
+        return Limit(x, "no value")
     if curve.result_dtype != "float64":
-        return Limit("coarse")
-    left, right = curve.side(x, -scale), curve.side(x, scale)
-    if not (left.defined and right.defined):
-        return Limit("edge")
-    if left.jumps or right.jumps:
-        return Limit("jump")
-    if not (left.settled and right.settled):
-        return Limit("unsettled")
-    if not curve.same_slope(x, left.slope, right.slope, scale):
-        return Limit("kink", left.slope, right.slope)
-    widths = [h * scale for h in WIDTHS]
-    wide, middle, narrow = (curve.secant(x, h) / 2 + curve.secant(x, -h) / 2 for h in widths)
-    if not math.isfinite(wide - middle):  # they reach past the end of f's domain
-        return Limit("smooth", left.slope, right.slope, narrow, abs(left.slope - right.slope))
-    rounding = 8 * math.ulp(max(abs(curve.value(x + h)) for h in (0, widths[1]))) / widths[1]
-    doubt = abs(wide - middle) + abs(middle - narrow) + rounding
-    return Limit("smooth", left.slope, right.slope, middle, doubt)
+        return Limit(x, "coarse")
+    sides = Side(curve, x, -scale), Side(curve, x, scale)
+    if not all(side.is_defined for side in sides):
+        return Limit(x, "edge")
+    if any(side.jumps for side in sides):
+        return Limit(x, "jump")
+    if not all(side.settles for side in sides):
+        return Limit(x, "unsettled")
+    left, right = (Estimate(side.slope, side.drift + side.rounding) for side in sides)
+    # Against the secants' own drift, so that a kink is found however slight or steep it is.
+    if abs(left.slope - right.slope) > 10 * (left.doubt + right.doubt):
+        return Limit(x, "kink", left, right)
+    estimates = [each for each in _central(curve, x, scale) if math.isfinite(each.doubt)]
+    if not estimates:
+        return Limit(x, "unsettled")
+    return Limit(x, "smooth", measured=min(estimates, key=lambda each: each.doubt))
+
+
+class Side:
+    """What the secants on one side of a point do as they shrink.
+
+    `direction` is −1 or 1, or a fraction of that to look more closely.
+    """
+
+    def __init__(self, curve: Curve, x: float, direction: float) -> None:
+        wide, middle, self.slope = (curve.secant(x, direction * h) for h in SIDE_WIDTHS)
+        run = abs(direction) * SIDE_WIDTHS[-1]
+        self.is_defined = math.isfinite(self.slope)
+        self.drift = abs(middle - self.slope)
+        self.rounding = ROUNDINGS * math.ulp(curve.value(x)) / run
+        # Across a jump the rise stays the same while the run shrinks to a tenth.
+        self.jumps = abs(self.slope) > max(9.5 * abs(middle), 1e-5 / run, self.rounding)
+        has_arrived = self.drift <= 1e-3 * max(1, abs(self.slope)) + self.rounding
+        # On a smooth curve, however sharply it bends, the drift shrinks as fast as the run.
+        is_arriving = wide != middle and 0 <= (middle - self.slope) / (wide - middle) <= 0.15
+        self.settles = has_arrived or is_arriving
+
+
+def _central(curve: Curve, x: float, scale: float) -> Iterator[Estimate]:
+    """Each central secant, doubted by as much as it differs from a wider and a narrower one."""
+    widths = [h * scale for h in CENTRAL_WIDTHS]
+    slopes = [curve.secant(x, h) / 2 + curve.secant(x, -h) / 2 for h in widths]
+    for h, wider, slope, narrower in zip(widths[1:], slopes, slopes[1:], slopes[2:], strict=False):
+        size = max(abs(curve.value(x)), abs(curve.value(x + h)))
+        if curve.value(x + h) == curve.value(x):
+            size = max(size, 1)  # the change may be lost inside f, as in log(1 + exp(−30))
+        rounding = ROUNDINGS * math.ulp(size) / h + math.ulp(slope)
+        yield Estimate(slope, abs(wider - slope) + abs(slope - narrower) + rounding)
 
 
 class TrueSlope(NamedTuple):
@@ -66,7 +112,7 @@ class TrueSlope(NamedTuple):
     @property
     def is_zero(self) -> bool:
         """As far as secants can tell. Such a slope has no digits to get right."""
-        return abs(self.slope) <= self.limit.doubt
+        return abs(self.slope) <= self.limit.measured.doubt
 
     def correct_digits(self, estimate: float) -> int:
         """Significant ones, and no more than this slope has itself."""
@@ -84,14 +130,25 @@ def true_slope(curve: Curve, x: float, stored: float) -> TrueSlope:
     limit, slope = limit_at(curve, x), curve.read(stored).slope
     if limit.shape == "smooth" and stored != x:
         limit = limit_at(curve, stored)
-    if limit.confirms(slope):
+    if limit.measured.confirms(slope):
         return TrueSlope(limit, slope, math.ulp(slope) / 2, True)
-    return TrueSlope(limit, limit.measured, limit.doubt, False)
+    return TrueSlope(limit, limit.measured.slope, limit.measured.doubt, False)
 
 
 def rounding_in_slope(curve: Curve, x: float) -> float:
-    """How much autograd's slopes scatter near x. So close together, true ones lie on a quartic."""
-    step = (x + 1.37e-6 * min(abs(x) or 1e-100, 1)) - x
+    """How much autograd's slopes scatter near x."""
+    reach = 1.37e-6 * min(abs(x) or 1e-100, 1)
+    scatter = _scatter(curve, x, reach)
+    # If it grows steeply with the reach, it is the curve's own bending: look more closely.
+    while 100 * math.ulp(curve.read(x).slope) < scatter < _scatter(curve, x, 2 * reach) / 16:
+        reach /= 10
+        scatter = _scatter(curve, x, reach)
+    return scatter
+
+
+def _scatter(curve: Curve, x: float, reach: float) -> float:
+    """So close together, true slopes lie on a quartic."""
+    step = (x + reach) - x
     slopes = [curve.read(x + n * step).slope for n in range(-3, 4)]
     with np.errstate(all="ignore"):
         scatter = float(np.abs(np.diff(slopes, 5)).max()) / 10

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from tutor.errors import InputError
-from tutor.explain.measure.gradient_check import ATOL, RTOL, Check, Comparison
+from tutor.explain.measure.comparison import ATOL, RTOL, Comparison
+from tutor.explain.measure.gradient_check import Check
 from tutor.kernels.jit import Array
 
 NUDGES = (1e-6, 1e-4, 1e-8, 1e-3, 1e-2, 1e-10)  # tried in this order for a second opinion
@@ -20,6 +21,7 @@ Cause = Literal[
     "jump",
     "kink",
     "unsettled",
+    "swamped",
     # Backward is right, and the nudge is at fault.
     "float32 noise",
     "eps too small",
@@ -55,10 +57,12 @@ def diagnose(check: Check, which: int, shown: Comparison) -> Diagnosis:
         return Diagnosis(["random"], shown)
     best, is_settled = _second_opinion(check, which, shown)
     with np.errstate(all="ignore"):
-        wrong = best.fails & ~(abs(best.difference) <= ROUNDINGS * best.rounding)
+        wrong = _is_wrong(best)
         if not fails and not (is_settled and wrong.any()):
-            return Diagnosis([], shown)
+            return _passing(check, which, shown)
         if is_settled and not wrong.any():
+            if best.fails.any() and best.precision == "float64":  # no finer setting is left
+                return Diagnosis(["swamped"], best, _first(best.fails) or (0, 0))
             return Diagnosis([_fault_of_the_nudge(check, which, shown, best)], best)
         if undefined := _first(wrong & ~np.isfinite(best.numeric)):
             return Diagnosis(["undefined"], best, undefined)
@@ -81,9 +85,22 @@ def diagnose(check: Check, which: int, shown: Comparison) -> Diagnosis:
         return _pattern(best, check.inputs[which].shape, ignores_incoming)
 
 
+def _passing(check: Check, which: int, shown: Comparison) -> Diagnosis:
+    """What agreeing Jacobians can hide. At a kink, a backward that splits the difference passes."""
+    if check.evaluation(shown.precision).ignores_incoming[which]:
+        return Diagnosis(["incoming"], shown)
+    with suppress(InputError):  # the function may refuse the nudge
+        near, nearer = (
+            check.compare(which, eps, shown.precision) for eps in (NUDGES[0], NUDGES[0] / 10)
+        )
+        if kink := _first(_kinks(near, nearer) & ~near.fails):
+            return Diagnosis(["kink"], shown, kink, sides=_sides(near, nearer, kink))
+    return Diagnosis([], shown)
+
+
 def _second_opinion(check: Check, which: int, shown: Comparison) -> tuple[Comparison, bool]:
     """The most trustworthy comparison, and whether its slopes hold when the nudge is tripled."""
-    precision, tried = shown.precision, []
+    precision, tried, settled = shown.precision, [], []
     with suppress(InputError):  # the function may hold float32 tensors of its own
         check.evaluation("float64")
         precision = "float64"
@@ -94,18 +111,22 @@ def _second_opinion(check: Check, which: int, shown: Comparison) -> tuple[Compar
             is_sharp = near.rounding.max() <= ATOL + RTOL * abs(near.numeric).max()
             slack = (ATOL + RTOL * abs(near.numeric)) / 2 + ROUNDINGS * near.rounding
             if is_sharp and (abs(near.numeric - far.numeric) <= slack).all():
-                return near, True
-    return (tried[0] if tried else shown), False
+                if not near.fails.any() or _is_wrong(near).any():
+                    return near, True
+                settled.append(near)  # it fails by rounding alone, and a wider nudge may not
+    return [*settled, *tried, shown][0], bool(settled)
+
+
+def _is_wrong(comparison: Comparison) -> Array:
+    """Where it fails by more than rounding explains."""
+    is_rounding = abs(comparison.difference) <= ROUNDINGS * comparison.rounding
+    return np.asarray(comparison.fails & ~is_rounding)
 
 
 def _fault_of_the_nudge(check: Check, which: int, shown: Comparison, best: Comparison) -> Cause:
-    is_single = shown.precision == "float32"
-    if shown.eps > best.eps:
-        same_nudge = check.compare(which, shown.eps, best.precision)
-        beyond_rounding = ~(abs(same_nudge.difference) <= ROUNDINGS * same_nudge.rounding)
-        if (same_nudge.fails & beyond_rounding).any():
-            return "eps too large"
-    return "float32 noise" if is_single else "eps too small"
+    if shown.eps > best.eps and _is_wrong(check.compare(which, shown.eps, best.precision)).any():
+        return "eps too large"
+    return "float32 noise" if shown.precision == "float32" else "eps too small"
 
 
 def _kinks(near: Comparison, nearer: Comparison) -> Array:
@@ -141,7 +162,7 @@ def _pattern(best: Comparison, shape: tuple[int, ...], ignores_incoming: bool) -
         return Diagnosis(["zero"], best)
     if ignores_incoming:
         return Diagnosis(["incoming"], best)
-    if not numeric.any():
+    if best.is_flat:
         return Diagnosis(["flat"], best)
     guesses: dict[Cause, Array] = {"sign": -analytic, "transposed": analytic.T}
     if len(shape) >= 2:
@@ -150,10 +171,10 @@ def _pattern(best: Comparison, shape: tuple[int, ...], ignores_incoming: bool) -
             guesses["gradient transposed"] = by_output.reshape(analytic.shape)
     if causes := [cause for cause, guess in guesses.items() if matches(guess)]:
         return Diagnosis(causes, best)
-    factor = float((analytic * numeric).sum() / (numeric**2).sum())
-    # Any one wrong number is some multiple of the right one.
-    if (abs(numeric) > 100 * ATOL).sum() > 1 and matches(analytic / factor):
-        return Diagnosis(["factor"], best, factor=factor)
+    if (abs(numeric) > 100 * ATOL).sum() > 1:  # any one wrong number is a multiple of the right one
+        factor = float((analytic * numeric).sum() / (numeric**2).sum())
+        if matches(analytic / factor):
+            return Diagnosis(["factor"], best, factor=factor)
     return Diagnosis(["other"], best)
 
 

@@ -17,6 +17,9 @@ from tutor.explain.formula import Formula
 from tutor.kernels.jit import Array
 
 FLOATS = ("float16", "float32", "float64")
+DESCENT_STEPS = 12
+WIDEST_SPAN = 100
+REPEATS = 8  # points at which a function is called twice, to see whether it is random
 
 Function = Callable[[Any], Any]
 
@@ -29,7 +32,7 @@ class Sampler:
     def __init__(self, function: Function, dtype: str = "float64", engine: Any = None) -> None:
         self.function, self.dtype = function, dtype
         self.engine = engine or engines.engine_for(function, ())
-        self.last_error: Exception | None = None
+        self._error: Exception | None = None
         self.result_dtype = dtype  # of the latest result in floats; the function may cast
 
     def __call__(self, point: Any) -> Any:
@@ -54,12 +57,20 @@ class Sampler:
         return math.nan
 
     def value_and_gradient(self, x: complex) -> tuple[float, Any]:
-        """The gradient is None if no graph leads from the input to the result."""
+        """The gradient is None if no graph leads to the result, or if backward raises."""
+        value, gradient = math.nan, None
         with self._trying():
             point = self._leaf(x)
             result = self(point)
-            return float(result.detach()), self._gradient(result, point)
-        return math.nan, None
+            value = float(result.detach())
+            gradient = self._gradient(result, point)
+        return value, gradient
+
+    def error_at(self, x: complex) -> Exception | None:
+        """What the function raises at this point, or else what its backward does."""
+        self._error = None
+        self.value_and_gradient(x)
+        return self._error
 
     def values(self, points: Array) -> Array:
         """In float64, which holds any result exactly."""
@@ -68,14 +79,22 @@ class Sampler:
             return engines.numbers(self.engine.func.vmap(self)(batch).detach().double())
         return np.array([self.value(x) for x in points.tolist()])
 
-    def no_value(self, where: str) -> InputError:
-        """What to raise when the function has been tried everywhere in vain."""
-        if isinstance(error := self.last_error, InputError):
-            return error
-        reason = f" It raised {type(error).__name__}: {error}" if error else ""
-        refusal = InputError(f"The function has no finite value {where}.{reason}")
-        refusal.__cause__ = error
-        return refusal
+    def require_usable(self, points: Array, values: Array, where: str) -> None:
+        """Refuse a function that has no finite value at any of the points, or is random."""
+        usable = points[np.isfinite(values)].tolist()
+        if not usable:
+            error = self.error_at(points.item(-1))
+            if isinstance(error, InputError):
+                raise error
+            reason = f" It raised {type(error).__name__}: {error}" if error else ""
+            raise InputError(f"The function has no finite value {where}.{reason}") from error
+        for x in usable[:: math.ceil(len(usable) / REPEATS)]:
+            first, second = (self.value_and_gradient(x)[0] for _ in range(2))
+            if abs(first - second) > 0:
+                raise InputError(
+                    "The function gives different results for the same input, so it has no slope "
+                    "to show. Make its random numbers once, outside it, or call eval()."
+                )
 
     def _leaf(self, x: complex) -> Any:
         return self.engine.tensor(x, dtype=getattr(self.engine, self.dtype), requires_grad=True)
@@ -101,13 +120,21 @@ class Sampler:
             with self._unobserved():
                 yield
         except Exception as error:  # a user's function may refuse part of the range
-            self.last_error = error
+            self._error = error
 
 
 def rounded(numbers: Any, dtype: str) -> Array:
     """As the dtype stores them. What is too large becomes infinite."""
     with np.errstate(over="ignore"):
         return np.asarray(numbers).astype(dtype)
+
+
+def ends_of(span: tuple[float, float]) -> tuple[float, float]:
+    with suppress(TypeError, ValueError):
+        low, high = map(float, span)
+        if 1 <= high - low <= WIDEST_SPAN:
+            return low, high
+    raise InputError(f"The span must run upwards and be 1 to {WIDEST_SPAN} wide, as (-3, 3) is.")
 
 
 def of_one_variable(function: str | Function) -> tuple[Function, Any, str]:

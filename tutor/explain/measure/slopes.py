@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,32 +12,18 @@ from tutor.compiler.compiled import compile
 from tutor.core.factories import tensor
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
-from tutor.errors import InputError
-from tutor.explain.measure.sampling import Function, Sampler, of_one_variable
+from tutor.explain.measure.sampling import DESCENT_STEPS, Function, Sampler
 from tutor.func import grad_and_value, vmap
 from tutor.kernels.jit import Array
 
-SAMPLES = 601
 WORTH_A_TRACE = 20  # points
-DESCENT_STEPS = 12
-WIDEST_SPAN = 100
 REMEMBERED = 500  # points
-FINE, FINEST = 1e-6, 1e-7  # secant widths that stand in for the limit
 
 
 class Reading(NamedTuple):
     value: float  # NaN where the function is undefined or raises
     slope: float  # autograd's; NaN if it has none
-    tracked: bool  # whether a graph leads from the input to the result
-
-
-class Side(NamedTuple):
-    """What the secants on one side of a point do as they shrink."""
-
-    defined: bool
-    jumps: bool
-    settled: bool
-    slope: float
+    tracked: bool  # whether backward gave one
 
 
 class Curve(Sampler):
@@ -95,18 +80,6 @@ class Curve(Sampler):
         slope = (self.value(x + h) - self.value(x)) / run if run else math.nan
         return slope if math.isfinite(slope) else math.nan
 
-    def side(self, x: float, direction: float) -> Side:
-        """`direction` is −1 or 1, or a fraction of that to look more closely."""
-        fine, finest = (self.secant(x, direction * h) for h in (FINE, FINEST))
-        # Across a jump the rise stays the same while the run shrinks.
-        jumps = abs(finest) * FINEST > max(0.95 * abs(fine) * FINE, 1e-5 / abs(direction))
-        settled = self.same_slope(x, fine, finest, abs(direction))
-        return Side(math.isfinite(finest), jumps, settled, finest)
-
-    def same_slope(self, x: float, a: float, b: float, scale: float = 1) -> bool:
-        rounding = 8 * math.ulp(self.value(x)) / (FINEST * scale)
-        return math.isfinite(a - b) and abs(a - b) <= 1e-3 * max(1, abs(a), abs(b)) + rounding
-
     def descend(self, x: float, rate: float, whole: bool = False) -> list[float]:
         """The points that gradient descent visits, up to the first with no finite gradient."""
         path = [x]
@@ -118,53 +91,3 @@ class Curve(Sampler):
             x = float(round(x)) if whole else x
             path.append(x)
         return path
-
-
-def ends_of(span: tuple[float, float]) -> tuple[float, float]:
-    with suppress(TypeError, ValueError):
-        low, high = map(float, span)
-        if 1 <= high - low <= WIDEST_SPAN:
-            return low, high
-    raise InputError(f"The span must run upwards and be 1 to {WIDEST_SPAN} wide, as (-3, 3) is.")
-
-
-class Study:
-    """One function seen three ways: as it is, with its output rounded, and on whole numbers."""
-
-    def __init__(self, function: str | Function, span: tuple[float, float]) -> None:
-        self.low, self.high = ends_of(span)
-        self.typed = " ".join(function.split()) if isinstance(function, str) else ""
-        function, engine, self.variable = of_one_variable(function)
-        self.real = Curve(function, engine=engine)
-        self.stairs = self.real.rounded()
-        self.wiggly = self.real.with_wiggle()
-        self.xs = np.linspace(self.low, self.high, SAMPLES).round(10)
-        self.whole = range(math.ceil(self.low), math.floor(self.high) + 1)
-        self.samples = {curve: curve.sample(self.xs) for curve in (self.real, self.stairs)}
-        if not np.isfinite(self.samples[self.real][0]).any():
-            raise self.real.no_value(f"from {self.low:g} to {self.high:g}")
-
-    def nearest_whole(self, x: float) -> int:
-        return min(max(round(x), self.whole[0]), self.whole[-1])
-
-
-@dataclass(frozen=True)
-class Probe:
-    """Where the learner is looking."""
-
-    x: float
-    h: float
-    rate: float
-
-    @property
-    def whole_h(self) -> int:
-        return max(1, round(self.h))
-
-
-def refusal(n: int) -> str:
-    """What the engine says when asked for a gradient at a whole number."""
-    try:
-        tensor(n, requires_grad=True)
-    except RuntimeError as error:
-        return f"{type(error).__name__}: {error}"
-    raise AssertionError("an integer tensor was allowed to require grad")
