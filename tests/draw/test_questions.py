@@ -53,6 +53,7 @@ MATRIX = "sum((W @ x) * [2, 7])", {"W": [[1, 2], [3, 5]], "x": [1, -4]}
         (MATRIX, "W", [[2, 7], [-8, -28]], "transposed"),
         (MATRIX, "x", [16, 41], "leaves out a transpose"),
         (("sum((x + b) * [3, 7])", {"x": [1, 2], "b": 4}), "b", 5, "average"),
+        (("sum(x * b * [3, 7])", {"x": [1, 2], "b": [4]}), "b", [3], "leaves out the incoming"),
         (("1000.3*x + 2*x", {"x": 3}), "x", 1000.3, "overwrites"),
     ],
 )
@@ -74,6 +75,47 @@ def test_a_mistake_that_changes_nothing_is_not_named():
 )
 def test_working_from_the_rounded_numbers_on_screen_is_right(formula, x, answer):
     assert reply(last_about(record(formula, x=x), "x"), answer) == "right"
+
+
+def single(x):
+    return tutor.tensor(x, requires_grad=True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "inputs", "answer"),
+    [
+        ("0.1*x + 0.2*x - 0.3*x", {"x": 1}, 0),
+        ("0.3*x - 0.3*x", {"x": 1}, 0.1 * 3 - 0.3),
+        ("sum(x*w)", {"x": single(1.0), "w": [0.1, 0.2, -0.3]}, 0),
+        ("sum(W @ x)", {"x": [1], "W": [[100.1], [200.2], [-300.3]]}, [0]),
+        ("tanh(x)", {"x": single(12.0)}, 1 - np.tanh(12) ** 2),
+    ],
+)
+def test_what_floats_leave_of_a_zero_counts_as_zero(formula, inputs, answer):
+    assert reply(last_about(record(formula, **inputs), "x"), answer) == "right"
+
+
+@pytest.mark.parametrize(
+    ("formula", "x", "answer"),
+    [("exp(x)", -20.0, 0), ("sin(x)", 1e6, 0.9), ("3*max(x, 2.5)", 2.5, 3)],
+)
+def test_a_tiny_slope_a_large_input_and_a_tie_are_marked_as_strictly(formula, x, answer):
+    assert reply(last_about(record(formula, x=single(x)), "x"), answer) != "right"
+
+
+def test_the_bias_of_a_layer_with_one_output_is_broadcast():
+    linear = tutor.nn.functional.linear
+    trace = record(lambda x, W, b: linear(x, W, b).sum(), [[1.0], [2.0]], [[3.0]], [4.0])
+    question = last_about(trace, "b")
+    assert "summed" in question.wrong_shapes["2,1"] and "average" in reply(question, [1])
+
+
+def test_the_conjugate_of_a_slope_is_told_from_the_conjugate_as_an_op():
+    square = last_about(record(lambda z: (z**2).real, single(1 + 2j)), "z")
+    assert "conjugated" in plain(square.hints[0])
+    assert "slope is conjugated" in reply(square, 2 + 4j)
+    mirror = last_about(record(lambda z: z.conj().imag, single(1j)), "z")
+    assert "imaginary part has the wrong sign" in reply(mirror, 1j)
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=SAMPLE_IDS)

@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 import tutor
 from tutor.draw import export
-from tutor.explain import record
+from tutor.explain import record, recording
+from widgets import BackwardStepper
 
 
 @pytest.fixture
@@ -70,7 +71,7 @@ def test_answers_are_read_as_people_type_them(predict, gradient, wrong, right):
 
 def test_what_cannot_be_read_costs_no_try(predict):
     page = predict(record("x*3", x=2), "∂x")
-    for text in ("", "three", "3 3", "[[1], 2]", "(3", "constructor(3)", "(" * 400):
+    for text in ("", "three", "3 3", "3,0", "[[1], 2]", "(3", "constructor(3)", "(" * 400):
         assert "cannot be read" in reply_to(page, text)
     assert reply_to(page, "3") == "right"
     expect(page.locator(".at-tally")).to_contain_text("Right first time: 1 of 1.")
@@ -108,6 +109,27 @@ def test_nothing_on_screen_gives_a_hidden_gradient_away(predict):
     page.get_by_role("button", name="Show me").click()
     assert is_anywhere(77)
     expect(page.locator(".at-finding")).to_be_visible()
+
+
+def test_a_page_exported_in_predict_mode_opens_in_it(browser, tmp_path):
+    x = tutor.tensor(2.0, requires_grad=True)
+    with recording() as trace:
+        (x * 41).backward()
+        (x * 32).backward()
+    stepper = BackwardStepper(trace, predict=True)
+    stepper.pass_index, stepper.step = 1, 2
+    name, content = stepper._file("html")
+    (tmp_path / name).write_bytes(content)
+    with browser.new_page() as page:
+        page.goto((tmp_path / name).as_uri())
+        expect(page.get_by_role("button", name="Predict")).to_have_attribute("aria-pressed", "true")
+        expect(page.locator(".at-position")).to_have_text("Backward, start")
+        expect(page.locator(".at-finding")).to_be_hidden()
+        for answer in ("32", "41 + 32"):
+            assert str(41 + 32) not in page.locator("main").inner_text()
+            page.get_by_role("button", name="Next").click()
+            assert reply_to(page, answer) == "right"
+        expect(page.locator(".at-finding")).to_contain_text(str(41 + 32))
 
 
 CELL = """from widgets import BackwardStepper

@@ -50,7 +50,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sum": lambda x, dim=None, keepdim=False: np.sum(x, dim, keepdims=keepdim),
     "mean": lambda x, dim=None, keepdim=False: np.mean(x, dim, keepdims=keepdim),
     "unsqueeze": np.expand_dims,
+    "reshape": np.reshape,
     "expand": _expand,
+    "clamp": lambda x, min=None, max=None: np.clip(x, min, max),
 }
 
 

@@ -19,6 +19,7 @@ DIGITS = 3  # that an answer needs to have right
 LAST_DIGIT = 0.55  # how far off that digit may be
 ROUNDED_ON_THE_WAY = 5e-4  # what rounding to four digits can change, as a fraction
 EXACT = 1e-6
+NUDGE = 1e-7  # the fraction by which a number is moved, to see how much depends on it
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,12 @@ class Target:
     slack: Array  # how far each may be missed
 
     @classmethod
-    def near(cls, numbers: Array, is_exact: bool, extra: float = 0) -> "Target":
+    def near(cls, numbers: Array, is_exact: bool, extra: Array | float = 0) -> "Target":
         """Short numbers that come from exact ones have to be hit: 250.4 is not 250."""
         size = np.nan_to_num(abs(numbers), nan=0, posinf=0).astype(float)
         if is_exact and _same(rounded(numbers, DIGITS), numbers):
-            return cls(numbers, np.where(size < 1e6, np.minimum(size * EXACT, 0.1), size * EXACT))
+            slack = np.where(size < 1e6, np.minimum(size * EXACT, 0.1), size * EXACT)
+            return cls(numbers, slack + extra)
         with np.errstate(all="ignore"):
             digit = 10 ** (np.floor(np.log10(size)) + 1 - DIGITS)
         digit = np.where(size < 1e6, np.minimum(digit, 1), digit)  # these are written out in full
@@ -141,16 +143,14 @@ class Working:
     def accepted(self) -> list[Target]:
         """The true gradient, and what a faultless calculation from the screen's numbers gives."""
         truth = self.after.entries
-        targets = [Target.near(truth, self.is_exact, self._unknown_rounding())]
-        others = [] if self.is_exact else [np.where(abs(truth) < self._noise, 0, truth)]
+        targets = [Target.near(truth, self.is_exact, self._noise + self._unknown_rounding())]
         for slots in self._readings():
             if (brought := self.brought_by(self.formulas, slots)) is not None:
                 total = np.asarray(brought + (_on_screen(self.before) if self.before else 0))
                 # Rounding may have moved a number onto a pole, which is no fault of the op's.
-                others += [total] * np.array_equal(np.isfinite(total), np.isfinite(truth))
-        for numbers in others:
-            if not any(_same(each.entries, numbers) for each in targets):
-                targets.append(Target.near(numbers, False))
+                is_sound = np.array_equal(np.isfinite(total), np.isfinite(truth))
+                if is_sound and not any(_same(each.entries, total) for each in targets):
+                    targets.append(Target.near(total, False))
         return targets
 
     def _evaluated(self, formulas: list[str], slots: dict[str, Array]) -> Array | None:
@@ -182,11 +182,26 @@ class Working:
         return inputs if all(fits(each, SIDE) for each in inputs.values()) else {}
 
     @cached_property
-    def _noise(self) -> float:
-        """Below this, a result is what floats leave of a 0, as in cos(π/2)."""
-        terms = [*(each.numbers for each in self.step.incoming), *filter(None, [self.before])]
-        largest = max(_largest(each.entries) for each in terms)
-        return 4 * float(np.finfo(self.after.entries.dtype).eps) * largest
+    def _noise(self) -> Array:
+        """How far floats may leave each entry off, as in 0.1 + 0.2 − 0.3 or cos(π/2)."""
+        terms = filter(None, [self.before, *(share.amount for share in self.shares)])
+        sizes = [*(abs(each.entries) for each in terms), *map(self._reliance_on, self.slots)]
+        total = sum(np.nan_to_num(each, nan=0, posinf=0) for each in sizes)
+        return np.asarray(4 * float(np.finfo(self.after.entries.dtype).eps) * total)
+
+    def _reliance_on(self, slot: str) -> Array:
+        """How far the share moves, for each fraction by which the numbers of a slot do."""
+        x = self.slots[slot]
+        # A large whole number is held exactly, but a 1 may be a rounded tanh.
+        size = np.where(x == x.round(), np.minimum(abs(x), 1), abs(x))
+        # Unevenly, so that the moves do not cancel. Twice, so that a jump at a tie does.
+        move = NUDGE * size * np.sqrt(np.linspace(1, 3, x.size)).reshape(x.shape)
+        once, twice = (
+            self._evaluated(self.formulas, self.slots | {slot: x + n * move}) for n in (1, 2)
+        )
+        if once is None or twice is None:
+            return np.asarray(_largest(x) * (slot[0] == "g"))
+        return np.asarray(abs(twice - once) / NUDGE)
 
     def _unknown_rounding(self) -> float:
         """For a rule that cannot be reworked: what the rounding of its numbers may come to."""

@@ -33,7 +33,7 @@ CLOSE = 0.04  # a miss by this fraction may come from rounding too soon
 
 REPLIES = {
     "wrong": "That is not it. Check each part of your working, or take a hint.",
-    "close": "That is close. If you rounded, keep at least three significant digits.",
+    "close": "That is close. If you rounded, keep more digits.",
     "unreadable": "That cannot be read. Type a number such as -2.5, a calculation such as "
     "2*cos(1), or a list such as [1, 2].",
     "nothing": "There is nothing to predict here: no gradient is both small enough to type and "
@@ -194,7 +194,9 @@ def _hints(working: Working, name: str) -> Iterator[Row]:
     if op is None:
         yield (Text("backward() never overwrites .grad. It adds to it."),)
         return
-    yield (Text(f"A node multiplies the incoming gradient by the slope of its op in {name}."),)
+    idea = f"A node multiplies the incoming gradient by the slope of its op in {name}."
+    is_complex = any(each.numbers.is_complex for each in working.step.incoming)
+    yield (Text(idea + " A complex slope is conjugated first." * is_complex),)
     yield (Text(f"{capital(op.sentence)}."),)
     if working.before or len(working.shares) > 1:
         yield (Text(f"Each use of {name} brings a share, and the shares add up."),)

@@ -1,5 +1,6 @@
 """The usual wrong answers for a gradient, each with a reply that does not give the right one."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +11,7 @@ from tutor.explain.numerals import shape_text
 from tutor.kernels.jit import Array
 
 Slip = tuple[Array | None, str]
+CONJUGATED_SLOPE = re.compile(r"conj\((?!\{g\d+\}\))")  # not just the incoming gradient
 
 
 def slips(working: Working, accepted: list[Target]) -> list[tuple[Target, str]]:
@@ -46,8 +48,9 @@ def _name(working: Working, value: int) -> str:
 
 def _copies(working: Working) -> int:
     """How many times the value was repeated to fit the op, or 0 if it was not."""
-    is_repeated = any(share.broadcast for share in working.shares) or bool(
-        working.op and working.op.name in ("expand", "addmm") and working.formulas[0][:4] == "sum("
+    sums_copies = working.op is not None and working.op.name in ("expand", "addmm")
+    is_repeated = any(
+        share.broadcast or (sums_copies and "sum(" in share.formula) for share in working.shares
     )
     return is_repeated * working.step.incoming[0].numbers.size // working.after.size
 
@@ -81,7 +84,7 @@ def _wrong_shares(working: Working, name: str) -> Iterator[Slip]:
     def without(text: str) -> Array | None:
         return working.brought_by([each.replace(text, "") for each in formulas], slots)
 
-    if any("conj(" in each for each in formulas):
+    if any(map(CONJUGATED_SLOPE.search, formulas)):
         yield without("conj"), "That leaves out the conjugate: the op's slope is conjugated."
     if np.iscomplexobj(brought):
         yield brought.conj(), "Check the conjugate: the imaginary part has the wrong sign."

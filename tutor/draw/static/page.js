@@ -18,6 +18,7 @@ const findingList = new Findings(
   (lesson) => ({ href: page.lessons[lesson], target: "_blank" }),
 );
 const stepper = new Stepper(() => {}, { findings: findingList });
+stepper.setPredict(page.predict);
 
 function turnTo(index, finding, step) {
   const playbook = page.playbooks[index];
@@ -32,5 +33,3 @@ function turnTo(index, finding, step) {
 stepper.toolbar.append(passMenu.element);
 document.querySelector("main").append(el("div", { className: "at-root" }, findingList.element, stepper.element));
 turnTo(page.pass_index, page.finding, page.step);
-stepper.setPredict(page.predict);
-stepper.show(page.step);

@@ -5,6 +5,7 @@ import { captionParts } from "./panels.js";
 import { readAnswer } from "./typed.js";
 
 const LONGEST_ANSWER = 400; // characters
+const COMMA_IN_A_NUMBER = /^[^[(]*\d,\d/; // 2,5 or 1,000, which is no list if one number is asked for
 
 // Whether an answer has a target's numbers, within their slack or a fraction of their size.
 function hits(answer, { shape, real, imag, slack }, fraction = 0) {
@@ -31,7 +32,7 @@ function replyTo(answer, question, replies) {
 export class Quiz {
   // `onSettle` hears that a question has been answered or shown, and `onLeave` the Escape key.
   constructor(onSettle, onLeave) {
-    Object.assign(this, { onSettle, isOn: false });
+    Object.assign(this, { onSettle, isOn: false, questions: [] });
     this.field = el("input", { type: "text", spellcheck: false, autocomplete: "off", maxLength: LONGEST_ANSWER });
     this.field.addEventListener("keydown", (event) => {
       const isEnter = event.key === "Enter" && !event.isComposing;
@@ -130,7 +131,8 @@ export class Quiz {
 
   check() {
     const record = this.current;
-    const answer = readAnswer(this.field.value);
+    const isAmbiguous = !record.question.accepted[0].shape.length && COMMA_IN_A_NUMBER.test(this.field.value);
+    const answer = isAmbiguous ? null : readAnswer(this.field.value);
     if (answer) record.tries += 1; // a typing slip is no try
     record.reply = answer ? replyTo(answer, record.question, this.replies) : this.replies.unreadable;
     if (record.reply === null) return this.settle(record.tries === 1 ? "first" : "later");
