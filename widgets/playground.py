@@ -15,6 +15,7 @@ from tutor.errors import InputError
 from tutor.explain import Trace, engines, report
 from tutor.explain.formula import Formula
 from tutor.explain.measure.sections import CodeSections, FormulaSections, Section
+from tutor.explain.snapshot import KEPT_WHOLE
 from tutor.explain.snippet import Snippet
 from widgets.base import STATIC
 from widgets.form import FORMULA, Field, Form
@@ -23,9 +24,17 @@ from widgets.playground_examples import EXAMPLES
 
 NEW_VALUE = "2"  # of a variable that a formula names for the first time
 SIGNS_OF_CODE = re.compile(
-    r"\b(torch|tutor|import|def|class|for|while|with|if|print|backward|requires_grad_?|grad)\b"
+    r"\b(import|def|class|lambda|for|while|with|if|print"
+    r"|torch|tutor|nn|backward|requires_grad_?|grad)\b"
 )
-NO_ENTRY = "There is no real input that requires grad and has a name, so nothing to plot against."
+FAILED_CARET = re.compile(r'"bitwise_xor\w*" not implemented|operand type\(s\) for \^')
+NO_ENTRY = (
+    "A plot needs an op on an input that is real, requires grad, has a name and has at most "
+    f"{KEPT_WHOLE:,} entries."
+)
+INTERRUPTED = "The run was interrupted."
+
+Sections = FormulaSections | CodeSections
 
 
 class Playground(BackwardStepper):
@@ -48,77 +57,75 @@ class Playground(BackwardStepper):
         self._engine = _engine_for(inputs)
         self._against = ""
         self._runs = 0
-        self._sections: FormulaSections | CodeSections
         self._section: Section | None = None
         self._plots: dict[bool, SectionPlot] = {}
         values = EXAMPLES[0].values if text == EXAMPLES[0].text else {}
-        trace = self._attempt(text, {k: x for k, x in values.items() if k not in inputs})
-        if trace is None:
+        sections = self._attempt(text, {k: x for k, x in values.items() if k not in inputs})
+        if sections is None:
             fields = [self._typed, *self._value_fields()]
             raise InputError(next(field.problem for field in fields if field.problem))
-        super().__init__(trace, predict=predict)
-        self._present()
-        if not predict and not trace.findings:
+        super().__init__(sections.trace, predict=predict)
+        self._present(sections)
+        if not predict and not self.trace.findings:
             self.step = self._story.last
         self._report()
         self.observe(self._draw, "_dark")
 
-    def _attempt(self, text: str, values: dict[str, str]) -> Trace | None:
+    def _attempt(self, text: str, values: dict[str, str]) -> Sections | None:
         """Record a text. On a mistake, put that beside its field and return None."""
         self._typed, self._output = Field(FORMULA, text), ""
         self._is_code = _is_code(text)
-        self._remark = f"Taken as Python code, run by {self._engine_name}."
         try:
             return self._run_code(text) if self._is_code else self._run_formula(text, values)
         except (InputError, RecursionError) as error:
             self._typed.blame(error)
             return None
 
-    @property
-    def _engine_name(self) -> str:
-        return "PyTorch" if self._engine == "torch" else "tutor"
-
-    def _run_formula(self, text: str, values: dict[str, str]) -> Trace | None:
+    def _run_formula(self, text: str, values: dict[str, str]) -> FormulaSections | None:
         self._remark, form = "Taken as a formula.", self._formula_form
         new = {name: NEW_VALUE for name in Formula(text).variables if not form.has(name)}
         trace = form.edit({**new, **values, FORMULA: text})
         self._typed = form.fields[0]
-        if trace:
-            Story(trace)  # which refuses a graph that is too large
-            self._sections = FormulaSections(text, form.inputs, trace)
-        return trace
+        if trace is None:
+            return None
+        Story(trace)  # which refuses a graph that is too large
+        return FormulaSections(text, form.inputs, trace)
 
-    def _run_code(self, text: str) -> Trace:
-        snippet = Snippet(textwrap.dedent(text), self._engine, dict(self._formula_form.inputs))
-        trace = snippet.record()
-        self._output = snippet.output
-        # An error that a finding explains is what the learner came to see.
-        if trace.error and not any(each.severity == "error" for each in trace.findings):
-            raise InputError(report.summary(trace))
-        if not trace.values:
-            raise InputError(report.EMPTY)
+    def _run_code(self, text: str) -> CodeSections:
+        engine = "PyTorch" if self._engine == "torch" else "tutor"
+        self._remark = f"Taken as Python code, run by {engine}."
+        snippet = Snippet(textwrap.dedent(text), self._engine, self._formula_form.inputs)
+        try:
+            trace = snippet.record()
+        finally:
+            self._output = snippet.output
+        _check_run(trace)
         Story(trace)
         if snippet.borrowed:
             self._remark += f" It uses {', '.join(snippet.borrowed)} as last given."
         if snippet.added_backward:
             self._remark += " backward() was called for you, on the last scalar result."
         elif not trace.passes and not trace.error:
-            self._remark += " It has no scalar result with a history, so there is no backward pass."
-        self._sections = CodeSections(snippet, trace)
-        return trace
+            self._remark += " It leaves no scalar with a history, so there is no backward pass."
+        return CodeSections(snippet, trace)
 
     def _value_fields(self) -> list[Field]:
         return [] if self._is_code else self._formula_form.fields[1:]
 
     def _run(self, text: str, values: dict[str, str]) -> None:
         with self.hold_sync():
-            if trace := self._attempt(text, values):
-                self.finding, self.pass_index = None, 0
-                self._show(Story(trace))
-                self._present()
-            self._report()
+            try:
+                if sections := self._attempt(text, values):
+                    self.finding, self.pass_index = None, 0
+                    self._show(Story(sections.trace))
+                    self._present(sections)
+            except KeyboardInterrupt:
+                self._typed.problem = INTERRUPTED
+            finally:
+                self._report()  # until then, the browser says that it is running
 
-    def _present(self) -> None:
+    def _present(self, sections: Sections) -> None:
+        self._sections = sections
         if self.trace.findings and not self.predict:
             self.finding = 0
         self._plot_against(self._against)
@@ -139,6 +146,8 @@ class Playground(BackwardStepper):
             self._section = self._sections.along(entry)
         except InputError as error:
             self._caption = f"No plot. {error}"
+        except KeyboardInterrupt:
+            self._caption = f"No plot. {INTERRUPTED}"
         else:
             which = " This is the result of the first backward pass." * (len(self.trace.passes) > 1)
             self._caption = section_caption(self._section) + which
@@ -192,6 +201,19 @@ def _is_code(text: str) -> bool:
     except InputError:
         return SIGNS_OF_CODE.search(text) is not None
     return False
+
+
+def _check_run(trace: Trace) -> None:
+    # An error that a finding explains is what the learner came to see.
+    if trace.error and not any(each.severity == "error" for each in trace.findings):
+        if trace.error.line and FAILED_CARET.search(trace.error.message):
+            raise InputError(
+                f"In Python code, ^ is not a power, as it is in a formula. On line "
+                f"{trace.error.line}, write ** for a power."
+            )
+        raise InputError(report.summary(trace))
+    if not trace.values:
+        raise InputError("\n".join(trace.caveats) or report.EMPTY)
 
 
 def _engine_for(inputs: dict[str, Any]) -> engines.Engine:

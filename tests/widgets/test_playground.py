@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from driving import assert_no_text_overflows, retype
+from driving import assert_no_text_overflows, menu, retype
 from playwright.sync_api import expect
 
 import tutor
@@ -72,6 +72,10 @@ def test_code_can_use_the_inputs():
         ("", "formula", "empty"),
         (X + "y = (", "code", "line 2 is not valid Python"),
         (X + "y = z", "code", "NameError on line 2"),
+        (X + "y = x^2", "code", "line 2, write **"),
+        (X + "y = 2.5^2 * x", "code", "line 2, write **"),
+        (X + "y = x * float(input())", "code", "Write the value into the code"),
+        ("nn.Linear(2, 1)", "code", "'nn' is not defined"),
         (X + "while True: pass", "code", "never end"),
         (X + "for _ in range(401): x = x.sin()", "code", "401 ops"),
     ],
@@ -83,6 +87,43 @@ def test_a_mistake_keeps_the_last_good_picture(text, taken_as, phrase, monkeypat
     assert phrase in send(playground, "run", text=text)
     assert taken_as in playground._editor["remark"]
     assert playground.trace is trace and playground._frame is frame
+
+
+@pytest.mark.parametrize(
+    ("text", "is_borrowed"),
+    [
+        ("from torch import sin as w\ny = w(x)", False),
+        ("def w(v): return v * v\ny = w(x)", False),
+        ("y = sum([w * x for w in (1, 2)])", False),
+        ("w = 3; y = w * x", False),
+        ("def f(w): return w * x\ny = f(w)", True),
+        ("w = w * x", True),
+    ],
+)
+def test_it_says_that_code_uses_an_input_only_if_it_does(text, is_borrowed):
+    playground = Playground(X + text, w=5)
+    assert ("uses w" in playground._editor["remark"]) == is_borrowed
+    assert playground._section is not None
+
+
+def test_the_last_line_is_shown_as_in_a_notebook():
+    playground = Playground(X + "print('a')\n(x**3).backward()\nx.grad")
+    assert playground._editor["output"] == "a\ntensor(12.)"
+
+
+@pytest.mark.parametrize("engine", ["tutor", "torch"])
+def test_an_interrupt_keeps_the_picture_the_output_and_the_settings(engine, torch):
+    module = {"tutor": tutor, "torch": torch}[engine]
+    playground = Playground("x * 3", x=module.tensor(1.0, requires_grad=True))
+    trace, frame = playground.trace, playground._frame
+    text = X + "print('ran')\ntorch.set_grad_enabled(False)\nraise KeyboardInterrupt"
+    assert "interrupted" in send(playground, "run", text=text)
+    assert playground.trace is trace and playground._frame is frame
+    assert playground._editor["output"] == "ran" and module.is_grad_enabled()
+
+    assert send(playground, "run", text=X + "if x < 0: raise KeyboardInterrupt\ny = x * x") == ""
+    assert playground.trace.grads == {"x": 4}
+    assert playground._frame["png"] is None and "interrupted" in playground._frame["caption"]
 
 
 def test_a_mistake_in_the_first_text_is_raised():
@@ -162,3 +203,21 @@ def test_the_playground_notebook_in_jupyterlab(run_lesson):
     playground.get_by_label("Examples").select_option("A matrix")
     expect(playground.get_by_label("Value of W")).to_have_value("[[1, 2], [0, -1]]")
     expect(playground.locator(".at-position")).to_have_text("Backward, start")
+
+
+def test_running_code_says_how_to_stop_it_and_can_be_stopped(run_cells, tmp_path):
+    page, playground = run_cells(["from widgets import Playground\nPlayground()"], 1)
+    editor, started = playground.get_by_label("Formula or code"), tmp_path / "started"
+    editor.fill(f"import time\nopen({str(started)!r}, 'w').close()\ntime.sleep(600)")
+    for _ in range(2):
+        editor.press("Shift+Enter")
+    expect(playground.locator(".at-remark")).to_contain_text("interrupt the kernel")
+    for _ in range(1200):
+        if started.exists():
+            break
+        page.wait_for_timeout(50)
+    menu(page, "Kernel", "Interrupt Kernel")
+    expect(playground.get_by_role("alert")).to_contain_text("interrupted")
+    retype(editor, "x*7")
+    editor.press("Shift+Enter")
+    expect(playground.locator(".at-leaf")).to_contain_text([".grad = 7"])

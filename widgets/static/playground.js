@@ -5,6 +5,11 @@ import { graphParts } from "./graph_parts.js";
 import { Listeners, form, tell } from "./shell.js";
 
 const MOST_ROWS = 16;
+const RUNNING = "Running… To stop it, interrupt the kernel: press ■ in the notebook's toolbar.";
+
+function progress() {
+  return [el("progress", { ariaHidden: "true" }), RUNNING];
+}
 
 function editor(model, listeners) {
   const area = el("textarea", { value: model.get("_editor").text, spellcheck: false, wrap: "off", ariaLabel: "Formula or code" });
@@ -12,14 +17,18 @@ function editor(model, listeners) {
   const remark = el("p", { className: "at-fact at-remark", role: "status" });
   const output = el("pre", { className: "at-output at-spoiler", tabIndex: 0, role: "group", "aria-label": "What the code printed" });
   const resize = () => (area.rows = Math.min(MOST_ROWS, Math.max(2, area.value.split("\n").length)));
+  let running = null; // the text that the kernel is busy with
   const showRemark = () => {
     const told = model.get("_editor");
-    remark.textContent = area.value === told.text ? told.remark : "Edited. Press Run, or Shift+Enter, to see it.";
+    if (running !== null) remark.replaceChildren(...progress());
+    else remark.textContent = area.value === told.text ? told.remark : "Edited. Press Run, or Shift+Enter, to see it.";
     resize();
   };
   const run = (values = {}) => {
-    resize();
-    remark.textContent = "Running…";
+    if (running === area.value) return; // or each impatient press would have to be stopped too
+    running = area.value;
+    problem.hidden = output.hidden = true;
+    showRemark();
     model.send({ kind: "run", text: area.value, values });
   };
   area.oninput = showRemark;
@@ -46,6 +55,7 @@ function editor(model, listeners) {
   area.addEventListener("input", () => (menu.selectedIndex = 0));
   listeners.watch("_editor", () => {
     const told = model.get("_editor");
+    running = null;
     showRemark();
     area.ariaInvalid = String(Boolean(told.problem));
     problem.hidden = !told.problem;
@@ -66,7 +76,10 @@ function culprit({ text, mark }) {
 
 function plotPanel(model, listeners) {
   const chooser = el("select", { className: "at-button" });
-  chooser.onchange = () => model.send({ kind: "plot", against: chooser.value });
+  chooser.onchange = () => {
+    caption.replaceChildren(...progress());
+    model.send({ kind: "plot", against: chooser.value });
+  };
   const label = el("label", {}, "Plot against ", chooser);
   const caption = el("p", { "aria-live": "polite" });
   const image = el("img", { alt: "The result with its tangent, and autograd's slope. The text above describes them." });

@@ -84,9 +84,7 @@ def section_caption(section: Section) -> str:
         ending = f"{at} and {value}. No gradient reaches {label}."
     else:
         ending = f"{at}, {value} and {_derivative(section)} = {_numeral(section.slope)}."
-    gaps = " A gap is where the result is undefined, or overflows." * (
-        not np.isfinite(section.values).all()
-    )
+    gaps = " A gap is where there is no finite result." * (not np.isfinite(section.values).all())
     return f"{span}, and any other input is held. {ending}{gaps}"
 
 

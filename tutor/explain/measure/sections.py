@@ -17,6 +17,7 @@ from tutor.explain.formula import Formula
 from tutor.explain.inputs import as_leaf, float_dtype, in_tutor
 from tutor.explain.measure.slopes import Curve
 from tutor.explain.snippet import MOST_SECONDS, Snippet
+from tutor.explain.snippet_syntax import outward_act
 from tutor.explain.trace import Pass, Trace
 from tutor.kernels.jit import Array
 
@@ -53,7 +54,7 @@ class Section:
 
 class FormulaSections:
     def __init__(self, text: str, inputs: Mapping[str, Any], trace: Trace) -> None:
-        self._formula, self._trace = Formula(text), trace
+        self._formula, self.trace = Formula(text), trace
         given = {name: in_tutor(inputs[name]) for name in self._formula.names if name in inputs}
         dtype = float_dtype(given, tutor.float64)
         with switched(observer=None):
@@ -62,7 +63,7 @@ class FormulaSections:
         self.entries = _entries((name, x._array) for name, x in leaves.items() if x.requires_grad)
 
     def along(self, entry: Entry) -> Section:
-        result = self._trace.values[_first_pass(self._trace).outputs[0]].name
+        result = self.trace.values[_first_pass(self.trace).outputs[0]].name
         held = self._held[entry.name]
         mask = np.zeros(held.shape, bool)
         mask[entry.position] = True
@@ -79,7 +80,7 @@ class FormulaSections:
 
 class CodeSections:
     def __init__(self, snippet: Snippet, trace: Trace) -> None:
-        self._snippet, self._trace = snippet, trace
+        self._snippet, self.trace = snippet, trace
         made = {value for op in trace.ops for value in op.outputs if not op.internal}
         early = trace.ops[: trace.passes[0].ops_before] if trace.passes else trace.ops
         used = {value for op in early for value in op.inputs}
@@ -94,8 +95,8 @@ class CodeSections:
         )
 
     def along(self, entry: Entry) -> Section:
-        first = _first_pass(self._trace)
-        if act := self._snippet.outward_act():
+        first = _first_pass(self.trace)
+        if act := outward_act(self._snippet.text):
             raise InputError(
                 f"The plot runs the code many times. This code {act}, which may do more than "
                 "compute, so it was run only once."
@@ -110,7 +111,7 @@ class CodeSections:
                 raise InputError("The plot runs the code many times, and this code is too slow.")
             readings.append(self._reading(entry, x))
         values, slopes = np.array(readings, float).T
-        result = self._trace.values[first.outputs[0]].name
+        result = self.trace.values[first.outputs[0]].name
         slopes = np.where(np.isfinite(values), slopes, np.nan)
         return Section(entry, result, value, slope, xs, values, slopes)
 
@@ -127,7 +128,7 @@ class CodeSections:
         value, slope = self._reading(entry, entry.x)
         leaf = self._leaves[entry.name]
         arrived = (*first.returned, *(each for step in first.steps for each in step.incoming))
-        recorded = self._trace.values[first.outputs[0]].numbers.entries.item()
+        recorded = self.trace.values[first.outputs[0]].numbers.entries.item()
         slopes = [each.numbers.entries[entry.position] for each in arrived if each.value == leaf]
         pairs = [(value, recorded), *((slope, each) for each in slopes)]
         if any(a is None or not np.isclose(a, b, AGREEMENT, 1e-9, True) for a, b in pairs):
