@@ -145,6 +145,20 @@ def test_a_gradient_that_was_stored(engine):
     assert "AccumulateGrad ran it to store x.grad" in told(trace, 1)
 
 
+@pytest.mark.filterwarnings("ignore:Using backward")
+def test_the_constants_that_go_into_a_stored_grad_are_not_put_down_to_a_rule(engine):
+    x = engine.tensor(2.0, requires_grad=True)
+    with recording() as trace:
+        (x**3).backward(create_graph=True)
+        engine.autograd.grad(x.grad, x)
+        x.grad = None
+        (x * 5).backward()
+        (x**3).backward(create_graph=True)
+        engine.autograd.grad(x.grad, x)
+    assert "A rule used" not in told(trace, 1) + told(trace, 4)
+    assert "is what x.grad held before pass 4" in told(trace, 4)
+
+
 def test_a_long_loop_keeps_its_labels_and_goes_through_json(engine, tmp_path):
     x = engine.tensor(2.0, requires_grad=True)
     with recording() as trace:

@@ -11,12 +11,14 @@ from tutor.draw.comparison import Comparison
 from tutor.draw.equations import derivative
 from tutor.draw.inspector import details
 from tutor.draw.narration import caption
+from tutor.draw.phrases import FORWARD_CONVENTIONS
 from tutor.draw.playbook import stepper_playbook
 from tutor.draw.richtext import plain
 from tutor.draw.story import Story
 from tutor.draw.value_scene import stepped_scene
 from tutor.explain import InputError, Trace, record, report, why
 from tutor.explain.sweep import record_sweep
+from tutor.ops import TABLE
 
 BAYDIN = "a = ln(x1); b = x1*x2; c = sin(x2); y = a + b - c"
 
@@ -344,3 +346,9 @@ def test_nothing_takes_its_tangents_for_gradients():
         why(trace, "x")
     with pytest.raises(InputError, match="ForwardStepper"):
         Comparison(Story(record("x", x=1)), Story(trace), ("A", "B"))
+
+
+def test_a_corner_is_told_in_terms_of_tangents():
+    assert "takes half of each side's tangent" in told(sweep("max(x, w)", x=1, w=1), 1)
+    conventions = {op.corner.convention for op in TABLE.values() if op.corner}
+    assert {each for each in conventions if "gradient" in each} == set(FORWARD_CONVENTIONS)

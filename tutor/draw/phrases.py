@@ -74,6 +74,17 @@ FORWARD_RULES = {
     "jacobian": "each incoming tangent is multiplied by the op's matrix of slopes",
     "custom": "this is a custom Function, and the tangent is whatever its jvp returns",
 }
+# What an op does at a corner, for those that say it in terms of gradients.
+FORWARD_CONVENTIONS = {
+    "gives each side half of the gradient": "takes half of each side's tangent",
+    "splits the gradient evenly among the tied entries": "averages over the tied entries",
+    "gives the whole gradient to the first of the tied entries": "follows the first tied entry",
+    "gives the whole gradient to the input, and none to the limit": "follows the input, and not "
+    "the limit",
+    "sends each gradient back to the entry that took that place": "lets each tangent go where its "
+    "entry goes",
+    "still gives each of them that entry's gradient": "writes the tangents in the same way",
+}
 NO_TANGENT = {
     "integer": "{out} is {dtype}. Whole numbers cannot change by a small amount, so the tangent "
     "stops here, and {out} counts as a constant from now on.",

@@ -98,20 +98,36 @@ def opening_notes(story: Story) -> list[str]:
                 f"{story.tops[each.number]} is what pass {each.number + 1:,} differentiated: the "
                 f"sum of the entries of {results}, weighted by its seed."
             )
-    if constants := [story.name(value) for value in inputs if _is_bare_constant(story, value)]:
+    constants = [value for value in inputs if _is_bare_constant(story, value)]
+    stored = {value: note for value in constants if (note := _storage_note(story, value))}
+    if others := [story.name(value) for value in constants if value not in stored]:
         notes.append(
-            f"A rule used {listed(constants)} as a constant. What it computes from constants "
+            f"A rule used {listed(others)} as a constant. What it computes from constants "
             "alone, such as the seed, leaves no node and so no box."
         )
-    return notes
+    return notes + list(stored.values())[:MOST_EXPLAINED]
+
+
+def _users(story: Story, index: int) -> list[Operation]:
+    return [op for op in map(story.trace.ops.__getitem__, story.ops) if index in op.inputs]
 
 
 def _is_bare_constant(story: Story, index: int) -> bool:
     value = story.trace.values[index]
-    users = (op for op in map(story.trace.ops.__getitem__, story.ops) if index in op.inputs)
     return not (value.requires_grad or value.variable or value.meaning) and all(
-        op.maker for op in users
+        op.maker for op in _users(story, index)
     )
+
+
+def _storage_note(story: Story, index: int) -> str:
+    """For a constant that no rule used, but the storing of a .grad."""
+    for op in _users(story, index):
+        if op.maker and op.maker.node == "AccumulateGrad":
+            name, grad = story.name(index), f"{story.name(op.maker.value)}.grad"
+            if op.name == "add":
+                return f"{name} is what {grad} held before {_pass(op.maker)}."
+            return f"{name} is the new tensor that the gradient was copied into, to make {grad}."
+    return ""
 
 
 def _used_later(story: Story) -> tuple[str, list[Operation]]:

@@ -1,5 +1,7 @@
 """The captions of forward mode: the direction, each op's value and tangent, and what that gave."""
 
+from dataclasses import replace
+
 from tutor.draw.equations import (
     MOST_EQUATIONS,
     SIDE,
@@ -13,7 +15,7 @@ from tutor.draw.equations import (
     spare_name,
     worked_out,
 )
-from tutor.draw.phrases import FORWARD_RULES, GLOSSARY, NO_TANGENT
+from tutor.draw.phrases import FORWARD_CONVENTIONS, FORWARD_RULES, GLOSSARY, NO_TANGENT
 from tutor.draw.remarks import MOST_ERROR_LINES
 from tutor.draw.richtext import Text, fits, numbers, plain, short
 from tutor.draw.story import Story
@@ -132,8 +134,9 @@ def _notes(story: Story, op: Operation, push: Push) -> list[str]:
         notes.append(
             f"Nothing comes from {listed(still, ' or ')}: without a tangent, a value is a constant."
         )
-    if push.corner:
-        notes.append(corner_sentence(push.corner, names, op.elementwise))
+    if corner := push.corner:
+        convention = FORWARD_CONVENTIONS.get(corner.convention, corner.convention)
+        notes.append(corner_sentence(replace(corner, convention=convention), names, op.elementwise))
     if story.trace.values[result.value].numbers.not_finite:
         notes.append(
             f"{story.name(result.value)} is not finite, so its tangent is not a true slope."
@@ -190,17 +193,16 @@ def _outcome(story: Story, sweep: Pass) -> Caption:
         notes.append("Where a result or its tangent is NaN or ∞, this is not a true slope.")
     if cuts := _cuts_before(story, sweep):
         notes.append(
-            f"The tangent was cut at {listed(cuts)}. Whatever the inputs change by that way is "
-            "not counted."
+            f"The tangent was cut at {listed(cuts)}. Whatever the inputs change that way is not "
+            "counted."
         )
     moved = [value for value in outputs if value in story.tangents]
     return Caption("Sweep, end", title, _stated(story, moved), tuple(notes))
 
 
 def _column(story: Story, sweep: Pass, rows: int) -> str:
-    slopes = (
-        "the slope of the result" if rows == 1 else f"the slopes of all {rows:,} output numbers"
-    )
+    every = "both" if rows == 2 else f"all {rows:,}"
+    slopes = "the slope of the result" if rows == 1 else f"the slopes of {every} output numbers"
     others = []
     for seed in sweep.seeds:
         name, is_mover = story.name(seed.value), not seed.numbers.is_zero
