@@ -37,18 +37,20 @@ class Form:
 
     def __init__(self, source: Recordable, args: tuple[Any, ...], inputs: dict[str, Any]) -> None:
         self._source, self._positional = source, len(args)
-        given = bind(source, args, inputs) if callable(source) else inputs
-        # Copies, so that a field still tells the truth after the user's tensor has been updated.
-        self._given = {
-            name: private_copy(value) if engines.is_tensor(value) else value
-            for name, value in given.items()
-        }
+        self._given: dict[str, Any] = {}
+        self._original: dict[str, str] = {}  # the text of each that has a field
+        self._texts = {FORMULA: source} if isinstance(source, str) else {}
+        self.fields = [self._field(name) for name in self._texts]
+        for name, value in (bind(source, args, inputs) if callable(source) else inputs).items():
+            self._add(name, value)
         self.inputs = dict(self._given)  # as they were last typed without a mistake
-        self._original = {name: _typed(v) for name, v in given.items() if _is_editable(v)}
-        self._texts = dict(self._original)
-        if isinstance(source, str):
-            self._texts = {FORMULA: source, **self._texts}
-        self.fields = [Field(name, text) for name, text in self._texts.items()]
+
+    def _add(self, name: str, value: Any) -> None:
+        # A copy, so that a field still tells the truth after the user's tensor has been updated.
+        self._given[name] = private_copy(value) if engines.is_tensor(value) else value
+        if _is_editable(value):
+            self._original[name] = self._texts[name] = _typed(value)
+            self.fields.append(self._field(name))
 
     def edit(self, texts: dict[str, str]) -> Trace | None:
         """Record again. On a mistake, put it beside its field and return None."""
@@ -59,12 +61,11 @@ class Form:
             source = self._texts[FORMULA]
             formula_field = [Field(FORMULA, source)]
             try:
-                formula = Formula(source)
+                names = self._needed_by(Formula(source))
             except InputError as error:
                 formula_field[0].blame(error)
                 self.fields = formula_field + [self._field(f.name) for f in self.fields[1:]]
                 return None
-            names = [n for n in formula.names if n in self._given or n in formula.variables]
 
         fields = [self._field(n) for n in names if n in self._original or n not in self._given]
         self.fields = formula_field + fields
@@ -77,12 +78,18 @@ class Form:
         if any(field.problem for field in fields):
             return None
         self.inputs.update(inputs)
-        args = [inputs.pop(name) for name in names[: self._positional]]
+        args = tuple(inputs.pop(name) for name in names[: self._positional])
         try:
-            return record(source, *args, **inputs)
+            return self._record(source, args, inputs)
         except Exception as error:  # the user's function may raise anything
             self.blame(error)
             return None
+
+    def _needed_by(self, formula: Formula) -> list[str]:
+        return [name for name in formula.names if name in self._given or name in formula.variables]
+
+    def _record(self, source: Recordable, args: tuple[Any, ...], inputs: dict[str, Any]) -> Trace:
+        return record(source, *args, **inputs)
 
     def has(self, name: str) -> bool:
         """Whether an input has been given, or typed."""

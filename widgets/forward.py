@@ -5,9 +5,9 @@ from typing import Any
 from tutor.errors import InputError
 from tutor.explain import Trace
 from tutor.explain.capture import Recordable
-from tutor.explain.formula import Formula, parse_numbers
+from tutor.explain.formula import Formula
 from tutor.explain.sweep import Along, TangentError, record_sweep
-from widgets.form import FORMULA, MOST_EDITABLE, Form, _typed
+from widgets.form import Form
 from widgets.graph import BackwardStepper
 
 TANGENT = "tangent of "  # how the name of a tangent's field begins
@@ -20,51 +20,27 @@ class _SweepForm(Form):
         self, source: Recordable, args: tuple[Any, ...], inputs: dict[str, Any], trace: Trace
     ) -> None:
         super().__init__(source, args, inputs)
-        self._tangents = {
-            trace.values[seed.value].name: seed.numbers.entries for seed in trace.passes[0].seeds
-        }
-        for name, tangent in self._tangents.items():
-            if tangent.size <= MOST_EDITABLE:
-                self._original[TANGENT + name] = self._texts[TANGENT + name] = _typed(tangent)
-                self.fields.append(self._field(TANGENT + name))
+        for seed in trace.passes[0].seeds:
+            self._add(TANGENT + trace.values[seed.value].name, seed.numbers.entries)
 
-    def edit(self, texts: dict[str, str]) -> Trace | None:
-        self._texts.update(texts)
-        source, names = self._source, list(self._given)
-        self.fields = [self._field(field.name) for field in self.fields]
-        try:
-            if isinstance(source, str):
-                formula = Formula(source := self._texts[FORMULA])
-                names = [n for n in formula.names if n in self._given or n in formula.variables]
-        except InputError as error:
-            self.fields[0].blame(error)
-            return None
-        new = [name for name in names if name not in self._given]
-        for name in new:
-            self._texts.setdefault(TANGENT + name, "0")
-        keys = (FORMULA, *names, *(TANGENT + name for name in names))
-        fields = {key: self._field(key) for key in keys if key in self._texts or key in new}
-        self.fields = list(fields.values())
+    def _needed_by(self, formula: Formula) -> list[str]:
+        names = super()._needed_by(formula)
+        for name in names:
+            if name not in self._given:  # a new variable holds still
+                self._texts.setdefault(TANGENT + name, "0")
+        return names + [TANGENT + name for name in names if self.has(TANGENT + name)]
 
-        inputs = {name: self._given.get(name) for name in names}
-        along = {name: tangent for name, tangent in self._tangents.items() if name in names}
-        for key, field in fields.items():
-            try:
-                if key in inputs:
-                    inputs[key] = self._parsed(field)
-                elif key != FORMULA and field.text != self._original.get(key):
-                    along[key.removeprefix(TANGENT)] = parse_numbers(field.text)
-            except (InputError, RuntimeError) as error:
-                field.blame(error)
-        if any(field.problem for field in self.fields):
-            return None
-        args = tuple(inputs.pop(name) for name in names[: self._positional])
-        try:
-            return record_sweep(source, args, inputs, along)
-        except Exception as error:  # the user's function may raise anything
-            at_fault = isinstance(error, TangentError) and fields.get(TANGENT + error.name)
-            (at_fault or self).blame(error)
-            return None
+    def _record(self, source: Recordable, args: tuple[Any, ...], inputs: dict[str, Any]) -> Trace:
+        tangents = [key for key in inputs if key.startswith(TANGENT)]
+        along = {key.removeprefix(TANGENT): inputs.pop(key) for key in tangents}
+        return record_sweep(source, args, inputs, along)
+
+    def blame(self, error: Exception) -> None:
+        name = TANGENT + error.name if isinstance(error, TangentError) else None
+        if field := next((each for each in self.fields if each.name == name), None):
+            field.blame(error)
+        else:
+            super().blame(error)
 
 
 class ForwardStepper(BackwardStepper):
@@ -87,8 +63,7 @@ class ForwardStepper(BackwardStepper):
         if not isinstance(source, Trace):
             trace = record_sweep(source, args, inputs, along)
             super().__init__(trace, step=step)
-            self._form = _SweepForm(source, args, inputs, trace)
-            self._fields = [field.plain() for field in self._form.fields]
+            self._offer(_SweepForm(source, args, inputs, trace))
         elif not source.is_forward_mode:
             raise InputError(
                 "This trace has no tangents. Give ForwardStepper the formula or the function, or "

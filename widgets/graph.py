@@ -40,14 +40,18 @@ class _GraphWidget(TutorWidget):
             trace, form = record(source, *args, **inputs), Form(source, args, inputs)
         story = Story(trace)
         super().__init__(diagrams.FORMATS)
-        self._form, self._lessons = form, lessons.nearby()
-        self._fields = [field.plain() for field in form.fields] if form else []
+        self._lessons = lessons.nearby()
+        self._offer(form)
         self._show(story)
 
     @property
     def trace(self) -> Trace:
         """What is on screen, which follows the edits made in the fields."""
         return self._story.recorded
+
+    def _offer(self, form: Form | None) -> None:
+        self._form = form
+        self._fields = [field.plain() for field in form.fields] if form else []
 
     def _write_playbook(self, story: Story) -> Json:
         raise NotImplementedError
@@ -89,7 +93,7 @@ class _GraphWidget(TutorWidget):
                     self._show(Story(trace, self.pass_index))
                 except InputError as error:
                     self._form.blame(error)
-            self._fields = [field.plain() for field in self._form.fields]
+            self._offer(self._form)
 
 
 class GraphView(_GraphWidget):

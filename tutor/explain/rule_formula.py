@@ -38,8 +38,13 @@ class RulePrinter(Observer):
         terms = [self.terms[arg] if isinstance(arg, Tensor) else literal(arg) for arg in args]
         if op is complexes.VIEW_AS_REAL:
             self._pairs[result] = terms[0]
-        term = self._simpler(op, args, terms, params, result)
+        term = self._tidied(op, terms) or self._simpler(op, args, terms, params, result)
         self.terms[result] = term or Use.of(op, args, terms, params, result).expression()
+
+    def _tidied(self, op: Op, terms: list[Term]) -> Term | None:
+        """A shorter way to write an op, going by its terms alone."""
+        is_of_zero = Kind.LINEAR in op.kind and [term.text for term in terms] == ["0"]
+        return terms[0] if is_of_zero else None
 
     def _simpler(
         self,
@@ -54,8 +59,6 @@ class RulePrinter(Observer):
         if op is copies.CAST and args[0].is_complex() and not result.is_complex():
             return Term(f"real({terms[0].text})")
         if op in (copies.CAST, copies.CONTIGUOUS) or (op is powers.POW_NUMBER and args[1] == 1):
-            return terms[0]
-        if Kind.LINEAR in op.kind and [term.text for term in terms] == ["0"]:
             return terms[0]
         if op in (shapes.SQUEEZE, shapes.VIEW) and result.shape == args[0].shape:
             return terms[0]

@@ -44,14 +44,7 @@ class _Terms(dict[Tensor, Term]):
 class _TangentPrinter(RulePrinter):
     hears_rules = True  # some forward rules are a reverse rule run backward
 
-    def _simpler(
-        self,
-        op: Op,
-        args: tuple[Any, ...],
-        terms: list[Term],
-        params: dict[str, Any],
-        result: Tensor,
-    ) -> Term | None:
+    def _tidied(self, op: Op, terms: list[Term]) -> Term | None:
         if op is arithmetic.ADD and terms[0].text == terms[1].text == "0":
             return terms[0]
         if op is arithmetic.ADD and terms[1].text[0] == "−" and terms[1].binds > Binds.SUM:
@@ -59,7 +52,7 @@ class _TangentPrinter(RulePrinter):
         is_transpose = op.name == shapes.MATRIX_TRANSPOSE.name
         if is_transpose and terms[0].binds is Binds.ATOM and terms[0].text.endswith("ᵀ"):
             return Term(terms[0].text[:-1])
-        return super()._simpler(op, args, terms, params, result)
+        return super()._tidied(op, terms)
 
 
 def has_forward_rule(op: Op) -> bool:
