@@ -97,6 +97,9 @@ def test_a_mistake_keeps_the_last_good_picture(text, taken_as, phrase, monkeypat
         ("y = sum([w * x for w in (1, 2)])", False),
         ("w = 3; y = w * x", False),
         ("def f(w): return w * x\ny = f(w)", True),
+        ("def f(): return w * x\nw = 3\ny = f()", False),
+        ("def f(): return w * x\ny = f()", True),
+        ("w = sum(w * x for _ in (1, 2))", True),
         ("w = w * x", True),
     ],
 )

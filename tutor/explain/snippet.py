@@ -1,7 +1,6 @@
 """A few typed lines of Python: run once under a recording, and again with one input changed."""
 
 import ast
-import builtins
 import importlib
 import io
 import linecache
@@ -17,7 +16,7 @@ from tutor.explain import engines, script
 from tutor.explain.engines import Engine
 from tutor.explain.inputs import as_leaf
 from tutor.explain.recorder import Recorder
-from tutor.explain.snippet_syntax import HELPER, stopped_at_backward, watched
+from tutor.explain.snippet_syntax import HELPER, stopped_at_backward, undefined_names, watched
 from tutor.explain.trace import Trace
 
 MOST_SECONDS = 10  # after which a loop is taken to be endless
@@ -41,7 +40,7 @@ class Snippet:
         names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
         names.sort(key=lambda node: (node.lineno, node.col_offset))
         self._assigned = [node.id for node in names if isinstance(node.ctx, ast.Store)]
-        self._inputs = {node.id: inputs[node.id] for node in names if node.id in inputs}
+        self.borrowed = {name: inputs[name] for name in undefined_names(text) if name in inputs}
         # Every run draws the same random numbers.
         self._seed = int(self._torch.randint(2**31 - 1, ()))
         self.output = ""
@@ -63,13 +62,7 @@ class Snippet:
             output = printed.getvalue()
             self.output = output[:MOST_OUTPUT].rstrip() + "\n…" * (len(output) > MOST_OUTPUT)
         self.added_backward = namespace[HELPER].added_backward
-        self._inputs = {name: self._inputs[name] for name in namespace["__builtins__"].lent}
         return trace
-
-    @property
-    def borrowed(self) -> list[str]:
-        """After `record`, the inputs that the code read for want of its own."""
-        return list(self._inputs)
 
     def read(self, name: str, index: tuple[int, ...], x: float) -> tuple[float, float | None]:
         """The first pass's result and autograd's slope, had that entry of a leaf been x."""
@@ -119,13 +112,10 @@ class Snippet:
     @contextmanager
     def _running(self, printed: io.StringIO) -> Iterator[dict[str, Any]]:
         torch = self._torch
+        namespace: dict[str, Any] = {"__name__": "__main__", "torch": torch, "input": _no_input}
         with switched(observer=None):
-            leaves = {
-                name: as_leaf(torch, name, value, torch.float32, torch.float32)
-                for name, value in self._inputs.items()
-            }
-        namespace: dict[str, Any] = {"__name__": "__main__", "torch": torch}
-        namespace["__builtins__"] = _Builtins(namespace, leaves)
+            for name, value in self.borrowed.items():
+                namespace[name] = as_leaf(torch, name, value, torch.float32, torch.float32)
         namespace[HELPER] = _Helper(namespace, self._assigned)
         torch.manual_seed(self._seed)
         linecache.cache[self._file] = len(self.text), None, self.text.splitlines(True), self._file
@@ -141,21 +131,6 @@ class Snippet:
             printed.writelines(f"{each.category.__name__}: {each.message}\n" for each in caught)
         finally:
             linecache.cache.pop(self._file, None)
-
-
-class _Builtins(dict[str, Any]):
-    """Python looks here for a name that the code has not defined, and so finds the inputs."""
-
-    def __init__(self, namespace: dict[str, Any], inputs: dict[str, Any]) -> None:
-        usual = vars(builtins) | {"input": _no_input}
-        super().__init__({name: each for name, each in usual.items() if name not in inputs})
-        self._namespace, self._inputs = namespace, inputs
-        self.lent: list[str] = []
-
-    def __missing__(self, name: str) -> Any:
-        self._namespace[name] = self._inputs.pop(name)
-        self.lent.append(name)
-        return self._namespace[name]
 
 
 def _no_input(_prompt: object = "") -> NoReturn:

@@ -1,6 +1,9 @@
 """Reading and rewriting the syntax tree of a snippet. Nothing here runs it."""
 
 import ast
+import dis
+from collections.abc import Iterator
+from types import CodeType
 
 HELPER = "__snippet__"  # the name by which the rewritten code reaches snippet.py's `_Helper`
 PURE_MODULES = {"torch", "tutor", "functorch", "numpy", "math", "cmath", "random", "typing"}
@@ -25,6 +28,31 @@ def outward_act(text: str) -> str:
         if others := [x for x in modules if x.partition(".")[0] not in PURE_MODULES]:
             return f"imports {others[0]}"
     return ""
+
+
+def undefined_names(text: str) -> list[str]:
+    """Those that it reads before it sets them, like x in `x = x * 2`.
+
+    Bytecode has the steps in the order in which they run, and knows which names are local.
+    """
+    uses = list(_global_uses(compile(text, "", "exec", dont_inherit=True)))
+    first: dict[str, str] = {}
+    for name, use in sorted(uses, key=lambda each: each[1] == "later"):
+        first.setdefault(name, use)
+    return [name for name, use in first.items() if use != "set"]
+
+
+def _global_uses(code: CodeType, is_deferred: bool = False) -> Iterator[tuple[str, str]]:
+    """Each is "set", "read", or "later" for a read in a function, which runs when it is called."""
+    for step in dis.get_instructions(code):
+        if isinstance(inner := step.argval, CodeType):
+            is_comprehension = inner.co_name.endswith(("comp>", "genexpr>"))
+            uses = _global_uses(inner, is_deferred or not is_comprehension)
+            yield from (each for each in uses if each[1] != "set")
+        elif step.opname in ("STORE_NAME", "STORE_GLOBAL"):
+            yield step.argval, "set"
+        elif step.opname in ("LOAD_NAME", "LOAD_GLOBAL"):
+            yield step.argval, "later" if is_deferred else "read"
 
 
 def watched(text: str) -> ast.Module:
