@@ -36,8 +36,8 @@ def _difference(sweep: Sweep, method: str, estimate: float, h: float, name: str)
         now = f"{formula} = {_judged(sweep, estimate)}."
     else:
         now = f"{formula} = {numeral(estimate)}."
-    sign, other_end = ("+", sweep.x) if method == "forward" else ("±", sweep.landing(-h))
-    if math.isfinite(estimate) and sweep.landing(h) == other_end:
+    if math.isfinite(estimate) and sweep.landing(h) == sweep.x:
+        sign = "±" if sweep.landing(-h) == sweep.x else "+"
         now += f" In {sweep.dtype}, {name} {sign} h rounds to {name}."
     return f"{now}\n{_best(sweep, method)}" if sweep.has_slope else now
 

@@ -85,6 +85,7 @@ class Plot:
             axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
             axis.set_major_formatter(TickLabels())
             axis.offsetText.set(color=colours.muted, size=FONT_SIZE - 1)
+        axes.yaxis.offsetText.set(x=0.02, va="top")  # inside, clear of any title
         return axes
 
     def add_legend(self, keys: Sequence[Artist]) -> None:
