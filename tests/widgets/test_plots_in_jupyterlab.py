@@ -79,4 +79,6 @@ def test_zooming_sweeping_and_dragging(run_cells):
         page.keyboard.press(key)
     expect(captions.first).to_contain_text("At z = 1+1j the loss is 8")
     plane.get_by_label("conjugate").click()
+    expect(captions.last).to_contain_text("it goes uphill in y")  # here ∂L/∂x is 0
+    plane.locator("img").press("ArrowRight")
     expect(captions.last).to_contain_text("downhill in x but uphill in y")
