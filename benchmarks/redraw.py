@@ -41,7 +41,7 @@ def drags() -> Iterator[tuple[str, Any, Move]]:
     yield sliding(FiniteDifferences(), "x", lambda step: step / 10 - 1.45)
     yield sliding(ComplexPlane(), "z", lambda step: complex(step / 10 - 2, 1))
     yield sliding(
-        ComplexPlane(conjugate=False), "z", lambda step: complex(step / 10 - 2, 1), ", no conjugate"
+        ComplexPlane(mirrored=True), "z", lambda step: complex(step / 10 - 2, 1), ", mirrored"
     )
     explorer = JacobianExplorer(lambda x: x * x.sum(), [1.0, 2.0, 3.0])
     yield sliding(explorer, "vector", lambda step: [step, 1, step - 2])

@@ -28,9 +28,9 @@ def bowl(z: Any) -> Any:
 class ComplexPlane(PlotWidget[PlaneFigure]):
     """A real loss of one complex number: its contour lines, its gradients, and descent from `z`.
 
-    `function` takes a 0-d complex tensor. `z`, the descent's `rate`, and `conjugate` are synced
-    traits. With `conjugate=False` the steps follow the conjugate of `z.grad`, which is the plain
-    derivative. Both parts of z run through `span`.
+    `function` takes a 0-d complex tensor. `z`, the descent's `rate`, and `mirrored` are synced
+    traits. With `mirrored`, the steps follow the conjugate of `z.grad`, and go wrong.
+    Both parts of z run through `span`.
     """
 
     _alt = "Contour lines and gradients of a loss over the complex plane, and its fall in descent."
@@ -38,7 +38,7 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
 
     z = Complex()
     rate = Real(RATES[0], RATES[-1])
-    conjugate = Switch()
+    mirrored = Switch()
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
         *,
         z: complex | None = None,
         rate: float = 0.1,
-        conjugate: bool = True,
+        mirrored: bool = False,
         span: tuple[float, float] = (-3, 3),
     ) -> None:
         low, high = ends_of(span)
@@ -58,9 +58,9 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
         )
         if z is None:
             z = complex(*(stepped(self._parts, low + (high - low) * n / 12) for n in (2, 7)))
-        self.z, self.rate, self.conjugate = z, rate, conjugate
+        self.z, self.rate, self.mirrored = z, rate, mirrored
         self._descend = lru_cache(2)(landscape.descend)  # for the figure, then for the captions
-        self._show(redraw_on=["z", "rate", "conjugate"])
+        self._show(redraw_on=["z", "rate", "mirrored"])
 
     @traitlets.validate("z")
     def _check_z(self, proposal: Any) -> complex:
@@ -72,10 +72,10 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
     @property
     def _paths(self) -> dict[bool, list[Spot]]:
         """The right one is always there, to compare with."""
-        return {each: self._descend(self.z, self.rate, each) for each in (True, self.conjugate)}
+        return {each: self._descend(self.z, self.rate, each) for each in (False, self.mirrored)}
 
     def _controls(self) -> list[Control]:
-        return [Slider("rate", "rate", RATES), Checkbox("conjugate, as autograd does", "conjugate")]
+        return [Slider("rate", "rate", RATES), Checkbox("mirror the gradient", "mirrored")]
 
     def _build(self, palette: Palette) -> PlaneFigure:
         return PlaneFigure(self._landscape, palette)

@@ -186,5 +186,5 @@ def test_explaining_a_cell_and_comparing_two_traces(run_cells):
     expect(compared.locator(".at-title")).to_contain_text(["AccumulateGrad"] * 2)
     assert_no_text_overflows(page)
 
-    explained.get_by_role("link", name="Lesson 10").click()
+    explained.get_by_role("link", name="Read lesson 10").click()
     expect(page.get_by_role("tab", name="10_kinks")).to_be_visible()

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("error")
     [
         (DiscreteVsContinuous, "x h rate zoom wiggle descent floats"),
         (FiniteDifferences, "x h dtype"),
-        (ComplexPlane, "z rate conjugate"),
+        (ComplexPlane, "z rate mirrored"),
         (partial(JacobianExplorer, abs, [1]), "zeroing cloning"),
         (partial(GradientCheck, abs, 1), "eps precision"),
         (Trainer, "bits rate"),

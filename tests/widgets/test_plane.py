@@ -9,13 +9,13 @@ from widgets.plane import ComplexPlane
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def test_descent_needs_the_conjugate():
+def test_descent_works_with_the_gradient_and_fails_with_its_mirror_image():
     plane = ComplexPlane()
     assert "∂L/∂x = −12 and ∂L/∂y = 6" in plane._description()
     assert "z.grad = −12+6j, which is ∂L/∂x + j ∂L/∂y" in plane._description()
-    assert plane._paths[True][-1].z == pytest.approx(1 - 1j + (-3 + 1.5j) * 0.6**12)
-    plane.conjugate = False
-    assert plane._paths[False][-1].z == pytest.approx(1 - 1j - 3 * 0.6**12 + 1.5j * 1.4**12)
+    assert plane._paths[False][-1].z == pytest.approx(1 - 1j + (-3 + 1.5j) * 0.6**12)
+    plane.mirrored = True
+    assert plane._paths[True][-1].z == pytest.approx(1 - 1j - 3 * 0.6**12 + 1.5j * 1.4**12)
     assert "the loss from 22.5 to 14463.9" in plane._description()
 
 
@@ -34,13 +34,13 @@ def test_the_field_is_autograds_and_the_rows_of_losses_run_upwards():
         (lambda z: z.abs(), {"z": 0}, "L has a kink at z = 0"),
         (lambda z: z.angle(), {"z": -1}, "Along y: L jumps"),
         (lambda z: 1 / z.abs(), {"z": 0}, "no finite value at z = 0"),
-        (lambda z: z.real**2, {"conjugate": False}, "conjugating it changes nothing"),
+        (lambda z: z.real**2, {"mirrored": True}, "mirroring it changes nothing"),
         (lambda z: (z * z.detach().conj()).real, {}, "That is not ∂L/∂x + j ∂L/∂y"),
         (lambda z: (z**3 - 1).abs() ** 2, {"rate": 1}, "where the loss has no finite value"),
         (lambda z: (z**8).exp().abs(), {}, "too small to move z"),
         (lambda z: 1e-5 * z.abs(), {"z": 0}, "L has a kink at z = 0"),
-        (lambda z: 1e-12 * z.abs() ** 2, {"conjugate": False}, "downhill in x but uphill in y"),
-        (lambda z: z.imag, {"conjugate": False}, "it goes uphill in y"),
+        (lambda z: 1e-12 * z.abs() ** 2, {"mirrored": True}, "downhill in x but uphill in y"),
+        (lambda z: z.imag, {"mirrored": True}, "it goes uphill in y"),
         (lambda z: z.abs() ** 2 + 1e17, {}, "too slight for nudging z"),
         (lambda z: z.abs() ** 2 + 1e17, {}, "do not bring the loss down."),
         (lambda z: 3, {}, "no graph to follow"),

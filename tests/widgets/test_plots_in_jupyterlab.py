@@ -78,7 +78,7 @@ def test_zooming_sweeping_and_dragging(run_cells):
     for key in ["ArrowUp"] * 10 + ["ArrowRight"] * 10:
         page.keyboard.press(key)
     expect(captions.first).to_contain_text("At z = 1+1j the loss is 8")
-    plane.get_by_label("conjugate").click()
+    plane.get_by_label("mirror the gradient").click()
     expect(captions.last).to_contain_text("it goes uphill in y")  # here ∂L/∂x is 0
     plane.locator("img").press("ArrowRight")
     expect(captions.last).to_contain_text("downhill in x but uphill in y")

@@ -69,7 +69,9 @@ def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[s
     notes += [meaning for word, meaning in GLOSSARY.items() if f"{word}(" in share.formula]
     if share.formula.startswith("hook("):
         notes.append(f"A hook on this node changed the share of {name}.")
-    if "conj(" in share.formula and op.name != "conj":
+    # The conjugate of a constant is already worked out in the formula.
+    has_slope = op.elementwise and made.is_complex and "j" in op.expression and "·" in share.formula
+    if ("conj(" in share.formula or has_slope) and op.name != "conj":
         notes.append(
             "For complex numbers the slope is conjugated, so that the gradient points uphill."
         )

@@ -93,7 +93,7 @@ class _Follower:
             inputs=inputs,
             outputs=(value,),
             expression=f" {name} ".join(slots) if is_infix else f"{name}({', '.join(slots)})",
-            symbol=name,
+            symbol="×" if name == "*" else name,
             sentence=SENTENCE,
             custom=True,
             node=f"{type(node).__name__}({name})",

@@ -69,7 +69,8 @@ def _bitwise(name: str, function: Callable[..., Any], template: str, binds: Bind
         dtype = promote(operands[0], operands[-1])
         if dtype.is_continuous:
             instead = "Compare first, in brackets: (x > 0) & (x < 1)."
-            raise not_for_dtype(name, dtype.title, instead)
+            power = " For a power, write ** and not ^." * (name == "bitwise_xor")
+            raise not_for_dtype(name, dtype.title, instead + power)
         return with_numpy(function)(*(convert(x, dtype.stored) for x in operands))
 
     return _mask(name, run, template, binds)

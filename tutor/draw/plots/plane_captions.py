@@ -11,11 +11,10 @@ from tutor.explain.measure.sampling import DESCENT_STEPS
 
 
 def plane_captions(landscape: Landscape, paths: Mapping[bool, list[Spot]]) -> list[Caption]:
-    gradient = Caption("Gradient.", _gradient(landscape, paths[True][0]))
-    if False not in paths:
-        return [gradient, Caption("Descent.", _descent(landscape, paths[True]))]
-    unconjugated = _unconjugated(landscape, paths[False], paths[True])
-    return [gradient, Caption("Without the conjugate.", unconjugated)]
+    gradient = Caption("Gradient.", _gradient(landscape, paths[False][0]))
+    if True not in paths:
+        return [gradient, Caption("Descent.", _descent(landscape, paths[False]))]
+    return [gradient, Caption("Mirrored.", _mirrored(landscape, paths[True], paths[False]))]
 
 
 def _gradient(landscape: Landscape, spot: Spot) -> str:
@@ -57,7 +56,7 @@ def _descent(landscape: Landscape, path: list[Spot]) -> str:
         "the loss",
         start.loss,
         end.loss,
-        lambda: landscape.descend(start.z, LOWEST_RATE, True)[-1].loss,
+        lambda: landscape.descend(start.z, LOWEST_RATE, False)[-1].loss,
     )
 
 
@@ -70,19 +69,19 @@ def _journey(path: list[Spot]) -> str:
     return f"{moved}, and the loss {from_to(start.loss, end.loss, tidy)}.{stop}"
 
 
-def _unconjugated(landscape: Landscape, path: list[Spot], right: list[Spot]) -> str:
+def _mirrored(landscape: Landscape, path: list[Spot], right: list[Spot]) -> str:
     if len(path) == 1 or path[0].grad == 0:
         return _descent(landscape, path)
     grads = [spot.grad for spot in path[:-1]]
     if all(abs(grad.imag) <= 1e-9 * abs(grad.real) for grad in grads):
         return (
-            "Along this path z.grad is real, so conjugating it changes nothing. Move z to where "
+            "Along this path z.grad is real, so mirroring it changes nothing. Move z to where "
             f"∂L/∂y is not 0.\n{_descent(landscape, path)}"
         )
     in_x = "downhill in x but " * any(grad.real for grad in grads)
     best = right[-1].loss
-    compared = f" With the conjugate it ends at {tidy(best)}." * math.isfinite(best)
+    compared = f" With z.grad itself it ends at {tidy(best)}." * math.isfinite(best)
     return (
-        f"That leaves conj(z.grad) = ∂L/∂x − j ∂L/∂y. A step against it goes {in_x}uphill in y."
+        f"The mirror image is conj(z.grad) = ∂L/∂x − j ∂L/∂y. A step against it goes {in_x}uphill in y."
         f"\n{_journey(path)}{compared}"
     )

@@ -31,11 +31,11 @@ class PlaneFigure(Plot):
         self._draw_contours()
         self._draw_field()
         self._label()
-        styles = {True: (palette.blue, "o-"), False: (palette.red, "X--")}
+        styles = {False: (palette.blue, "o-"), True: (palette.red, "X--")}
         self.paths, self.losses = (
             {
-                conjugate: self.line(axes, marks, color=colour, lw=1.6, ms=5.5)
-                for conjugate, (colour, marks) in styles.items()
+                mirrored: self.line(axes, marks, color=colour, lw=1.6, ms=5.5)
+                for mirrored, (colour, marks) in styles.items()
             }
             for axes in (self.plane, self.history)
         )
@@ -99,22 +99,22 @@ class PlaneFigure(Plot):
         self.levels = [self.text(self.history, -0.02, n, **style) for n in range(LEVELS)]
 
     def draw_descent(self, paths: Mapping[bool, list[Spot]]) -> None:
-        """`paths` are by whether they have the conjugate. The last is the one that was chosen."""
+        """`paths` are by whether they are mirrored. The last is the one that was chosen."""
         far = 1e3 * self.side
-        base, unit = _loss_scale(paths[True])
+        base, unit = _loss_scale(paths[False])
         for n, label in enumerate(self.levels):
             label.set_text(numeral(float(f"{base + n * unit:.6g}")))
-        for conjugate in self.paths:
-            path = paths.get(conjugate, [])
+        for mirrored in self.paths:
+            path = paths.get(mirrored, [])
             zs = np.array(until_outside([spot.z for spot in path], self.landscape.holds), complex)
             if len(zs) > 1 and abs(last := zs[-1] - zs[-2]) > far:
                 zs[-1] = zs[-2] + cmath.rect(far, cmath.phase(last))
-            self.paths[conjugate].set_data(zs.real, zs.imag)
+            self.paths[mirrored].set_data(zs.real, zs.imag)
             losses = np.clip([(spot.loss - base) / unit for spot in path], -1e3, 1e3)
-            self.losses[conjugate].set_data(range(len(path)), losses)
-            for line in (self.paths[conjugate], self.losses[conjugate]):
-                line.set_alpha(1 if conjugate == list(paths)[-1] else 0.35)
-        self._draw_gradient(paths[True][0])
+            self.losses[mirrored].set_data(range(len(path)), losses)
+            for line in (self.paths[mirrored], self.losses[mirrored]):
+                line.set_alpha(1 if mirrored == list(paths)[-1] else 0.35)
+        self._draw_gradient(paths[False][0])
 
     def _draw_gradient(self, spot: Spot) -> None:
         """The arrow gives the direction, and its label the size."""

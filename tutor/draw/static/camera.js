@@ -2,7 +2,7 @@
 
 import { button, el } from "./dom.js";
 
-const MARGIN = 16;
+export const MARGIN = 16;
 const HEIGHTS = { least: 130, most: 480 };
 const SCALES = { least: 0.05, small: 0.78, readable: 0.9, roomy: 1.2, most: 3 };
 const ZOOM_STEP = 1.25;
@@ -14,6 +14,7 @@ export class Camera {
     this.size = { width: 1, height: 1 };
     this.at = { x: 0, y: 0, scale: 1 };
     this.subjects = [];
+    this.limits = { heights: HEIGHTS, scale: SCALES.roomy }; // for the picture as it opens
     this.viewport = el("div", { className: "at-viewport" }, world);
     this.hint = el("span", { className: "at-hint" }, "Drag to see more");
     this.controls = [
@@ -43,9 +44,10 @@ export class Camera {
   reset() {
     this.widthSeen = this.viewport.clientWidth;
     if (!this.widthSeen) return;
-    const fitting = this.fittingScale(HEIGHTS.most);
+    const { least, most } = this.limits.heights;
+    const fitting = this.fittingScale(most);
     const scale = fitting >= SCALES.small ? fitting : SCALES.readable;
-    const height = clamp(this.size.height * scale + 2 * MARGIN, HEIGHTS.least, HEIGHTS.most);
+    const height = clamp(this.size.height * scale + 2 * MARGIN, least, most);
     this.viewport.style.height = `${Math.ceil(height)}px`;
     this.centre(scale);
     this.follow(this.subjects);
@@ -53,7 +55,7 @@ export class Camera {
 
   fittingScale(height) {
     const across = (this.viewport.clientWidth - 2 * MARGIN) / this.size.width;
-    return Math.min(SCALES.roomy, across, (height - 2 * MARGIN) / this.size.height);
+    return Math.min(this.limits.scale, across, (height - 2 * MARGIN) / this.size.height);
   }
 
   fit() {

@@ -40,8 +40,7 @@ export class Findings {
     const head = el("span", { className: "at-finding-head" }, badge, [cause, where].filter(Boolean).join(", "));
     const chooser = el("button", { type: "button", title: "Show this in the graph" }, head, ...withCode(message));
     chooser.onclick = () => this.onChoose(index === this.chosen ? null : index);
-    const [number, ...title] = lesson.replace(/\.ipynb$/, "").split("_");
-    const link = el("a", this.linkTo(lesson), `Lesson ${number}: ${title.join(" ")}`);
+    const link = el("a", this.linkTo(lesson), `Read lesson ${parseInt(lesson, 10)}`);
     const advice = el("p", { className: "at-advice" }, el("b", {}, "Fix: "), ...withCode(fix), " ", link);
     return { chooser, advice, element: el("div", { className: "at-finding" }, chooser, advice) };
   }

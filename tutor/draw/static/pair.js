@@ -1,8 +1,11 @@
 // Two steppers that step together, along a timeline that comparison.py has lined up.
 
+import { MARGIN } from "./camera.js";
 import { button, el } from "./dom.js";
 import { Stepper } from "./player.js";
 import { Transport, listenToKeys } from "./transport.js";
+
+const TALLEST = 720; // pixels. The graphs run downwards
 
 export class Pair {
   constructor(onChange) {
@@ -26,7 +29,9 @@ export class Pair {
   load({ playbooks, labels, first, moments }) {
     Object.assign(this, { first, moments });
     this.transport.load(first, first + moments.length - 1);
+    const height = Math.min(TALLEST, Math.max(...playbooks.map(({ scenes }) => scenes.values.height)) + 2 * MARGIN);
     this.sides.forEach((side, i) => {
+      side.picture.camera.limits = { heights: { least: height, most: height }, scale: 1 };
       side.load(playbooks[i]);
       for (const key of Object.keys(this.transport.keys)) delete side.keys[key];
       side.toolbar.replaceChildren(el("b", {}, labels[i]), el("span", { className: "at-gap" }), ...side.picture.camera.controls);

@@ -60,7 +60,9 @@ def _on_retained(facts: Facts) -> Iterator[Draft]:
                 "warning" if is_mistake else "note",
                 backward.place,
                 message,
-                fix if is_mistake else f"none, if you mean to add them up. Otherwise {fix}",
+                fix
+                if is_mistake
+                else f"change nothing if you mean to add them up. Otherwise {fix}",
                 values=[value],
                 at=index,
                 step=number,
@@ -102,7 +104,7 @@ def _judged(facts: Facts, before: Landing | None, now: Landing, after: Landing |
                 "which returns it and stores nothing."
             )
     else:
-        fix = f"none, if you mean to add up several batches or losses. Otherwise {fix}"
+        fix = f"change nothing if you mean to add up several batches or losses. Otherwise {fix}"
     habit = "accumulated" * (severity == "note")
     return facts.draft(
         "accumulated",

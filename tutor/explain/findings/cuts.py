@@ -12,9 +12,9 @@ from tutor.explain.findings.paths import Cut, cuts_before
 from tutor.explain.trace import Pass, Severity
 
 STRAIGHT_THROUGH = (
-    "this is a straight-through estimator. Its value comes from the detached part, and its "
-    "gradient only from {soft}, as if that part were not there. The gradient is a stand-in, not "
-    "the true slope."
+    "this is a straight-through estimator. Its value includes the detached part, but its "
+    "gradient comes only from {soft}, as if that part were not there. The gradient is a stand-in, "
+    "not the true slope."
 )
 
 
@@ -74,7 +74,9 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
 
     if cut.is_straight_through and not missed:
         soft = facts.names(cut.partners)
-        return draft("note", STRAIGHT_THROUGH.format(soft=soft), "none is needed.", "straight")
+        return draft(
+            "note", STRAIGHT_THROUGH.format(soft=soft), "nothing needs to change.", "straight"
+        )
     if cut.is_renewed:
         if not (missed or (always and cut.constant in backward.outputs)):
             return None
@@ -114,7 +116,7 @@ def _judged(facts: Facts, index: int, backward: Pass, same: list[Cut]) -> Draft 
     if is_mistake or is_dead:
         return draft("warning", message, cut.remedy())
     advice = (
-        "none, if this is meant to be a constant, as a target or a scale is. Otherwise "
+        "change nothing if this is meant to be a constant, as a target or a scale is. Otherwise "
         f"{cut.remedy()}"
     )
     return draft("note", message, advice, cut.cause)

@@ -162,7 +162,8 @@ def _from_check(facts: Facts, check: Check) -> Draft:
         )
         severity, fix = (
             "note",
-            "none, if that is meant, as in a straight-through estimator or a gradient reversal.",
+            "change nothing if that is meant, as in a straight-through estimator or a gradient "
+            "reversal.",
         )
         habit = f"surrogate {op.name}"
     elif check.verdict == "missing":

@@ -52,7 +52,7 @@ def _staircase(facts: Facts, index: int, step: Step, op: Operation) -> Draft:
     )
     is_lost = bool(zeroed) or _is_a_term_alone(facts, backward, op)
     if not is_lost:
-        fix = "none, if the gradient is meant to come only along the other paths."
+        fix = "change nothing if the gradient is meant to come only along the other paths."
     return facts.draft(
         "discrete-op",
         "warning" if is_lost else "note",
@@ -90,7 +90,10 @@ def _corner(facts: Facts, index: int, step: Step, op: Operation) -> Draft:
         f"{facts.call(op)}: {sentence[:1].lower()}{sentence[1:]} The share of "
         f"{facts.name(share.value)} is {numbers(share.amount)}."
     )
-    fix = "none is needed for training. Other ways to write the same function may choose otherwise."
+    fix = (
+        "nothing needs to change for training. Other ways to write the same function may choose "
+        "otherwise."
+    )
     if share.amount.is_zero and step.corner.entries in (0, share.amount.size):
         fix = "if it stays there, nothing is learnt through it: start from other, random numbers."
     return facts.draft(

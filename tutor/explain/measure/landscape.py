@@ -62,12 +62,12 @@ class Landscape:
         upward = Curve(lambda y: self.loss(z.real + 1j * y), engine=self.loss.engine)
         return limit_at(across, z.real), limit_at(upward, z.imag)
 
-    def descend(self, z: complex, rate: float, conjugate: bool) -> list[Spot]:
-        """Autograd's gradient has the conjugate built in. Conjugating it takes that away."""
+    def descend(self, z: complex, rate: float, mirrored: bool) -> list[Spot]:
+        """Mirrored steps follow ∂L/∂x − j ∂L/∂y, the conjugate of autograd's gradient."""
         path = [self.spot(z)]
         while len(path) <= DESCENT_STEPS:
             grad = path[-1].grad
-            z -= rate * (grad if conjugate else grad.conjugate())
+            z -= rate * (grad.conjugate() if mirrored else grad)
             if not cmath.isfinite(z):
                 break
             path.append(self.spot(z))
