@@ -82,6 +82,6 @@ def _mirrored(landscape: Landscape, path: list[Spot], right: list[Spot]) -> str:
     best = right[-1].loss
     compared = f" With z.grad itself it ends at {tidy(best)}." * math.isfinite(best)
     return (
-        f"The mirror image is conj(z.grad) = ∂L/∂x − j ∂L/∂y. A step against it goes {in_x}uphill in y."
-        f"\n{_journey(path)}{compared}"
+        f"The mirror image is conj(z.grad) = ∂L/∂x − j ∂L/∂y. A step against it goes "
+        f"{in_x}uphill in y.\n{_journey(path)}{compared}"
     )
