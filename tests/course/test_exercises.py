@@ -142,6 +142,19 @@ def test_a_failed_trial_shows_what_the_answer_gave_and_not_what_it_should():
     assert "−6" not in repr(verdict)
 
 
+def test_another_error_in_the_same_trial_is_not_taken_for_a_known_mistake():
+    source = """
+        def count_nodes(result):
+            if result.grad_fn.name() == "SumBackward0":
+                return result.lenght
+            return {"ExpBackward0": 3}.get(result.grad_fn.name(), 5 if result > 10 else 4)
+    """
+    verdict = marked("count-nodes", source)
+    assert [each.passed for each in verdict.results] == [True, True, True, False]
+    assert verdict.feedback.startswith("AttributeError")
+    assert "lenght" in verdict.results[-1].yours
+
+
 def test_an_error_quotes_the_learners_line():
     def divide_backward(grad, a, b):
         return grad / (b - b), 0

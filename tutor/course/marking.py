@@ -58,12 +58,18 @@ def _feedback(
     def agree(a: list[Outcome], b: list[Outcome]) -> bool:
         return same(a, b, exercise.tolerance)
 
+    def is_like(got: list[Outcome], theirs: list[Outcome], wanted: list[Outcome]) -> bool:
+        """A shared wrong number is evidence enough. A shared kind of error is not."""
+        trials = zip(got, wanted, strict=True)
+        has_wrong_number = any(not isinstance(a, Raised) and not agree([a], [b]) for a, b in trials)
+        return agree(got, theirs) and (has_wrong_number or _errors(got) == _errors(theirs))
+
     known = {
         mistake.says: _outcomes(answer_in(mistake.source, exercise, engine), exercise, engine)
         for mistake in exercise.mistakes
     }
     for says, theirs in known.items():
-        if agree(mine, theirs) and _fail_alike(mine, theirs):
+        if is_like(mine, theirs, right):
             return says
     if not exercise.parts:
         subject = "the result" if exercise.defines else "your answer"
@@ -81,17 +87,14 @@ def _feedback(
 
     # Two mistakes at once match no known one as a whole, but one may match in this part.
     for says, theirs in known.items() if exercise.defines else ():
-        if agree(part(mine), part(theirs)):
+        if is_like(part(mine), part(theirs), part(right)):
             return says
     pairs = list(zip(part(mine), part(right), strict=True))
     return symptom(exercise.parts[index], pairs, exercise.tolerance)
 
 
-def _fail_alike(mine: list[Outcome], theirs: list[Outcome]) -> bool:
-    """Where every trial raises, only the messages can show that the reason is the same."""
-    if not all(isinstance(each, Raised) for each in mine):
-        return True
-    return [each.message for each in mine] == [each.message for each in theirs]
+def _errors(outcomes: list[Outcome]) -> list[str]:
+    return [each.message for each in outcomes if isinstance(each, Raised)]
 
 
 def _has_parts(got: Outcome, exercise: Exercise) -> bool:

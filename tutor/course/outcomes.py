@@ -113,7 +113,7 @@ def quoted(outcome: Outcome) -> str:
     if isinstance(outcome, list):
         text = f"[{', '.join(map(quoted, outcome[:LONGEST_QUOTE]))}]"
     elif isinstance(outcome, Raised):
-        text = outcome.kind
+        text = f"{outcome.kind}: {outcome.message}"
     elif isinstance(outcome, int) and not is_number(outcome):
         text = "a huge number"
     else:
