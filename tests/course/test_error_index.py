@@ -1,4 +1,4 @@
-"""Lesson 00's index: each message is one that both engines give, and its lesson speaks of it."""
+"""Lesson 00's index: each message is one that both engines give, and leads to the right lesson."""
 
 import re
 import warnings
