@@ -9,7 +9,7 @@ from tutor.course.exercises import Exercise, catalogue
 from tutor.course.progress import Standing
 from tutor.draw import assets
 from widgets.base import STATIC, TutorWidget
-from widgets.home import notebook_folder, progress
+from widgets.home import lesson_links, progress
 
 
 class Contents(TutorWidget):
@@ -21,7 +21,7 @@ class Contents(TutorWidget):
 
     def __init__(self) -> None:
         super().__init__(formats=())
-        self._progress, self._folder = progress(), lessons.nearby(notebook_folder())
+        self._progress, self._folder = progress(), lesson_links()
         self._refresh()
 
     def _on_message(self, _widget: object, _message: dict[str, Any], _buffers: object) -> None:
@@ -40,7 +40,6 @@ class Contents(TutorWidget):
                         "title": lessons.title(lesson),
                         "link": self._folder + lesson.name,
                         "marks": marks,
-                        "solved": solved,
                         "tally": f"{solved} of {len(marks)}",
                     }
                 )

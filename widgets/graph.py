@@ -4,7 +4,6 @@ from typing import Any
 
 import traitlets
 
-from tutor.course import lessons
 from tutor.draw import assets, descriptions, diagrams, page, stills
 from tutor.draw.playbook import Json, overview_playbook, stepper_playbook
 from tutor.draw.predict.questions import Question, questions
@@ -14,6 +13,7 @@ from tutor.explain import Trace, record
 from tutor.explain.capture import Recordable
 from widgets.base import STATIC, TutorWidget
 from widgets.form import Form
+from widgets.home import lesson_links
 
 
 class _GraphWidget(TutorWidget):
@@ -40,7 +40,7 @@ class _GraphWidget(TutorWidget):
             trace, form = record(source, *args, **inputs), Form(source, args, inputs)
         story = Story(trace)
         super().__init__(diagrams.FORMATS)
-        self._lessons = lessons.nearby()
+        self._lessons = lesson_links()
         self._offer(form)
         self._show(story)
 

@@ -1,4 +1,4 @@
-"""Where the running notebook's progress is kept."""
+"""Where the running notebook finds the lessons, and keeps its progress."""
 
 from pathlib import Path
 
@@ -8,13 +8,18 @@ from tutor.course import lessons
 from tutor.course.progress import Progress
 
 
-def notebook_folder() -> Path:
+def _notebook_folder() -> Path:
     """A kernel starts in it, and the learner's code may have left it since."""
     return Path(getattr(get_ipython(), "starting_dir", None) or Path.cwd())
 
 
+def lesson_links() -> str:
+    """The start of a relative link from the notebook to a lesson."""
+    return lessons.nearby(_notebook_folder())
+
+
 def progress() -> Progress:
     """Beside the lessons, or if there are none nearby, beside the notebook."""
-    own = notebook_folder()
+    own = _notebook_folder()
     beside = own / lessons.nearby(own)
     return Progress(beside if beside.is_dir() else own)

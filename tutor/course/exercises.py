@@ -43,7 +43,6 @@ class Exercise:
     given: str = ""  # code that the solution and the trials may use
     trials: tuple[Trial, ...] = (Trial("your answer", "answer"),)
     parts: tuple[str, ...] = ()  # what to call each entry, if the result is a tuple
-    tolerance: float = 1e-4
     proof: str = ""  # code in which autograd finds a paper answer, for the tests
 
 
@@ -61,7 +60,7 @@ def catalogue() -> dict[str, Exercise]:
 
 def find(name: object) -> Exercise:
     if not isinstance(name, str):
-        raise InputError('The name of the exercise comes first: check("product-rule", answer).')
+        raise InputError('The name of the exercise comes first: check("division-rule", answer).')
     if name not in catalogue():
         close = difflib.get_close_matches(name, catalogue(), n=1)
         advice = f"Did you mean {close[0]!r}?" if close else "Lesson 00 lists them."

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 from pathlib import Path
 
 from tutor.errors import LESSON_FOLDER, InputError
@@ -16,6 +17,7 @@ def originals() -> list[Path]:
     return sorted((installed if installed.is_dir() else _INSTALL / "notebooks").glob("*.ipynb"))
 
 
+@cache
 def title(lesson: Path) -> str:
     heading: str = json.loads(lesson.read_bytes())["cells"][0]["source"][0]
     return re.sub(r"^# (\d+\. )?", "", heading).strip()

@@ -37,7 +37,7 @@ def mark(exercise: Exercise, answer: object) -> Verdict:
     mine = _outcomes(answer, exercise, engine)
     right = _outcomes(answer_in(exercise.solution, exercise, engine), exercise, engine)
     results = tuple(
-        Result(trial.about, trial.code, same(got, wanted, exercise.tolerance), _told(got, exercise))
+        Result(trial.about, trial.code, same(got, wanted), _told(got, exercise))
         for trial, got, wanted in zip(exercise.trials, mine, right, strict=True)
     )
     shown = results if exercise.defines else ()
@@ -55,42 +55,40 @@ def _outcomes(answer: object, exercise: Exercise, engine: ModuleType) -> list[Ou
 def _feedback(
     exercise: Exercise, engine: ModuleType, mine: list[Outcome], right: list[Outcome]
 ) -> str:
-    def agree(a: list[Outcome], b: list[Outcome]) -> bool:
-        return same(a, b, exercise.tolerance)
-
-    def is_like(got: list[Outcome], theirs: list[Outcome], wanted: list[Outcome]) -> bool:
-        """A shared wrong number is evidence enough. A shared kind of error is not."""
-        trials = zip(got, wanted, strict=True)
-        has_wrong_number = any(not isinstance(a, Raised) and not agree([a], [b]) for a, b in trials)
-        return agree(got, theirs) and (has_wrong_number or _errors(got) == _errors(theirs))
-
     known = {
         mistake.says: _outcomes(answer_in(mistake.source, exercise, engine), exercise, engine)
         for mistake in exercise.mistakes
     }
     for says, theirs in known.items():
-        if is_like(mine, theirs, right):
+        if _is_like(mine, theirs, right):
             return says
     if not exercise.parts:
         subject = "the result" if exercise.defines else "your answer"
-        return symptom(subject, list(zip(mine, right, strict=True)), exercise.tolerance)
+        return symptom(subject, list(zip(mine, right, strict=True)))
     # Later trials feed one part into another, so only the first that fails shows where a fault is.
-    first = next(n for n, got in enumerate(mine) if not same(got, right[n], exercise.tolerance))
+    first = next(n for n, got in enumerate(mine) if not same(got, right[n]))
     if isinstance(mine[first], Raised) or mine[first] is None:
-        return symptom("the result", [(mine[first], right[first])], exercise.tolerance)
+        return symptom("the result", [(mine[first], right[first])])
     if not _has_parts(mine[first], exercise):
         return f"Give {len(exercise.parts)} things: {listed(exercise.parts)}."
-    index = next(n for n, got in enumerate(mine[first]) if not agree([got], [right[first][n]]))
+    index = next(n for n, got in enumerate(mine[first]) if not same(got, right[first][n]))
 
     def part(outcomes: list[Outcome]) -> list[Outcome]:
         return [each[index] if _has_parts(each, exercise) else each for each in outcomes]
 
     # Two mistakes at once match no known one as a whole, but one may match in this part.
     for says, theirs in known.items() if exercise.defines else ():
-        if is_like(part(mine), part(theirs), part(right)):
+        if _is_like(part(mine), part(theirs), part(right)):
             return says
     pairs = list(zip(part(mine), part(right), strict=True))
-    return symptom(exercise.parts[index], pairs, exercise.tolerance)
+    return symptom(exercise.parts[index], pairs)
+
+
+def _is_like(got: list[Outcome], theirs: list[Outcome], wanted: list[Outcome]) -> bool:
+    """A shared wrong number is evidence enough. A shared kind of error is not."""
+    trials = zip(got, wanted, strict=True)
+    has_wrong_number = any(not isinstance(a, Raised) and not same(a, b) for a, b in trials)
+    return same(got, theirs) and (has_wrong_number or _errors(got) == _errors(theirs))
 
 
 def _errors(outcomes: list[Outcome]) -> list[str]:

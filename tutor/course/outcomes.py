@@ -19,7 +19,7 @@ from tutor.explain.frames import is_users
 from tutor.explain.numerals import numeral
 
 TRIAL_FILE = "<trial>"
-NEGLIGIBLE = 1e-6
+TOLERANCE, NEGLIGIBLE = 1e-4, 1e-6  # relative, and absolute
 LONGEST_QUOTE = 200  # characters
 DEEPEST = 8  # lists within lists
 
@@ -89,9 +89,9 @@ def _plain(value: Any, depth: int = 0) -> Outcome:
     return f"<{type(value).__name__}>"
 
 
-def same(a: Outcome, b: Outcome, tolerance: float) -> bool:
+def same(a: Outcome, b: Outcome) -> bool:
     if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(same(x, y, tolerance) for x, y in zip(a, b, strict=True))
+        return len(a) == len(b) and all(same(x, y) for x, y in zip(a, b, strict=True))
     if isinstance(a, Raised) and isinstance(b, Raised):
         return a.kind == b.kind
     if isinstance(a, str) and isinstance(b, str):
@@ -99,7 +99,7 @@ def same(a: Outcome, b: Outcome, tolerance: float) -> bool:
     if is_number(a) and is_number(b):
         if cmath.isnan(a) and cmath.isnan(b):
             return True
-        return cmath.isclose(a, b, rel_tol=tolerance, abs_tol=min(tolerance, NEGLIGIBLE))
+        return cmath.isclose(a, b, rel_tol=TOLERANCE, abs_tol=NEGLIGIBLE)
     return bool(a == b)
 
 

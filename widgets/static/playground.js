@@ -2,7 +2,7 @@
 
 import { button, el } from "../../tutor/draw/static/dom.js";
 import { graphParts } from "./graph_parts.js";
-import { Listeners, form, tell } from "./shell.js";
+import { Listeners, followTheme, form } from "./shell.js";
 
 const MOST_ROWS = 16;
 const RUNNING = "Running… To stop it, interrupt the kernel: press ■ in the notebook's toolbar.";
@@ -93,11 +93,8 @@ function plotPanel(model, listeners) {
     URL.revokeObjectURL(image.src);
     if (frame.png) image.src = URL.createObjectURL(new Blob([frame.png], { type: "image/png" }));
   });
-  const followTheme = () => tell(model, { _dark: document.body.dataset.jpThemeLight === "false" });
-  const themeWatcher = new MutationObserver(followTheme);
-  themeWatcher.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
-  followTheme();
-  listeners.undo.push(() => themeWatcher.disconnect(), () => URL.revokeObjectURL(image.src));
+  followTheme(model, listeners);
+  listeners.undo.push(() => URL.revokeObjectURL(image.src));
   const plot = el("div", { className: "at-spoiler" }, el("div", { className: "at-section-head" }, label, caption), image);
   const notice = el("p", { className: "at-fact at-in-its-place" }, "The plot shows the slope, so it waits until you have predicted the gradients.");
   return el("div", { className: "at-section" }, plot, notice);

@@ -2,7 +2,7 @@
 
 import { el } from "../../tutor/draw/static/dom.js";
 import { controlBar } from "./controls.js";
-import { Listeners, exportMenu, form, tell } from "./shell.js";
+import { Listeners, exportMenu, followTheme, form } from "./shell.js";
 
 const LONGEST_WAIT = 3000; // milliseconds
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -124,13 +124,9 @@ function render({ model, el: host }) {
   const parts = [above.element, problem, scroller, progress.element, below.element, captions.element];
   host.append(el("div", { className: "at-root" }, form(model, listeners), ...parts));
 
-  const followTheme = () => tell(model, { _dark: document.body.dataset.jpThemeLight === "false" });
-  const themeWatcher = new MutationObserver(followTheme);
-  themeWatcher.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
-  followTheme();
+  followTheme(model, listeners);
   return () => {
     listeners.dispose();
-    themeWatcher.disconnect();
     clearTimeout(throttle.timer);
     URL.revokeObjectURL(picture.image.src);
   };

@@ -31,6 +31,15 @@ export function tell(model, traits) {
   model.save_changes();
 }
 
+// The kernel draws the plots, so it has to know the theme.
+export function followTheme(model, listeners) {
+  const report = () => tell(model, { _dark: document.body.dataset.jpThemeLight === "false" });
+  const watcher = new MutationObserver(report);
+  watcher.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
+  listeners.undo.push(() => watcher.disconnect());
+  report();
+}
+
 export function form(model, listeners) {
   const element = el("div", { className: "at-toolbar at-form" });
   const shown = new Map();
