@@ -90,7 +90,6 @@ class OpRecorder:
             results,
             self._read_out_behind(numbers, called),
             place=self.place(called),
-            scope=() if self.formula_place else self.code.scope(),
             internal=called.role != "direct",
             no_grad=not is_recording(),
         )
@@ -225,7 +224,6 @@ class OpRecorder:
             sentence="a new tensor has the numbers that it is given, and none of their history",
             untracked="copied",
             place=place,
-            scope=self.code.scope(),
             no_grad=not is_recording(),
         )
         self._add_operation(operation)

@@ -12,6 +12,7 @@ SLOT = re.compile(r"\{(g?\d+)\}")
 ValueId = Annotated[int, "value"]
 OpId = Annotated[int, "op"]
 OpsBefore = Annotated[int, "ops before"]  # how many ops had run by then
+InvocationId = Annotated[int, "invocation"]
 SourceId = Annotated[int, "source"]
 Formula = Annotated[str, "formula"]
 

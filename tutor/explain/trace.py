@@ -13,7 +13,15 @@ from typing import Literal
 
 from tutor.errors import InputError
 from tutor.explain import trace_file
-from tutor.explain.references import Formula, OpId, OpsBefore, SourceId, ValueId, references
+from tutor.explain.references import (
+    Formula,
+    InvocationId,
+    OpId,
+    OpsBefore,
+    SourceId,
+    ValueId,
+    references,
+)
 from tutor.explain.snapshot import Snapshot
 from tutor.files import PathLike
 from tutor.kernels.jit import Array
@@ -96,6 +104,16 @@ def originals(values: Sequence[Value]) -> list[int]:
 
 
 @dataclass(frozen=True)
+class Invocation:
+    """One call that ops ran inside: of a module, a user's function or a library's."""
+
+    kind: Literal["module", "function", "library"]
+    name: str  # a module's is its path from the module that called it, such as "layers.0"
+    detail: str  # a module's class
+    parent: InvocationId | None  # always an earlier one
+
+
+@dataclass(frozen=True)
 class Operation:
     name: str
     inputs: tuple[ValueId, ...]
@@ -109,7 +127,7 @@ class Operation:
     untracked: Untracked | None = None
     saved: tuple[Formula, ...] = ()  # each thing that its node keeps for backward
     place: Place | None = None
-    scope: tuple[str, ...] = ()  # the user's functions that were running, outermost first
+    within: InvocationId | None = None  # the innermost
     internal: bool = False  # a library ran it for its own ends
     no_grad: bool = False  # grad mode was off
     maker: Maker | None = None
@@ -320,6 +338,7 @@ class Trace:
     error: Failure | None = None
     findings: tuple[Finding, ...] = ()
     caveats: tuple[str, ...] = ()  # what the recording left out, or could not help changing
+    invocations: tuple[Invocation, ...] = ()
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -366,6 +385,7 @@ class Trace:
             "value": len(self.values),
             "op": len(self.ops),
             "ops before": len(self.ops) + 1,
+            "invocation": len(self.invocations),
             "source": min(len(self.sources), len(self.files)),
         }
         replaced = ((value.replaces, index) for index, value in enumerate(self.values))

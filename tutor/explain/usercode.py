@@ -102,9 +102,6 @@ class UserCode:
             variables = [*frame.f_locals.values(), *frame.f_globals.values()]
             yield from (held for held in variables if issubclass(type(held), kinds))
 
-    def scope(self) -> tuple[str, ...]:
-        return tuple(frame.f_code.co_name for frame in self._frames[1:])
-
     def name_from_assignment(self, values: list[int], site: Site) -> None:
         """For an op whose frame is long gone: the variables that its results were stored in."""
         for value, name in zip(values, assigned_to(site, len(values)), strict=False):
