@@ -7,6 +7,8 @@ from itertools import groupby
 import graphviz
 
 from tutor.draw.equations import Caption
+from tutor.draw.figure import Figure
+from tutor.draw.options import Options
 from tutor.draw.palette import LIGHT
 from tutor.draw.richtext import ASIDE_SIZE, BOLD, FONT_SIZE, Grid, Piece, Row, Style, Text, extent
 from tutor.draw.scene import Arrow, Box, Look, Scene
@@ -42,9 +44,20 @@ STROKES = {
 }
 
 
+def of_figure(figure: Figure) -> graphviz.Digraph:
+    """Its first frame."""
+    frame = figure.frames[0]
+    return digraph(figure.scene, frame.step, frame.caption, figure.options)
+
+
 def digraph(
-    scene: Scene, step: int, caption: Caption | None = None, **every_arrow: str
+    scene: Scene,
+    step: int,
+    caption: Caption | None = None,
+    options: Options | None = None,
+    **every_arrow: str,
 ) -> graphviz.Digraph:
+    direction = (options or Options()).direction or "LR"
     font = {"fontname": FONT, "fontsize": str(FONT_SIZE), "fontcolor": LIGHT.ink}
     graph = graphviz.Digraph(
         "autograd",
@@ -52,6 +65,7 @@ def digraph(
         node_attr={"fixedsize": "true", "margin": "0", **font},
         edge_attr={"arrowsize": "0.75", **font},
     )
+    graph.graph_attr.update(rankdir=direction, ranksep="0.36" if "L" in direction else "0.3")
     if caption:
         graph.graph_attr.update(label=f"<{_caption(caption)}>", labeljust="l")
     for key, box in scene.boxes.items():

@@ -5,6 +5,7 @@ from html import escape
 from urllib.parse import quote
 
 from tutor.draw import assets
+from tutor.draw.options import Options
 from tutor.draw.palette import DARK
 from tutor.draw.playbook import stepper_playbook
 from tutor.draw.story import Story, page_count, page_of
@@ -34,7 +35,13 @@ body[data-jp-theme-light="false"] {{ background: {dark}; color-scheme: dark; }}
 """
 
 
-def html(trace: Trace, pass_index: int = 0, step: int | None = None, predict: bool = False) -> str:
+def html(
+    trace: Trace,
+    pass_index: int = 0,
+    step: int | None = None,
+    predict: bool = False,
+    options: Options | None = None,
+) -> str:
     """Unless told where to open, it opens at the first finding, or where the program failed."""
     story, finding = Story(trace, pass_index), None
     if step is not None:

@@ -54,3 +54,21 @@ DARK = Palette(
     purple="#d29bf0",
     red="#ff8d92",
 )
+
+# Greys only. Weight, dashes and the way an arrow points say what the colours would.
+PRINT = Palette(
+    paper="#ffffff",
+    ink="#000000",
+    muted="#4d4d4d",
+    line="#808080",
+    faint="#c8c8c8",
+    panel="#f4f4f4",
+    blue="#333333",
+    blue_wash="#dedede",
+    orange="#000000",
+    orange_soft="#4d4d4d",
+    orange_wash="#ebebeb",
+    green="#000000",
+    purple="#4d4d4d",
+    red="#000000",
+)

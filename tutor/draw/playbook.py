@@ -1,15 +1,14 @@
 """Everything that the player shows, as JSON data. The browser only picks from it and restyles."""
 
-import json
 from dataclasses import asdict, replace
 from typing import Any
 
-from tutor.draw import dot
 from tutor.draw.inspector import details
+from tutor.draw.layout import lay_out
 from tutor.draw.narration import caption
+from tutor.draw.options import Direction
 from tutor.draw.predict.questions import REPLIES, Question, questions, receivers
 from tutor.draw.remarks import failure
-from tutor.draw.render import render
 from tutor.draw.scene import Scene
 from tutor.draw.story import Story, page_count, page_of
 from tutor.draw.torch_scene import torch_scene
@@ -19,7 +18,7 @@ from tutor.explain.trace import Finding, Trace
 Json = dict[str, Any]
 
 
-def stepper_playbook(story: Story, direction: str = "LR", *, asks: bool = True) -> Json:
+def stepper_playbook(story: Story, direction: Direction = "LR", *, asks: bool = True) -> Json:
     steps = range(story.first, story.last + 1)
     return {
         **_shared(story),
@@ -80,35 +79,10 @@ def _question(story: Story, question: Question) -> Json:
     }
 
 
-def _laid_out(scene: Scene, direction: str = "LR") -> Json:
-    # With a head at both ends, Graphviz leaves room for the arrow to point either way.
-    graph = dot.digraph(scene, 0, dir="both")
-    graph.graph_attr.update({"LR": {}, "TB": {"rankdir": "TB", "ranksep": "0.3"}}[direction])
-    layout = json.loads(render(graph, "json0"))
-    width, height = map(float, layout["bb"].split(",")[2:])
-
-    def point(text: str) -> tuple[float, float]:
-        x, y = map(float, text.split(",")[-2:])
-        return x, round(height - y, 2)  # Graphviz counts y upwards
-
+def _laid_out(scene: Scene, direction: Direction = "LR") -> Json:
+    layout = lay_out(scene, direction)
     boxes = [
-        {
-            **asdict(scene.boxes[node["name"]]),
-            "key": node["name"],
-            "centre": point(node["pos"]),
-            "size": [float(node[side]) * dot.POINTS_PER_INCH for side in ("width", "height")],
-        }
-        for node in layout.get("objects", [])
+        {**asdict(x), "key": key, **asdict(layout.spots[key])} for key, x in scene.boxes.items()
     ]
-    arrows = []
-    for edge in layout.get("edges", []):
-        tail_tip, head_tip, *curve = map(point, edge["pos"].split())
-        arrows.append(
-            {
-                **asdict(scene.arrows[int(edge["id"].removeprefix("arrow"))]),
-                "tips": [tail_tip, head_tip],
-                "curve": curve,
-                "label_at": point(edge["lp"]) if "lp" in edge else None,
-            }
-        )
-    return {"width": width, "height": height, "boxes": boxes, "arrows": arrows}
+    arrows = [asdict(x) | asdict(y) for x, y in zip(scene.arrows, layout.routes, strict=True)]
+    return {"width": layout.width, "height": layout.height, "boxes": boxes, "arrows": arrows}

@@ -6,7 +6,7 @@ from typing import Literal
 from tutor.draw.richtext import Row, extent
 
 # A "rule-op" was run by a backward pass, under create_graph.
-Kind = Literal["leaf", "value", "constant", "op", "untracked-op", "rule-op", "node"]
+Kind = Literal["leaf", "value", "constant", "op", "untracked-op", "rule-op", "node", "group"]
 State = Literal[
     "future",  # not computed yet
     "plain",
@@ -53,6 +53,15 @@ class Box(Element):
 
 
 @dataclass(kw_only=True)
+class Group(Box):
+    """Boxes that are drawn as one, until it is unfolded."""
+
+    kind: Kind = "group"
+    name: str  # such as "self_attn" or "rounds 1–10"
+    members: list[str]  # the keys of boxes, and of groups within it
+
+
+@dataclass(kw_only=True)
 class Arrow(Element):
     """Runs the way the data flows. It is drawn reversed while or once gradient has come back."""
 
@@ -65,3 +74,4 @@ class Arrow(Element):
 class Scene:
     boxes: dict[str, Box] = field(default_factory=dict)
     arrows: list[Arrow] = field(default_factory=list)
+    groups: dict[str, Group] = field(default_factory=dict)  # what is in none is the top level

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tutor.draw import dot
 from tutor.draw.comparison import Moment
-from tutor.draw.diagrams import OVERVIEWS
+from tutor.draw.figures import OVERVIEWS
 from tutor.draw.narration import caption
 from tutor.draw.palette import LIGHT
 from tutor.draw.predict.questions import Question, cover

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutor.draw.gradient_names import differentiated, fits_as_name, gradient_name
+from tutor.draw.options import Options
 from tutor.draw.richtext import short
 from tutor.errors import InputError
 from tutor.explain.names import numbered, stem_of
@@ -43,7 +44,7 @@ def page_of(trace: Trace, finding: Finding) -> int:
 
 
 class Story:
-    def __init__(self, trace: Trace, pass_index: int = 0) -> None:
+    def __init__(self, trace: Trace, pass_index: int = 0, options: Options | None = None) -> None:
         if not (trace.values or trace.error):
             raise InputError(
                 "The trace is empty. Draw it after the `with recording()` block has ended, and "
@@ -54,6 +55,7 @@ class Story:
                 f"There is no pass {pass_index}: the trace has {len(trace.passes)}, counted from 0."
             )
         self.trace = self.recorded = trace
+        self.options = options or Options()
         self.pass_index, self.problem = pass_index, ""
         self._asked = asked = trace.passes[pass_index] if pass_index < len(trace.passes) else None
         self.sweep = asked if asked and asked.direction == "forward" else None

@@ -1,0 +1,1 @@
+"""A Figure as the bytes of a file, one module for each kind."""
