@@ -51,7 +51,7 @@ def test_a_function_keeps_its_names_lines_and_untracked_ops():
         "c * k",
     ]
     assert [op.untracked for op in trace.ops] == [None, "integer", None, None, None]
-    assert trace.ops[0].scope == ("sketch",)
+    assert trace.invocations[trace.ops[0].within].name == "sketch"
     nodes = [
         "MulBackward0",
         "AddBackward0",

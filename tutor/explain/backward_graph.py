@@ -13,6 +13,7 @@ from tutor.core import backward
 from tutor.core.nodes import Edge, Node, OpNode, next_sequence
 from tutor.core.tensor import Tensor
 from tutor.explain.builder import TraceBuilder
+from tutor.explain.invocations import Invoked
 from tutor.explain.trace import Maker, Meaning
 from tutor.explain.values import Values
 
@@ -20,14 +21,15 @@ from tutor.explain.values import Values
 class BackwardGraph:
     def __init__(self, builder: TraceBuilder, values: Values) -> None:
         self._builder, self._values = builder, values
-        self._makers: WeakKeyDictionary[Node, Maker] = WeakKeyDictionary()
+        self._makers: WeakKeyDictionary[Node, tuple[Maker, Invoked | None]] = WeakKeyDictionary()
         self._meanings: WeakKeyDictionary[Node, dict[int, Meaning]] = WeakKeyDictionary()
         self._receivers: dict[Edge, int] = {}
+        self._within: Invoked | None = None  # the call that runs the pass
         self._number = self._oldest = 0
 
-    def begin(self, receivers: dict[Edge, int]) -> None:
+    def begin(self, receivers: dict[Edge, int], within: Invoked | None) -> None:
         """`receivers` fills up during the pass, with the value that each edge leads to."""
-        self._receivers = receivers
+        self._receivers, self._within = receivers, within
         self._number, self._oldest = self._builder.passes_run - 1, next_sequence()
 
     def end(self) -> None:
@@ -66,7 +68,7 @@ class BackwardGraph:
         while unvisited:
             node = unvisited.pop()
             if self._is_new(node) and node not in self._makers:
-                self._makers[node] = maker
+                self._makers[node] = maker, self._within
                 self.label(node)
                 unvisited += (edge[0] for edge in node.edges if edge)
 
@@ -89,7 +91,9 @@ class BackwardGraph:
         if (recorded := self._values.recorded.get(node)) is None:
             return
         ops, values = self._builder.ops, self._builder.values
-        if (maker := self._makers.get(node)) and maker.value in values:
+        maker, within = self._makers.get(node, (None, None))
+        if maker and maker.value in values:
+            self._builder.within[recorded.position] = within
             ops[recorded.position] = replace(ops[recorded.position], maker=maker)
         for number, meaning in self._meanings.get(node, {}).items():
             if meaning.of in values and number in recorded.outputs:

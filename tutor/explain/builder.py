@@ -12,7 +12,8 @@ from pathlib import PurePath
 from typing import Any
 
 from tutor.errors import InputError
-from tutor.explain import names
+from tutor.explain import invocations, names
+from tutor.explain.invocations import Invoked
 from tutor.explain.references import references, renumbered
 from tutor.explain.trace import (
     Check,
@@ -60,6 +61,7 @@ class TraceBuilder:
         self.trace = Trace()  # empty until `finish`, so that `recording()` can hand it out early
         self.values: dict[int, Value] = {}
         self.ops: dict[int, Operation] = {}
+        self.within: dict[int, Invoked | None] = {}  # by op
         self.values_made = self.ops_run = self.passes_run = 0
         self.times_thinned = 0
         self.calls: set[str] = set()  # which of `backward` and `grad` have been called
@@ -86,7 +88,7 @@ class TraceBuilder:
     def offer_name(self, value: int, name: str, rank: names.Rank) -> None:
         self._names[value].setdefault(rank, name)
 
-    def add_op(self, op: Operation) -> int:
+    def add_op(self, op: Operation, within: Invoked | None = None) -> int:
         current = self._rounds[-1]
         if len(current.ops) >= MAX_OPS and self._refuses_overflow:
             raise InputError(
@@ -94,7 +96,7 @@ class TraceBuilder:
                 "loop, or use tensors in place of many single numbers."
             )
         index, self.ops_run = self.ops_run, self.ops_run + 1
-        self.ops[index] = op
+        self.ops[index], self.within[index] = op, within
         current.ops.append(index)
         self._note((op.place, op.name, op.untracked), current)
         return index
@@ -193,6 +195,7 @@ class TraceBuilder:
         ops = in_use | {op for each in self._rounds for op in each.ops}
         ops |= {step.op for each in self._rounds for step in each.steps if step.op is not None}
         self.ops = {index: op for index, op in self.ops.items() if index in ops}
+        self.within = {index: self.within[index] for index in self.ops}
         parts: list[object] = [self.error]
         for each in self._rounds:
             parts += (each.backward, *each.steps, *each.events)
@@ -234,9 +237,11 @@ class TraceBuilder:
         passes = [replace(x.backward, steps=tuple(x.steps)) for x in self._rounds if x.backward]
         for each in passes:
             self.offer_name(each.outputs[0], "f", names.LAST_RESORT)
+        numbers, calls = invocations.numbered([self.within[op] for op in self.ops])
+        ops = zip(self.ops.values(), numbers, strict=True)
         trace = Trace(
             values=tuple(self.values.values()),
-            ops=tuple(self.ops.values()),
+            ops=tuple(op if number is None else replace(op, within=number) for op, number in ops),
             passes=tuple(passes),
             events=tuple(event for each in self._rounds for event in each.events),
             checks=tuple(self.checks),
@@ -244,6 +249,7 @@ class TraceBuilder:
             files=tuple(source.title for source in self._sources.values()),
             error=self.error,
             caveats=tuple(self.caveats),
+            invocations=tuple(calls),
         )
         if self.times_thinned:
             kept = {"value": list(self.values), "op": list(self.ops), "ops before": list(self.ops)}

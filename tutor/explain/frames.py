@@ -44,6 +44,9 @@ class Caller(NamedTuple):
     is_ours: bool = False  # `record` made the call, in the user's stead
 
 
+LONG_AGO = Caller(None, "", "direct")  # of an op that ran before the recording
+
+
 class Span(NamedTuple):
     """Where an expression begins and ends, each as a line and a column in bytes."""
 

@@ -13,14 +13,17 @@ from tutor.errors import InputError
 from tutor.explain import notation, readings
 from tutor.explain.backward_graph import BackwardGraph
 from tutor.explain.builder import TraceBuilder
+from tutor.explain.call_stack import CallStack
+from tutor.explain.containers import tensors_in
 from tutor.explain.edit_log import EditLog
-from tutor.explain.frames import Caller, Span
+from tutor.explain.frames import LONG_AGO, Caller, Span
+from tutor.explain.invocations import Invoked
 from tutor.explain.readouts import Readout, Readouts
 from tutor.explain.replay import Replayer
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.statements import is_discarded
 from tutor.explain.trace import Operation, Place, Value
-from tutor.explain.usercode import UserCode, tensors_in
+from tutor.explain.usercode import UserCode
 from tutor.explain.values import Recorded, Values
 from tutor.ops.dtypes import DTYPES
 from tutor.ops.op import Kind, Op
@@ -34,6 +37,7 @@ class OpRecorder:
         self.values = Values(builder, self._adopt_if_possible)
         self.backward_graph = BackwardGraph(builder, self.values)
         self.code = UserCode(builder, self.values.known)
+        self.calls = CallStack(self.code.name_parameters)
         self.edits, self.readouts = EditLog(), Readouts()
         self._replayer = Replayer()
         # A typed formula is not Python code, and says for itself where it has got to.
@@ -41,6 +45,9 @@ class OpRecorder:
 
     def place(self, called: Caller) -> Place | None:
         return self.formula_place() if self.formula_place else self.code.place(called.site)
+
+    def within(self) -> Invoked | None:
+        return None if self.formula_place else self.calls.innermost()
 
     def look_for_names(self) -> None:
         if self.formula_place is None:
@@ -89,6 +96,7 @@ class OpRecorder:
             params,
             results,
             self._read_out_behind(numbers, called),
+            None if called is LONG_AGO else self.within(),
             place=self.place(called),
             internal=called.role != "direct",
             no_grad=not is_recording(),
@@ -106,6 +114,7 @@ class OpRecorder:
         params: dict[str, Any],
         results: tuple[Tensor, ...],
         read_out: tuple[int, ...] = (),
+        within: Invoked | None = None,
         **circumstances: Any,
     ) -> int:
         terms = [
@@ -139,7 +148,7 @@ class OpRecorder:
             saved=readings.saved_texts(saved, texts),
             **circumstances,
         )
-        position = self._add_operation(operation)
+        position = self._add_operation(operation, within)
         if node:
             corner = readings.corner(op, args, params, results[0])
             self.values.recorded[node] = Recorded(
@@ -147,11 +156,11 @@ class OpRecorder:
             )
         return position
 
-    def _add_operation(self, operation: Operation) -> int:
+    def _add_operation(self, operation: Operation, within: Invoked | None) -> int:
         if not self.values.carriers.isdisjoint(operation.inputs):
             self.values.carriers.update(operation.outputs)
         self.values.used.update(operation.inputs)
-        return self._builder.add_op(operation)
+        return self._builder.add_op(operation, within)
 
     # Numbers that leave the graph, and come back
 
@@ -165,7 +174,7 @@ class OpRecorder:
             how = {"__float__": "float", "__int__": "int"}.get(called.entry, how)
             is_used = not is_discarded(called.site)
             calls = self.readouts.calls_returning(span) if is_used else ()
-            self.readouts.add(Readout(value, numbers, how, place, span, calls))
+            self.readouts.add(Readout(value, numbers, how, place, span, calls, self.within()))
             if is_used:
                 self._builder.add_event("read out", [value], place)
             self.look_for_names()
@@ -194,7 +203,7 @@ class OpRecorder:
                 untracked="read out",
                 place=readout.place,
             )
-            self._add_operation(operation)
+            self._add_operation(operation, readout.within)
         return readout.constant
 
     def tensor_made(self, tensor: Tensor, data: object, called: Caller) -> None:
@@ -226,4 +235,4 @@ class OpRecorder:
             place=place,
             no_grad=not is_recording(),
         )
-        self._add_operation(operation)
+        self._add_operation(operation, self.within())

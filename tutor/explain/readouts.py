@@ -14,6 +14,7 @@ from types import CodeType
 import numpy as np
 
 from tutor.explain.frames import Span, span_of, user_frames
+from tutor.explain.invocations import Invoked
 from tutor.explain.statements import Flow, Load
 from tutor.explain.trace import Place
 
@@ -30,6 +31,7 @@ class Readout:
     place: Place
     span: Span
     calls: tuple[Span, ...] = ()  # of the functions that returned what was made of it
+    within: Invoked | None = None
     is_open: bool = True  # no expression around it has finished yet
     constant: int | None = None  # the value that it came back as
 

@@ -10,6 +10,7 @@ from tutor.core.state import Observer, Request, state
 from tutor.core.tensor import Tensor
 from tutor.explain import readings
 from tutor.explain.builder import TraceBuilder
+from tutor.explain.containers import tensors_in
 from tutor.explain.findings import diagnose
 from tutor.explain.frames import Caller, caller, is_library, is_users, role_of
 from tutor.explain.op_recorder import OpRecorder
@@ -17,7 +18,6 @@ from tutor.explain.pass_recorder import PassRecorder
 from tutor.explain.probes import Probes
 from tutor.explain.trace import Call, EventKind, Failure, Origin, Pass, Place, Trace
 from tutor.explain.undo import Undo
-from tutor.explain.usercode import tensors_in
 from tutor.ops.edits import COPY
 from tutor.ops.op import Op
 
@@ -49,6 +49,7 @@ class Recorder(Observer):
         if self._undo:
             self._undo.restore()
         if self.forward.formula_place is None:
+            self.forward.calls.leave()
             self.forward.code.last_look()
         self.builder.close()
         self.probes.run()
@@ -192,7 +193,7 @@ class Recorder(Observer):
         self._pass = PassRecorder(nodes, self.values, self.forward.edits)
         self.builder.amend_pass(seeds=self._pass.start(seeds))
         if self._creates_graph():
-            self.forward.backward_graph.begin(self._pass.receivers)
+            self.forward.backward_graph.begin(self._pass.receivers, self.forward.within())
             for seed in seeds:
                 self.forward.backward_graph.seeded(seed.edge, seed.grad)
         if self._undo:

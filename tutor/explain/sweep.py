@@ -13,6 +13,7 @@ from tutor.core.modes import inference_mode, no_grad
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import engines
+from tutor.explain.containers import tensors_in
 from tutor.explain.findings.words import listed
 from tutor.explain.names import LAST_RESORT
 from tutor.explain.numerals import shape_text
@@ -22,7 +23,6 @@ from tutor.explain.snapshot import Snapshot
 from tutor.explain.surroundings import named_by
 from tutor.explain.sweep_recorder import DIFFERENTIATES, UNSEEN_EDIT, SweepRecorder
 from tutor.explain.trace import Gradient, Pass, Trace
-from tutor.explain.usercode import tensors_in
 
 if TYPE_CHECKING:
     from tutor.explain.pytorch.watch import Watch

@@ -36,6 +36,7 @@ Untracked = Literal[
 Call = Literal["backward", "backward_to_inputs", "grad", "jvp"]
 # How an op's tangent comes about. tutor/func/forward.py has the first four.
 ForwardRule = Literal["linear", "product", "elementwise", "jacobian", "custom"]
+InvocationKind = Literal["module", "function", "library"]
 Severity = Literal["error", "warning", "note"]
 
 
@@ -107,7 +108,7 @@ def originals(values: Sequence[Value]) -> list[int]:
 class Invocation:
     """One call that ops ran inside: of a module, a user's function or a library's."""
 
-    kind: Literal["module", "function", "library"]
+    kind: InvocationKind
     name: str  # a module's is its path from the module that called it, such as "layers.0"
     detail: str  # a module's class
     parent: InvocationId | None  # always an earlier one

@@ -3,16 +3,16 @@
 import inspect
 import linecache
 import re
-import sys
-from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType
 from typing import Any
 
 from tutor.core.callsite import Site
 from tutor.core.tensor import Tensor
 from tutor.explain.builder import TraceBuilder
+from tutor.explain.containers import MOST_VISITS, is_module, tensor_types, tensors_in
 from tutor.explain.frames import Span, span_of, user_frames
+from tutor.explain.identity import ByIdentity
 from tutor.explain.names import Rank
 from tutor.explain.statements import assigned_to
 from tutor.explain.trace import Place
@@ -21,11 +21,12 @@ from tutor.explain.trace import Place
 NOT_THE_USERS = re.compile(r"_+\d*|__\w+__|_[oid]h|Out|In|\W.*")
 NOTEBOOK_CELL = re.compile(r"ipykernel_\d+|^<ipython-input")
 CONTAINER_DEPTH = 6
-CONTAINER_VISITS = 2000  # per variable
+MODULE_DEPTH, MODULE_VISITS = 16, 100 * MOST_VISITS
 WHOLE_FUNCTION_UP_TO = 30  # lines
 # Stand-in stack depths, which rank these names after the locals of every frame.
 GLOBALS_DEPTH = 1000
 STORED_DEPTH = 2000
+PARAMETER_DEPTH = 3000
 
 
 class UserCode:
@@ -43,6 +44,7 @@ class UserCode:
         self._inputs_seen = 0
         self._inputs_before: dict[FrameType, int] = {}
         self._globals: dict[int, dict[str, Any]] = {}
+        self._named_modules: ByIdentity[bool] = ByIdentity()
 
     def look_for_names(self) -> None:
         """Offer each variable that holds a recorded tensor as its name.
@@ -75,6 +77,17 @@ class UserCode:
     def name_from(self, frames: list[FrameType]) -> None:
         for depth, frame in enumerate(frames):
             self._read(frame.f_locals, depth, CONTAINER_DEPTH)
+
+    def name_parameters(self, module: object, variable: str) -> None:
+        """For those that no variable leads to, or only by a longer way than is searched."""
+        if not is_module(module) or self._named_modules.get(module):
+            return
+        self._named_modules[module] = True
+        start = re.sub(r"\.(\d+)", r"[\1]", variable)
+        for path, found in tensors_in(module, start, MODULE_DEPTH, iter(range(MODULE_VISITS))):
+            if (tensor := self.as_tutor(found)) is not None:
+                name = type(module).__name__ * path.startswith("[") + path.removeprefix(".")
+                self._offer(tensor, name, (PARAMETER_DEPTH, True))
 
     def _read(self, variables: Mapping[str, Any], depth: int, nesting: int) -> None:
         kinds = tensor_types()
@@ -140,40 +153,3 @@ def _short_function_lines(code: CodeType) -> range:
     last = max(line or 0 for _, _, line in code.co_lines())
     lines = range(code.co_firstlineno, last + 1)
     return lines if len(lines) <= WHOLE_FUNCTION_UP_TO else range(0)
-
-
-def tensor_types() -> tuple[type, ...]:
-    """Of both engines. PyTorch is not imported for this: if it is not loaded, it has no tensors."""
-    return Tensor, getattr(sys.modules.get("torch"), "Tensor", Tensor)
-
-
-def tensors_in(
-    held: object, path: str, depth: int, visits: Iterator[int] | None = None
-) -> Iterator[tuple[str, Any]]:
-    """Each tensor in a variable, with the path to it, such as `model.layers[0].w`."""
-    kind, visits = type(held), visits or iter(range(CONTAINER_VISITS))
-    if issubclass(kind, tensor_types()):  # not isinstance, which can run the object's own code
-        yield path, held
-        return
-    if depth == 0:
-        return
-    parts: Iterator[tuple[str, object]]
-    if issubclass(kind, list | tuple):
-        parts = ((f"[{i}]", item) for i, item in enumerate(held))  # type: ignore[arg-type,var-annotated]
-    elif issubclass(kind, dict):
-        items = dict.items(held)  # type: ignore[arg-type,var-annotated]
-        parts = ((f"[{key!r}]", item) for key, item in items if type(key) in (str, int))
-    elif not issubclass(kind, type | ModuleType) and kind.__dictoffset__:
-        attributes = getattr(held, "__dict__", {})
-        if type(attributes.get("_modules")) is dict:  # a Module of either engine
-            tables = (attributes.get(name, {}) for name in ("_parameters", "_buffers", "_modules"))
-            attributes = {**ChainMap(attributes, *tables)}
-        parts = (
-            (f"[{key}]" if str(key).isdigit() else f".{key}", item)
-            for key, item in attributes.items()
-            if str(key)[:1] != "_"
-        )
-    else:
-        return
-    for suffix, item in [part for part, _ in zip(parts, visits, strict=False)]:
-        yield from tensors_in(item, path + suffix, depth - 1, visits)

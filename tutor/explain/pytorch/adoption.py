@@ -17,7 +17,7 @@ from tutor.core.nodes import OpNode, keep
 from tutor.core.state import Listener, Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree, foreign_op
-from tutor.explain.frames import Caller
+from tutor.explain.frames import LONG_AGO, Caller
 from tutor.explain.names import LAST_RESORT
 from tutor.explain.pytorch.recipes import RECIPES, saved_by
 from tutor.explain.pytorch.twins import (
@@ -34,8 +34,6 @@ from tutor.explain.pytorch.twins import (
 from tutor.explain.recorder import Recorder
 from tutor.explain.snapshot import Snapshot, Unknown
 from tutor.kernels.jit import Array
-
-LONG_AGO = Caller(None, "", "direct")
 
 
 class Adoption:

@@ -14,9 +14,9 @@ from tutor.core.nodes import keep
 from tutor.core.state import Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree, foreign_op
-from tutor.explain.frames import Caller, caller
+from tutor.explain.frames import LONG_AGO, Caller, caller
 from tutor.explain.op_recorder import MOST_SOURCES
-from tutor.explain.pytorch.adoption import LONG_AGO, Adoption
+from tutor.explain.pytorch.adoption import Adoption
 from tutor.explain.pytorch.counterparts import counterpart, translated
 from tutor.explain.pytorch.recipes import saved_by
 from tutor.explain.pytorch.twins import (

@@ -1,5 +1,6 @@
 """Hearing of each thing that the program asks of PyTorch, and letting PyTorch do it unchanged."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -119,7 +120,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         elif edited is None and _is_new_leaf(name, arguments, results):
             self.made(results[0], args[FROM_DATA[name]] if name in FROM_DATA else None)
         else:
-            mirror.call_ran(function, name, arguments, result, edited)
+            with self.recorder.forward.calls.library_call(sys._getframe(), name):
+                mirror.call_ran(function, name, arguments, result, edited)
 
     def made(self, real: Real, data: object) -> None:
         for source in tensors_among(data):
