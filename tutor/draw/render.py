@@ -1,47 +1,96 @@
 """Running Graphviz: from pygraphviz's wheel if it is installed, or else the `dot` program."""
 
+import io
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 
 import graphviz
 
 from tutor.errors import InputError
 
-PNG_DPI = 192
+POINTS_PER_INCH = 72
+LONGEST_SIDE = 32_000  # pixels: a little past this, Graphviz shrinks the picture
+MOST_PIXELS = 80_000_000  # a little past this, Pillow takes a file for an attack
+PLACED = "nop2"  # the engine for a graph whose nodes and edges all have a `pos`
 STDERR = 2
 
 
-def render(graph: graphviz.Digraph, format: str) -> bytes:
-    if format == "png" and "dpi" not in graph.graph_attr:
-        graph = graph.copy()
-        graph.graph_attr["dpi"] = str(PNG_DPI)
+def render(graph: graphviz.Digraph, format: str, engine: str | None = None) -> bytes:
+    engine = engine or graph.engine
     try:
         import pygraphviz
     except ImportError:
-        if shutil.which("dot") is None:
-            raise InputError(
-                "Drawing needs Graphviz. Run `pip install pygraphviz`, or if that has no wheel for "
-                "this computer, install Graphviz (https://graphviz.org/download/) so that the "
-                "`dot` program is on PATH."
-            ) from None
-        return bytes(graph.pipe(format=format, quiet=True))
-    with _without_font_warnings():
-        return bytes(pygraphviz.AGraph(string=graph.source).draw(format=format, prog="dot"))
+        return _by_program(graph, format, engine)
+    try:
+        with _complaints() as complaints:
+            parsed = pygraphviz.AGraph(string=graph.source)
+            return bytes(parsed.draw(format=format, prog=engine))
+    except ValueError as error:
+        raise _refusal(format, " ".join(complaints) or str(error)) from None
+
+
+def size_of(graph: graphviz.Digraph, engine: str | None = None) -> tuple[float, float]:
+    """Of the whole picture, in points."""
+    graph = graph.copy()
+    graph.attr(dpi=str(POINTS_PER_INCH))
+    found = re.search(rb'<svg width="(\d+)pt" height="(\d+)pt"', render(graph, "svg", engine))
+    assert found, "Graphviz gives every SVG a size"
+    return float(found[1]), float(found[2])
+
+
+def check_bitmap(size: tuple[float, float], dpi: float) -> None:
+    """Refuse a picture of this size in points if it would have too many pixels."""
+    width, height = (length / POINTS_PER_INCH for length in size)
+    highest = int(min(LONGEST_SIDE / max(width, height), (MOST_PIXELS / width / height) ** 0.5))
+    if dpi > highest:
+        lower = f"a dpi of {highest} or less, or " * (highest >= 20)
+        raise InputError(
+            f"At {dpi:g} dpi the picture would be {width * dpi:,.0f} × {height * dpi:,.0f} pixels, "
+            f"and the limit is {LONGEST_SIDE:,} a side and {MOST_PIXELS // 10**6} million in all. "
+            f"Use {lower}SVG or PDF."
+        )
+
+
+def _by_program(graph: graphviz.Digraph, format: str, engine: str) -> bytes:
+    if shutil.which("dot") is None:
+        raise InputError(
+            "Drawing needs Graphviz. Run `pip install pygraphviz`, or if that has no wheel for "
+            "this computer, install Graphviz (https://graphviz.org/download/) so that the "
+            "`dot` program is on PATH."
+        ) from None
+    engine, no_op = ("neato", 2) if engine == PLACED else (engine, None)
+    source = graph.source.encode()
+    try:
+        return bytes(
+            graphviz.pipe(engine, format.partition(":")[0], source, neato_no_op=no_op, quiet=True)
+        )
+    except graphviz.CalledProcessError as error:
+        raise _refusal(format, error.stderr.decode(errors="replace")) from None
+
+
+def _refusal(format: str, reason: str) -> InputError:
+    return InputError(f"Graphviz could not draw this as {format}: {' '.join(reason.split())}")
 
 
 @contextmanager
-def _without_font_warnings() -> Iterator[None]:
-    """The wheel's Fontconfig complains about newer system files, straight to the descriptor."""
-    with tempfile.TemporaryFile() as captured:
+def _complaints() -> Iterator[list[str]]:
+    """What Graphviz writes straight to the descriptor. It is passed on unless the block fails.
+
+    The wheel's Fontconfig complains about newer system files, and pygraphviz about large graphs.
+    """
+    lines: list[str] = []
+    with tempfile.TemporaryFile() as captured, redirect_stderr(io.StringIO()):
         original = os.dup(STDERR)
         os.dup2(captured.fileno(), STDERR)
         try:
-            yield
+            yield lines
         finally:
             os.dup2(original, STDERR)
             os.close(original)
             captured.seek(0)
-            os.write(STDERR, b"".join(line for line in captured if b"Fontconfig" not in line))
+            lines += [x.decode(errors="replace") for x in captured if b"Fontconfig" not in x]
+    os.write(STDERR, "".join(lines).encode())
