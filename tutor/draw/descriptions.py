@@ -17,8 +17,6 @@ MOST_LINES = 30  # of one list
 
 
 def of_graph(story: Story, view: str) -> str:
-    if story.problem:
-        return with_findings(story.problem, story.trace)
     trace = story.trace
     if view == "pytorch":
         heading = "The grad_fn nodes of a computation graph, from the result to the leaves."

@@ -138,8 +138,6 @@ def _forward(story: Story, number: int) -> Caption:
 
 def _turn(story: Story) -> Caption:
     if story.backward is None:
-        if story.problem:
-            return Caption("No picture", "This graph is too large to draw", notes=(story.problem,))
         if story.error:
             title = (
                 "The backward pass cannot start"

@@ -1,5 +1,6 @@
 """A picture before layout: boxes and arrows, each with the way it looks at every step."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -32,17 +33,16 @@ class Element:
     def show(self, since: int, state: State, rows: tuple[Row, ...] | None = None) -> None:
         """Look like this from a step on, replacing what was planned. Rows stay unless given."""
         rows = self.at(since).rows if rows is None else rows
-        self.looks = [
-            *(look for look in self.looks if look.since < since),
-            Look(since, state, rows),
-        ]
+        while self.looks and self.looks[-1].since >= since:
+            self.looks.pop()
+        self.looks.append(Look(since, state, rows))
 
     def at(self, step: int) -> Look:
-        return next(look for look in reversed(self.looks) if look.since <= step)
+        return self.looks[bisect_right(self.looks, step, key=lambda look: look.since) - 1]
 
     def room(self) -> tuple[float, float]:
         """Enough for the largest of its texts, so that nothing moves from step to step."""
-        widths, heights = zip(*(extent(look.rows) for look in self.looks), strict=True)
+        widths, heights = zip(*map(extent, {look.rows for look in self.looks}), strict=True)
         return max(widths), max(heights)
 
 
@@ -59,6 +59,7 @@ class Group(Box):
     kind: Kind = "group"
     name: str  # such as "self_attn" or "rounds 1–10"
     members: list[str]  # the keys of boxes, and of groups within it
+    aliases: tuple[str, ...] = ()  # what else it answers to: its class, its dotted path
 
 
 @dataclass(kw_only=True)

@@ -22,7 +22,6 @@ from tutor.explain.names import numbered, stem_of
 from tutor.explain.trace import Finding, Share, Step, Trace
 from tutor.explain.zeros import which_zero
 
-MAX_OPS = 400  # the picture is long past readable at this size
 SMALL = 40  # ops
 
 
@@ -65,14 +64,6 @@ class Story:
         self.steps = self.backward.steps if self.backward else ()
         self._findings = [x for x in trace.findings if page_of(trace, x) == pass_index]
         self.ops = [push.op for push in self.sweep.pushes] if self.sweep else self._ops()
-        if len(self.ops) > MAX_OPS:
-            self.problem = (
-                f"This graph has {len(self.ops):,} ops, and a picture can show {MAX_OPS}. Record a "
-                "smaller part, or use tensors in place of many single numbers."
-            )
-            if not (trace.findings or trace.error):  # which are worth showing by themselves
-                raise InputError(self.problem)
-            self.ops, self.backward, self.sweep, self.steps = [], None, None, ()
         self.first, self.last = -len(self.ops) - 1, len(self.steps)
         if self.sweep:
             self.first, self.last = 0, len(self.ops) + self.sweep.finished
@@ -186,8 +177,6 @@ class Story:
                 v for op in ops for v in (*self.trace.ops[op].inputs, *self.trace.ops[op].outputs)
             }
 
-        if self.problem:
-            return []
         if self.sweep:
             results = self.sweep.outputs if self.sweep.finished else ()
             return sorted({*touched(self.ops), *self.sweep.inputs, *results})

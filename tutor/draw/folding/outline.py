@@ -1,0 +1,92 @@
+"""The ops of a picture as a tree of the calls and loops that they ran in."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable
+from dataclasses import replace
+
+from tutor.draw.folding.loops import with_loops
+from tutor.draw.folding.parts import CALLS, Part
+from tutor.draw.story import Story
+from tutor.explain.trace import Operation, Trace
+
+DEEPEST = 24  # calls within calls
+
+# What tells one call from the next, and the part that it starts as.
+Path = tuple[tuple[Hashable, Part], ...]
+
+
+def outline(story: Story, shown: Collection[int]) -> Part:
+    """Ops that are not shown still count, so that round 7 is the seventh that ran."""
+    trace, root = story.trace, Part("function")
+    paths = _paths(trace)
+    stack: list[tuple[Hashable, Part]] = [(None, root)]
+    for index in range(_start(story, shown), max(shown) + 1):
+        op = trace.ops[index]
+        path = _rule_path(story, op) if op.maker else () if op.within is None else paths[op.within]
+        depth = 0
+        while depth < min(len(path), len(stack) - 1) and path[depth][0] == stack[depth + 1][0]:
+            depth += 1
+        del stack[depth + 1 :]
+        for key, blank in path[depth:]:
+            stack[-1][1].parts.append(part := replace(blank, parts=[], ops=[]))
+            stack.append((key, part))
+        stack[-1][1].parts.append(Part("op", ops=[index]))
+        for _, part in stack:
+            part.ops.append(index)
+    _find_loops(trace, root)
+    return _pruned(root, shown)
+
+
+def _start(story: Story, shown: Collection[int]) -> int:
+    """The first op after the last pass that precedes the picture."""
+    first = min(shown)
+    earlier = story.trace.passes[: story.pass_index]
+    return max((each.ops_before for each in earlier if each.ops_before <= first), default=0)
+
+
+def _paths(trace: Trace) -> list[Path]:
+    """The calls that lead to each invocation. A function that calls itself once is a loop."""
+    siblings = Counter((each.parent, each.name) for each in trace.invocations)
+    paths: list[Path] = []
+    for index, call in enumerate(trace.invocations):
+        path = () if call.parent is None else paths[call.parent]
+        is_recursive = call.kind == "function" and any(x.name == call.name for _, x in path)
+        if len(path) < DEEPEST and not (is_recursive and siblings[call.parent, call.name] == 1):
+            modules = [part.name for _, part in path if part.kind == "module"]
+            dotted = ".".join([*modules, call.name]) if call.kind == "module" else ""
+            aliases = tuple(filter(None, (call.name, call.detail, dotted)))
+            path = (*path, (index, Part(call.kind, call.name, call.detail, aliases=aliases)))
+        paths.append(path)
+    return paths
+
+
+def _rule_path(story: Story, op: Operation) -> Path:
+    assert op.maker is not None
+    number, node = op.maker.pass_number, op.maker.node
+    whole = Part("pass", f"pass {number + 1:,}", "backward, recorded")
+    rule = Part("rule", node or "sum of shares", f"for {story.name(op.maker.value)}")
+    return (("pass", number), whole), (op.maker, rule)
+
+
+def _find_loops(trace: Trace, part: Part) -> None:
+    calls = [each for each in part.parts if each.kind in CALLS]
+    totals, counts = Counter(each.name for each in calls), Counter[str]()
+    for call in calls:
+        counts[call.name] += 1
+        call.number = counts[call.name] if totals[call.name] > 1 else 0
+    for each in part.parts:
+        if each.parts:
+            _find_loops(trace, each)
+    if part.kind not in ("pass", "rule", "library"):
+        part.parts = with_loops(trace, part.parts)
+
+
+def _pruned(part: Part, shown: Collection[int]) -> Part:
+    """Without what is not shown, and without wrappers around a single part."""
+    part.ops = [op for op in part.ops if op in shown]
+    part.parts = [each for each in (_pruned(x, shown) for x in part.parts) if each.ops]
+    if len(part.parts) != 1 or (inner := part.parts[0]).kind == "op":
+        return part
+    if part.kind in ("loop", "round") and inner.kind in CALLS:
+        return inner
+    return replace(part, parts=inner.parts, aliases=(*part.aliases, *inner.aliases))
