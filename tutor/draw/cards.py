@@ -1,9 +1,10 @@
 """The boxes and arrows that every picture of values has, as they look while they are computed."""
 
 from tutor.draw.equations import in_symbols
-from tutor.draw.richtext import Grid, Row, Style, Text, fits, numbers, plain, short
+from tutor.draw.richtext import Grid, Row, Style, Text, fits, kind_of, numbers, plain, short
 from tutor.draw.scene import Arrow, Box, Kind, Scene
 from tutor.draw.story import Story
+from tutor.explain.numerals import shape_text
 from tutor.explain.snapshot import Snapshot
 
 SIDE = 4  # the most rows or columns that a card writes out
@@ -40,10 +41,21 @@ def asides(*texts: str) -> tuple[Row, ...]:
     return tuple((Text(text, "aside"),) for text in texts)
 
 
+def shape_asides(story: Story, snapshot: Snapshot, usual: list[str] | None = None) -> list[str]:
+    """The dtype and shape if the author has chosen. Otherwise, a shape that the card hides."""
+    if story.options.shapes is not None:
+        return [kind_of(snapshot)] * story.options.shapes
+    if usual is not None:
+        return usual
+    is_seen = not snapshot.shape or (story.options.values and is_written_out(snapshot))
+    return [] if is_seen else [f"shape {shape_text(snapshot.shape)}"]
+
+
 def value_card(story: Story, index: int, kind: Kind, below: tuple[Row, ...]) -> Box:
     value = story.trace.values[index]
     name = Text(short(value.name), "name")
-    rows = ((name, Text(" = "), entries(value.numbers, "plain")), *below)
+    amount = (Text(" = "), entries(value.numbers, "plain")) if story.options.values else ()
+    rows = ((name, *amount), *below)
     card = Box(kind=kind, value=index)
     if index in story.producer:
         computed = story.computed_at[story.producer[index]]

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from tutor.explain.numerals import has_two_parts, numeral, shape_text
+from tutor.explain.numerals import has_two_parts, numeral, rounded_numeral, shape_text
 from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot, thumbnail
 
@@ -45,6 +47,24 @@ Piece = Text | Grid | Heat
 Row = tuple[Piece, ...]
 
 
+_chosen_digits: ContextVar[int | None] = ContextVar("digits", default=None)
+
+
+@contextmanager
+def written_to(digits: int | None) -> Iterator[None]:
+    """Within this, every number has so many digits. With None, each has what suits its place."""
+    token = _chosen_digits.set(digits)
+    try:
+        yield
+    finally:
+        _chosen_digits.reset(token)
+
+
+def written(number: np.generic, usual_digits: int = 4) -> str:
+    digits = _chosen_digits.get()
+    return numeral(number, usual_digits) if digits is None else rounded_numeral(number, digits)
+
+
 def fits(snapshot: Snapshot, side: int) -> bool:
     """Whether every entry can be written out, within `side` rows and columns."""
     if not snapshot.is_known:
@@ -62,7 +82,7 @@ def numbers(snapshot: Snapshot, style: Style, side: int) -> Text | Grid:
     if not fits(snapshot, side):
         return Text(f"⟨{value_range(snapshot)}⟩", style)
     if not snapshot.shape:
-        return Text(numeral(snapshot.entries.flat[0]), style)
+        return Text(written(snapshot.entries.flat[0]), style)
     if len(snapshot.shape) == 1:
         return Text(f"[{', '.join(grid(snapshot, style).rows[0])}]", style)
     return grid(snapshot, style)
@@ -72,7 +92,7 @@ def value_range(snapshot: Snapshot) -> str:
     if snapshot.not_finite == snapshot.size:
         return "all NaN or ∞"
     low, high = (
-        numeral(snapshot.entries.real.dtype.type(x), 3) for x in (snapshot.low, snapshot.high)
+        written(snapshot.entries.real.dtype.type(x), 3) for x in (snapshot.low, snapshot.high)
     )
     span = f"all {low}" if snapshot.low == snapshot.high else f"{low} to {high}"
     if snapshot.not_finite:
@@ -83,7 +103,7 @@ def value_range(snapshot: Snapshot) -> str:
 def grid(snapshot: Snapshot, style: Style) -> Grid:
     matrix = snapshot.entries.reshape(-1, snapshot.shape[-1])
     return Grid(
-        tuple(tuple(numeral(entry, ENTRY_DIGITS) for entry in row) for row in matrix), style
+        tuple(tuple(written(entry, ENTRY_DIGITS) for entry in row) for row in matrix), style
     )
 
 

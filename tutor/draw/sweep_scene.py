@@ -1,11 +1,10 @@
 """The picture of forward mode: each card gets its value and its tangent at the same step."""
 
-from tutor.draw.cards import CUT_BY, add_op, asides, entries, is_written_out, labelled, value_card
+from tutor.draw.cards import CUT_BY, add_op, asides, entries, labelled, shape_asides, value_card
 from tutor.draw.equations import derivative
 from tutor.draw.richtext import kind_of
 from tutor.draw.scene import Box, Kind, Scene
 from tutor.draw.story import Story
-from tutor.explain.numerals import shape_text
 from tutor.explain.trace import Pass, Push
 
 
@@ -26,11 +25,13 @@ def _card(story: Story, sweep: Pass, index: int, push: Push | None) -> Box:
     if (tangent := story.tangents.get(index)) is None:
         reason = "tangent unknown" if push and push.problem else "no tangent"
         is_whole = not numbers.is_continuous
-        cut = kind_of(numbers) if is_whole else CUT_BY.get(push.cut or "", "") if push else ""
-        return value_card(story, index, "constant", asides(*filter(None, [cut, reason])))
-    is_summary = numbers.shape and not is_written_out(numbers)
-    below = asides(f"shape {shape_text(numbers.shape)}") if is_summary else ()
-    below += labelled(derivative(story, index), entries(tangent, "tangent"))
+        kind_and_shape = shape_asides(story, numbers, [kind_of(numbers)] * is_whole)
+        cut = CUT_BY.get(push.cut or "", "") if push and not is_whole else ""
+        below = asides(*kind_and_shape, *filter(None, [cut, reason]))
+        return value_card(story, index, "constant", below)
+    below = asides(*shape_asides(story, numbers))
+    if story.options.gradients:
+        below += labelled(derivative(story, index), entries(tangent, "tangent"))
     kind: Kind = "leaf" if index in sweep.inputs else "value"
     return value_card(story, index, kind, below)
 
@@ -41,7 +42,7 @@ def _add_push(scene: Scene, story: Story, push: Push) -> None:
     if push.problem:
         box.show(number, "failed")
     for each in push.contributions if len(push.contributions) > 1 else ():
-        if not each.amount.shape:
+        if story.options.gradients and not each.amount.shape:
             amount = entries(each.amount, "tangent")
             arrows[each.position].show(number, "forward", ((amount,),))
             arrows[each.position].show(number + 1, "plain", ())

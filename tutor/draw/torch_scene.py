@@ -1,5 +1,6 @@
 """The graph as PyTorch holds it: `grad_fn` nodes, linked from the result back to the leaves."""
 
+from tutor.draw.cards import shape_asides
 from tutor.draw.remarks import saved_text
 from tutor.draw.richtext import Row, Text, kind_of, short
 from tutor.draw.scene import Arrow, Box, Kind, Look, Scene
@@ -19,14 +20,9 @@ def torch_scene(story: Story) -> Scene:
         scene.arrows.append(Arrow(tail=target, head=source, looks=[Look(0, "done")]))
 
     def add_card(kind: Kind, value: int, *asides: str) -> None:
-        add(
-            f"value{value}",
-            kind,
-            value,
-            short(values[value].name),
-            kind_of(values[value].numbers),
-            *asides,
-        )
+        numbers = values[value].numbers
+        shape = shape_asides(story, numbers, [kind_of(numbers)])
+        add(f"value{value}", kind, value, short(values[value].name), *shape, *asides)
 
     if not story.values:
         return scene
@@ -60,7 +56,8 @@ def torch_scene(story: Story) -> Scene:
         else:
             op = story.trace.ops[story.producer[value]]
             owner = f"grad_fn of {listed(short(values[each].name) for each in op.outputs)}"
-            saved = [f"saved {saved_text(story, op)}"] * bool(op.saved)
+            shows_saved = op.saved and story.options.saved is not False
+            saved = [f"saved {saved_text(story, op)}"] if shows_saved else []
             maker = [maker_label(story, op.maker)] if op.maker else []
             add(key, "node", value, op.node or "edited in place", owner, *saved, *maker)
             for operand in op.inputs:

@@ -1,13 +1,13 @@
 """The graph as it was typed: a card for each value, and a small node for each op."""
 
-from tutor.draw.cards import CUT_BY, add_op, asides, entries, is_written_out, labelled, value_card
+from tutor.draw.cards import CUT_BY, add_op, asides, entries, labelled, shape_asides, value_card
 from tutor.draw.equations import added_up, derivative
+from tutor.draw.remarks import saved_text
 from tutor.draw.richtext import Grid, Row, Text, kind_of, plain
 from tutor.draw.scene import Box, Element, Kind, Look, Scene
 from tutor.draw.second_order import maker_label, meaning_label
 from tutor.draw.story import Story
 from tutor.draw.sweep_scene import sweep_scene
-from tutor.explain.numerals import shape_text
 
 
 def stepped_scene(story: Story) -> Scene:
@@ -44,7 +44,7 @@ def _card(story: Story, index: int, with_dtypes: bool) -> Box:
     value = story.trace.values[index]
     kind: Kind = "constant" if not value.requires_grad else "leaf" if value.is_leaf else "value"
     meaning = meaning_label(story, index)
-    is_said = meaning and not value.requires_grad and not with_dtypes
+    is_said = meaning and not (value.requires_grad or with_dtypes or story.options.shapes)
     about = ["no grad"] if is_said else _asides(story, index, with_dtypes)
     card = value_card(story, index, kind, asides(*meaning, *about))
     if story.backward and value.requires_grad:
@@ -54,25 +54,26 @@ def _card(story: Story, index: int, with_dtypes: bool) -> Box:
 
 def _asides(story: Story, index: int, with_dtypes: bool) -> list[str]:
     value = story.trace.values[index]
+    kind = [kind_of(value.numbers)]
     if value.requires_grad:
-        is_plain = is_written_out(value.numbers) or not value.numbers.shape
-        shape = [f"shape {shape_text(value.numbers.shape)}"] * (not is_plain)
-        return [kind_of(value.numbers)] if with_dtypes else shape
+        return shape_asides(story, value.numbers, kind if with_dtypes else None)
     if not value.numbers.is_known:
         return ["not kept by PyTorch"]
     op = story.trace.ops[story.producer[index]] if index in story.producer else None
     reason = CUT_BY.get(op.untracked or "", "no grad") if op else "no grad"
-    if with_dtypes or value.numbers.shape:
-        return [kind_of(value.numbers), reason]
+    if with_dtypes or value.numbers.shape or story.options.shapes is not None:
+        return [*shape_asides(story, value.numbers, kind), reason]
     return [f"{value.numbers.dtype}, {reason}"]
 
 
 def _add_gradient(card: Box, story: Story, index: int, rows: tuple[Row, ...]) -> None:
     assert story.backward is not None
     label = derivative(story, index)
-    zero = story.which_zero(index)
+    zero = story.options.gradients and story.which_zero(index)
 
     def with_gradient(label: str, gradient: Text | Grid, complete: bool = True) -> tuple[Row, ...]:
+        if not story.options.gradients:
+            return rows
         return (*rows, *labelled(label, gradient, *[Text(" + …", "grad")] * (not complete)))
 
     why: tuple[Row, ...] = ((Text(zero, "aside"),),) if zero else ()
@@ -115,6 +116,8 @@ def _add_op(scene: Scene, story: Story, index: int) -> None:
     op, values = story.trace.ops[index], story.trace.values
     kind: Kind = "rule-op" if op.maker else "op" if op.node else "untracked-op"
     below = asides(maker_label(story, op.maker)) if op.maker else ()
+    if story.options.saved and op.saved:
+        below += asides(f"saves {saved_text(story, op)}")
     box, arrows_in, arrows_out = add_op(scene, story, index, kind, below)
     computed = story.computed_at[index]
     for arrow, value in zip(arrows_in, op.inputs, strict=True):
@@ -136,7 +139,8 @@ def _add_op(scene: Scene, story: Story, index: int) -> None:
     flows: list[tuple[Element, tuple[Row, ...]]] = [(box, box.at(0).rows)]
     flows += [(arrows_out[gradient.value], ()) for gradient in step.incoming]
     for share in step.shares:
-        amount = () if share.amount.shape else ((entries(share.amount, "grad"),),)
+        is_labelled = story.options.gradients and not share.amount.shape
+        amount = ((entries(share.amount, "grad"),),) if is_labelled else ()
         flows.append((arrows_in[share.position], amount))
     for element, rows in flows:
         element.show(number, "backward", rows)

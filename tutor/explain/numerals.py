@@ -13,10 +13,7 @@ EXACT_UP_TO = 6  # significant digits
 def numeral(number: Number | np.generic, digits: int = 4) -> str:
     """2.5, 11.652, 0.6931, 1.234e−7. A rounded number never passes for a whole one: 1.000."""
     if isinstance(number, complex | np.complexfloating):
-        real, imaginary = numeral(number.real, digits), numeral(number.imag, digits)
-        if real == "0" and imaginary != "0":
-            return f"{imaginary}j"
-        return f"{real}+{imaginary}j".replace("+−", "−")
+        return _complex(numeral(number.real, digits), numeral(number.imag, digits))
     if not isinstance(number, float | np.floating):
         return str(number).replace("-", "−")
     if not math.isfinite(number):
@@ -43,6 +40,30 @@ def numeral(number: Number | np.generic, digits: int = 4) -> str:
     mantissa, e, exponent = text.partition("e")
     mantissa += "0" * (digits - 1) * mantissa.endswith(".")  # 9.99999e−7 was rounded up
     return (mantissa + (f"e{int(exponent)}" if e else "")).replace("-", "−")
+
+
+def rounded_numeral(number: Number | np.generic, digits: int) -> str:
+    """To so many significant digits, but with a decimal if it is rounded: 0.69, 11.7, 3.0, 3."""
+    if isinstance(number, complex | np.complexfloating):
+        return _complex(rounded_numeral(number.real, digits), rounded_numeral(number.imag, digits))
+    if not isinstance(number, float | np.floating) or not math.isfinite(number):
+        return numeral(number)
+    x = float(str(number)) + 0.0
+    mantissa, _, power = f"{x:.{digits - 1}e}".partition("e")
+    if -3 <= int(power) < 6:
+        text = f"{x:.{max(digits - 1 - int(power), 1)}f}"
+        text = np.format_float_positional(x, trim="-") if float(text) == x else text
+    else:
+        if float(f"{mantissa}e{power}") == x:
+            mantissa = np.format_float_scientific(x, trim="-").partition("e")[0]
+        text = f"{mantissa}e{int(power)}"
+    return text.replace("-", "−")
+
+
+def _complex(real: str, imaginary: str) -> str:
+    if real == "0" and imaginary != "0":
+        return f"{imaginary}j"
+    return f"{real}+{imaginary}j".replace("+−", "−")
 
 
 def has_two_parts(text: str) -> bool:
