@@ -169,7 +169,7 @@ def test_the_second_solve_is_blamed_for_its_right_hand_side(engine, tmp_path):
     assert "None for `b` (here `halfway`)" in finding.message
     assert "[[0.5], [0.5]]" in finding.message
     arrows, highlighted = told(trace, finding)
-    (broken,) = (x for x in arrows if x["looks"][-1]["state"] == "failed")
+    (broken,) = (x for x in arrows if x["looks"][-1][1] == "failed")
     assert (broken["head"], highlighted) == (f"op{finding.ops[0]}", ["halfway"])
 
 
@@ -178,7 +178,7 @@ def test_the_branch_through_data_is_drawn_cut(engine, tmp_path):
     (finding,) = trace.findings
     arrows, highlighted = told(trace, finding)
     (cut,) = (x for x in arrows if x["head"] == f"op{finding.ops[0]}")
-    assert cut["dashed"] and cut["looks"][-1]["rows"][0][0]["text"] == "no gradient"
+    assert cut["dashed"] and cut["looks"][-1][2] == [[["no gradient", "aside"]]]
     assert {"label", "emphasis"} <= set(highlighted)
 
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import asdict
 from pathlib import Path
 
-from tutor.draw.palette import DARK, LIGHT
+from tutor.draw.palette import DARK, LIGHT, Palette
 
 STATIC = Path(__file__).parent / "static"
-SHEETS = STATIC / "player.css", STATIC / "quiz.css"
+SHEETS = STATIC / "player.css", STATIC / "folds.css", STATIC / "quiz.css"
 IMPORT = re.compile(r'^import \{[^}]*\} from "(\.[^"]+)";\n', re.MULTILINE)
 
 
@@ -26,9 +26,9 @@ def script(entry: Path) -> str:
     return "\n".join(texts.values())
 
 
-def styles(*extra: Path) -> str:
+def styles(*extra: Path, light: Palette = LIGHT) -> str:
     # JupyterLab marks its theme on the body; prefers-color-scheme does not follow it.
-    themes = {".at-root": LIGHT, 'body[data-jp-theme-light="false"] .at-root': DARK}
+    themes = {".at-root": light, 'body[data-jp-theme-light="false"] .at-root': DARK}
     rules = [
         selector
         + " { "

@@ -1,16 +1,24 @@
-"""The stepper and a trace's findings as one HTML file, which needs no kernel and no network."""
+"""The player and a trace's findings as one HTML file, which needs no kernel and no network."""
 
+import base64
 import json
+import zlib
 from html import escape
 from urllib.parse import quote
 
 from tutor.draw import assets
+from tutor.draw.figures import OVERVIEWS
+from tutor.draw.folding import folded
 from tutor.draw.options import Options
-from tutor.draw.palette import DARK
-from tutor.draw.playbook import stepper_playbook
+from tutor.draw.palette import DARK, LIGHT, PRINT
+from tutor.draw.playbook import overview_playbook, stepper_playbook
+from tutor.draw.staging import Json
 from tutor.draw.story import Story, page_count, page_of
 from tutor.errors import LESSON_FOLDER, LESSONS
 from tutor.explain.trace import Trace
+
+MOST_PLAIN = 100_000  # bytes of data, past which it is compressed
+SAME_IN_EVERY_PASS = ("passes", "findings", "caveats", "sources", "replies")
 
 TEMPLATE = """<!doctype html>
 <html lang="en">
@@ -18,15 +26,17 @@ TEMPLATE = """<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
+<link rel="icon" href="data:,">
 <style>
 body {{ max-width: 1280px; margin: 0 auto; padding: 16px; }}
+body:has(.at-explorer:not([hidden])) {{ max-width: none; }}
 body[data-jp-theme-light="false"] {{ background: {dark}; color-scheme: dark; }}
 {styles}
 </style>
 </head>
 <body>
 <main></main>
-<script type="application/json" id="playbooks">{data}</script>
+<script type="{media_type}" id="playbooks">{data}</script>
 <script type="module">
 {script}
 </script>
@@ -42,30 +52,54 @@ def html(
     predict: bool = False,
     options: Options | None = None,
 ) -> str:
-    """Unless told where to open, it opens at the first finding, or where the program failed."""
-    story, finding = Story(trace, pass_index), None
-    if step is not None:
-        story.check_step(step)
-    elif pass_index == 0 and trace.findings:
-        story, finding = Story(trace, page_of(trace, trace.findings[0])), 0
-        step = story.last if trace.findings[0].step is None else trace.findings[0].step
-    elif pass_index == 0 and trace.error:
-        story = Story(trace, page_count(trace) - 1)
-        step = story.last
-    data = {
-        "playbooks": [stepper_playbook(Story(trace, index)) for index in range(page_count(trace))],
-        "pass_index": story.pass_index,
-        "step": story.first if step is None else step,
-        "finding": finding,
-        "predict": predict,
-        "lessons": {lesson: f"{LESSON_FOLDER}/{quote(lesson)}" for lesson in LESSONS.values()},
-    }
+    options = options or Options()
+    story = Story(trace, pass_index, options)
+    if options.unfold:  # what a still picture refuses, so does a page
+        folded(story, OVERVIEWS[options.view](story))
+    write = overview_playbook if options.view == "pytorch" else stepper_playbook
+    playbooks = [write(Story(trace, index, options)) for index in range(page_count(trace))]
+    shared = {key: playbooks[0][key] for key in SAME_IN_EVERY_PASS if key in playbooks[0]}
+    media_type, data = _packed(
+        {
+            **_opening(story, step),
+            "shared": shared,
+            "playbooks": [{key: x[key] for key in x if key not in shared} for x in playbooks],
+            "predict": predict,
+            "view": options.view,
+            "theme": options.theme,
+            "caption": options.own_caption,
+            "lessons": {lesson: f"{LESSON_FOLDER}/{quote(lesson)}" for lesson in LESSONS.values()},
+        }
+    )
     title = "Forward mode" if trace.is_forward_mode else "Backward pass"
     return TEMPLATE.format(
         title=escape(", ".join([title, *filter(None, trace.files[:1])])),
         dark=DARK.paper,
-        styles=assets.styles(),
-        # Without a "<", no text of the user's can end the script element.
-        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
+        styles=assets.styles(light=PRINT if options.theme == "print" else LIGHT),
+        media_type=media_type,
+        data=data,
         script=assets.script(assets.STATIC / "page.js"),
     )
+
+
+def _opening(story: Story, step: int | None) -> Json:
+    """Unless told where to open, it opens at the first finding, or where the program failed."""
+    trace, finding = story.recorded, None
+    if step is not None:
+        story.check_step(step)
+    elif story.pass_index == 0 and trace.findings:
+        story, finding = Story(trace, page_of(trace, trace.findings[0])), 0
+        step = story.last if trace.findings[0].step is None else trace.findings[0].step
+    elif story.pass_index == 0 and trace.error:
+        story = Story(trace, page_count(trace) - 1)
+        step = story.last
+    step = story.first if step is None else step
+    return {"pass_index": story.pass_index, "step": step, "finding": finding}
+
+
+def _packed(data: Json) -> tuple[str, str]:
+    """Its media type, and a text without a "<", so that no name can end the script element."""
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    if len(content := text.encode()) <= MOST_PLAIN:
+        return "application/json", text
+    return "application/zlib", base64.b64encode(zlib.compress(content)).decode()

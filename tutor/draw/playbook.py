@@ -1,41 +1,46 @@
 """Everything that the player shows, as JSON data. The browser only picks from it and restyles."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
+from tutor.draw.equations import Caption
 from tutor.draw.inspector import details
-from tutor.draw.layout import lay_out
 from tutor.draw.narration import caption
 from tutor.draw.options import Direction
 from tutor.draw.predict.questions import REPLIES, Question, questions, receivers
 from tutor.draw.remarks import failure
-from tutor.draw.scene import Scene
+from tutor.draw.richtext import written_to
+from tutor.draw.staging import Json, staged
 from tutor.draw.story import Story, page_count, page_of
+from tutor.draw.terse import terse
 from tutor.draw.torch_scene import torch_scene
 from tutor.draw.value_scene import overview_scene, stepped_scene
 from tutor.explain.trace import Finding, Trace
 
-Json = dict[str, Any]
 
-
-def stepper_playbook(story: Story, direction: Direction = "LR", *, asks: bool = True) -> Json:
-    steps = range(story.first, story.last + 1)
-    return {
-        **_shared(story),
-        "scenes": {"values": _laid_out(stepped_scene(story), direction)},
-        "captions": [asdict(caption(story, step)) for step in steps],
-        "questions": [_question(story, each) for each in questions(story)] if asks else [],
-        "replies": REPLIES,
-    }
+def stepper_playbook(
+    story: Story, direction: Direction | None = None, *, asks: bool = True
+) -> Json:
+    options = story.options
+    # A question quotes the numbers, and is answered by them.
+    asked = questions(story) if asks and options.values and options.gradients else ()
+    with written_to(options.digits):
+        return {
+            **_shared(story),
+            "scenes": {"values": staged(story, stepped_scene(story), direction)},
+            "captions": [_caption(story, step) for step in range(story.first, story.last + 1)],
+            "questions": [_question(story, each) for each in asked],
+            "replies": REPLIES,
+        }
 
 
 def overview_playbook(story: Story) -> Json:
-    scenes = {"values": overview_scene(story), "pytorch": torch_scene(story)}
-    return {
-        **_shared(story),
-        "scenes": {view: _laid_out(scene) for view, scene in scenes.items()},
-        "problem": story.problem or "\n".join(failure(story)),
-    }
+    with written_to(story.options.digits):
+        scenes = {"values": overview_scene(story), "pytorch": torch_scene(story)}
+        return {
+            **_shared(story),
+            "scenes": {view: staged(story, scene) for view, scene in scenes.items()},
+            "problem": "\n".join(failure(story)),
+        }
 
 
 def _shared(story: Story) -> Json:
@@ -46,9 +51,24 @@ def _shared(story: Story) -> Json:
         "pass_index": story.pass_index,
         "findings": [_finding(story.recorded, each) for each in story.trace.findings],
         "caveats": story.trace.caveats,
-        "details": {str(value): asdict(details(story, value)) for value in story.values},
-        "sources": [[asdict(line) for line in source] for source in story.trace.sources],
+        "details": {str(value): _details(story, value) for value in story.values},
+        "sources": terse(story.trace.sources),
     }
+
+
+def _caption(story: Story, step: int) -> Json:
+    told = caption(story, step)
+    if story.options.caption is False:
+        told = Caption(told.position, "", place=told.place)
+    return dict(terse(told))
+
+
+def _details(story: Story, value: int) -> Json:
+    found, options = details(story, value), story.options
+    wanted = [
+        x for x in found.exhibits if (options.values if x.label == "value" else options.gradients)
+    ]
+    return dict(terse(replace(found, exhibits=tuple(wanted))))
 
 
 def _pages(trace: Trace) -> list[str]:
@@ -72,17 +92,8 @@ def _finding(trace: Trace, finding: Finding) -> Json:
 
 def _question(story: Story, question: Question) -> Json:
     return {
-        **asdict(replace(question, accepted=[], slips=[])),
+        **terse(replace(question, accepted=[], slips=[])),
         "accepted": [target.plain() for target in question.accepted],
         "slips": [(target.plain(), reply) for target, reply in question.slips],
         "covers": receivers(story, question.step),
     }
-
-
-def _laid_out(scene: Scene, direction: Direction = "LR") -> Json:
-    layout = lay_out(scene, direction)
-    boxes = [
-        {**asdict(x), "key": key, **asdict(layout.spots[key])} for key, x in scene.boxes.items()
-    ]
-    arrows = [asdict(x) | asdict(y) for x, y in zip(scene.arrows, layout.routes, strict=True)]
-    return {"width": layout.width, "height": layout.height, "boxes": boxes, "arrows": arrows}

@@ -18,7 +18,7 @@ Style = Literal["plain", "name", "value", "grad", "tangent", "result", "aside"]
 BOLD = ("name", "grad", "tangent", "result")
 
 FONT_SIZE = 15
-ASIDE_SIZE = 13
+ASIDE_SIZE = 14
 LONGEST_NAME = 20
 ENTRY_DIGITS = 3  # in a vector or a matrix
 

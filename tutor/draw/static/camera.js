@@ -4,7 +4,9 @@ import { button, el } from "./dom.js";
 
 export const MARGIN = 16;
 const HEIGHTS = { least: 130, most: 480 };
-const SCALES = { least: 0.05, small: 0.78, readable: 0.9, roomy: 1.2, most: 3 };
+const TALLEST = 760; // for a large graph, if the window has room for that and for this much besides:
+const BESIDES = 360;
+const SCALES = { least: 0.05, small: 0.78, roomy: 1.2, most: 3 };
 const ZOOM_STEP = 1.25;
 const DRAG_FROM = 4; // pixels; anything less is a click
 
@@ -34,21 +36,47 @@ export class Camera {
     this.resizing.disconnect();
   }
 
-  frame(width, height) {
+  frame({ width, height }, isLarge) {
     this.size = { width: Math.max(1, width), height: Math.max(1, height) };
-    this.subjects = [];
+    Object.assign(this, { isLarge, subjects: [] });
     this.reset();
   }
 
-  // The whole graph if its text stays readable, and otherwise as much of it as does.
+  // The world has changed. What was `before` is now `after`, and its corner stays in place if it can.
+  reframe(size, before, after) {
+    Object.assign(this, { size, subjects: [] });
+    if (!this.viewport.clientWidth) return;
+    const { x, y, scale } = this.at;
+    // It does not shrink again, or the caption below would jump from step to step.
+    this.viewport.style.height = `${Math.max(this.viewport.clientHeight, this.heightAt(scale))}px`;
+    const corner = ({ centre, size }, axis) => centre[axis] - size[axis] / 2;
+    const [dx, dy] = [0, 1].map((axis) => (before && after ? corner(before, axis) - corner(after, axis) : 0) * scale);
+    this.move(...this.withinEdges(x + dx, y + dy), scale);
+  }
+
+  // No further than to leave a margin, and so that all is in sight if it fits.
+  withinEdges(x, y) {
+    const { clientWidth, clientHeight } = this.viewport;
+    const within = (offset, room, length) => {
+      const far = room - MARGIN - length * this.at.scale;
+      return clamp(offset, Math.min(MARGIN, far), Math.max(MARGIN, far));
+    };
+    return [within(x, clientWidth, this.size.width), within(y, clientHeight, this.size.height)];
+  }
+
+  heightAt(scale) {
+    const { least, most } = this.limits.heights;
+    const tallest = this.isLarge ? Math.max(most, Math.min(TALLEST, innerHeight - BESIDES)) : most;
+    return Math.ceil(clamp(this.size.height * scale + 2 * MARGIN, least, tallest));
+  }
+
+  // A small graph may shrink a little to be seen whole. Any other keeps its text at full size.
   reset() {
     this.widthSeen = this.viewport.clientWidth;
     if (!this.widthSeen) return;
-    const { least, most } = this.limits.heights;
-    const fitting = this.fittingScale(most);
-    const scale = fitting >= SCALES.small ? fitting : SCALES.readable;
-    const height = clamp(this.size.height * scale + 2 * MARGIN, least, most);
-    this.viewport.style.height = `${Math.ceil(height)}px`;
+    const fitting = this.fittingScale(this.limits.heights.most);
+    const scale = !this.isLarge && fitting >= SCALES.small ? fitting : 1;
+    this.viewport.style.height = `${this.heightAt(scale)}px`;
     this.centre(scale);
     this.follow(this.subjects);
   }
@@ -64,7 +92,8 @@ export class Camera {
 
   centre(scale) {
     const x = Math.max(MARGIN, (this.viewport.clientWidth - this.size.width * scale) / 2);
-    this.move(x, (this.viewport.clientHeight - this.size.height * scale) / 2, scale);
+    const y = (this.viewport.clientHeight - this.size.height * scale) / 2;
+    this.move(x, this.isLarge ? Math.max(MARGIN, y) : y, scale);
   }
 
   // Move just far enough to show these boxes. If they do not all fit, the last one wins.
@@ -76,10 +105,12 @@ export class Camera {
     for (const { centre, size } of boxes) {
       for (const axis of [0, 1]) {
         const [near, far] = [-1, 1].map((side) => (centre[axis] + (side * size[axis]) / 2) * scale);
-        offset[axis] = Math.max(MARGIN - near, Math.min(offset[axis], room[axis] - MARGIN - far));
+        // In a large graph, a box comes with some of what is around it.
+        const margin = this.isLarge ? clamp((room[axis] - far + near) / 2, MARGIN, room[axis] / 6) : MARGIN;
+        offset[axis] = Math.max(margin - near, Math.min(offset[axis], room[axis] - margin - far));
       }
     }
-    if (room[0]) this.move(...offset, scale);
+    if (room[0] && boxes.length) this.move(...(this.isLarge ? this.withinEdges(...offset) : offset), scale);
   }
 
   zoom(factor, x = this.viewport.clientWidth / 2, y = this.viewport.clientHeight / 2) {
@@ -96,6 +127,19 @@ export class Camera {
     this.hint.hidden = x >= 0 && y >= 0 && right <= clientWidth && bottom <= clientHeight;
   }
 
+  // The wheel moves a large graph until it reaches the edge. Otherwise it has to keep scrolling the notebook.
+  scroll(event) {
+    if (!this.isLarge) return;
+    const { x, y, scale } = this.at;
+    const [dx, dy] = event.shiftKey ? [event.deltaX || event.deltaY, 0] : [event.deltaX, event.deltaY];
+    const [newX, newY] = this.withinEdges(x - dx, y - dy);
+    const isSideways = Math.abs(dx) > Math.abs(dy);
+    const overflows = isSideways ? this.size.width * scale > this.viewport.clientWidth : this.size.height * scale > this.viewport.clientHeight;
+    if (!overflows || (isSideways ? newX === x : newY === y)) return;
+    event.preventDefault();
+    this.move(isSideways ? newX : x, isSideways ? y : newY, scale);
+  }
+
   listen() {
     const { viewport } = this;
     let grip = null;
@@ -110,8 +154,7 @@ export class Camera {
     };
     viewport.onpointerup = viewport.onpointercancel = () => (grip = null);
     const onWheel = (event) => {
-      // A bare wheel has to keep scrolling the notebook.
-      if (!event.ctrlKey && !event.metaKey) return;
+      if (!event.ctrlKey && !event.metaKey) return this.scroll(event);
       event.preventDefault();
       const { left, top } = viewport.getBoundingClientRect();
       this.zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 200), event.clientX - left, event.clientY - top);

@@ -10,6 +10,13 @@ export function el(tag, properties = {}, ...children) {
   return element;
 }
 
+export function svg(tag, attributes = {}, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
 export function button(text, title, onclick) {
   return el("button", { type: "button", className: "at-button", title, onclick }, text);
 }
@@ -19,16 +26,17 @@ export function withCode(text) {
   return text.split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
 }
 
-// The pieces of one row of richtext.py.
+// The pieces of one row of richtext.py, as terse.py writes them.
 export function pieces(row) {
   return row.map((piece) => {
     if (piece.levels) return heatMap(piece.levels);
     if (piece.rows) return grid(piece);
-    return el("span", { className: `at-text at-as-${piece.style}` }, piece.text);
+    const [text, style = "plain"] = [piece].flat();
+    return el("span", { className: `at-text at-as-${style}` }, text);
   });
 }
 
-function grid({ rows, style, transposed }) {
+function grid({ rows, style = "plain", transposed }) {
   const cells = rows.flat().map((text) => el("span", {}, text));
   const matrix = el("span", { className: `at-grid at-as-${style}` }, ...cells);
   matrix.style.gridTemplateColumns = `repeat(${rows[0].length}, auto)`;

@@ -29,11 +29,13 @@ export class Pair {
   load({ playbooks, labels, first, moments }) {
     Object.assign(this, { first, moments });
     this.transport.load(first, first + moments.length - 1);
-    const height = Math.min(TALLEST, Math.max(...playbooks.map(({ scenes }) => scenes.values.height)) + 2 * MARGIN);
+    // A folded scene has no height of its own.
+    const height = Math.min(TALLEST, Math.max(...playbooks.map(({ scenes }) => scenes.values.height ?? TALLEST)) + 2 * MARGIN);
     this.sides.forEach((side, i) => {
       side.picture.camera.limits = { heights: { least: height, most: height }, scale: 1 };
       side.load(playbooks[i]);
-      for (const key of Object.keys(this.transport.keys)) delete side.keys[key];
+      for (const key of Object.keys(side.keys)) if (key !== "Escape") delete side.keys[key];
+      side.skip.hidden = true;
       side.toolbar.replaceChildren(el("b", {}, labels[i]), el("span", { className: "at-gap" }), ...side.picture.camera.controls);
     });
   }

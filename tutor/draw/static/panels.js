@@ -25,7 +25,7 @@ export function showSource(panel, sources, place, fallback = 0) {
   if (current) panel.scrollTop = current.offsetTop - panel.clientHeight / 2 + current.clientHeight / 2;
 }
 
-export function captionParts({ title, equations, notes, facts }) {
+export function captionParts({ title, equations = [], notes = [], facts = [] }) {
   return [
     el("p", { className: "at-title" }, title),
     el("div", { className: "at-equations" }, ...equations.map(equation)),
@@ -47,7 +47,7 @@ export function detailParts({ title, facts, exhibits }, step) {
   );
   return [
     el("p", { className: "at-heading" }, ...pieces(title)),
-    el("div", { className: "at-exhibits" }, ...(figures.length ? figures : ["Not computed yet."])),
+    el("div", { className: "at-exhibits" }, ...(figures.length || !exhibits.length ? figures : ["Not computed yet."])),
     ...facts.map((fact) => el("p", { className: "at-fact" }, fact)),
   ];
 }

@@ -1,108 +1,225 @@
-// A laid-out scene. It is built once; a step only restyles it.
+// A scene on screen. It is built again when a group opens or closes; a step only restyles it.
 
+import { arrange } from "./arrange.js";
 import { Camera } from "./camera.js";
-import { el, pieces } from "./dom.js";
+import { el, pieces, svg } from "./dom.js";
+import { ACTIVE, Folds, isOp } from "./folds.js";
 
 const HEAD_HALF_WIDTH = 0.5; // of the head's length
+const MOST_REVEALED = 4; // of a finding's boxes. The groups that hold the others are marked
+// Arrows that are drawn as one look like the first of these that any of them does.
+const PRECEDENCE = ["backward", "forward", "done", "failed", "plain", "future"];
 
-const isOp = ({ kind }) => kind.endsWith("op");
-const lookAt = ({ looks }, step) => looks.findLast(({ since }) => since <= step);
+// A look is [since, state, rows], and the last that has begun applies.
+function lookAt({ looks }, step) {
+  const [, state, rows] = looks.findLast(([since]) => since <= step) ?? looks[0];
+  return { state, rows };
+}
 
 export class Picture {
   constructor(onPick) {
-    this.onPick = onPick;
+    Object.assign(this, { onPick, stepsInside: false, found: [] });
     this.world = el("div", { className: "at-world" });
     this.camera = new Camera(this.world);
     this.element = this.camera.viewport;
   }
 
   load(scene) {
-    const lines = svg("svg", { width: scene.width, height: scene.height, "aria-hidden": "true" });
-    this.world.replaceChildren(lines);
-    this.arrows = scene.arrows.map((arrow) => this.addArrow(arrow, lines));
-    const leftToRight = [...scene.boxes].sort((a, b) => a.centre[0] - b.centre[0]);
-    this.boxes = leftToRight.map((box) => this.addBox(box));
-    this.camera.frame(scene.width, scene.height);
+    Object.assign(this, { scene, folds: scene.top ? new Folds(scene) : null, step: 0, question: null, finding: null, found: [], sought: null });
+    this.build();
+    this.camera.frame(this.size, Boolean(this.folds));
+  }
+
+  build() {
+    const { scene, folds } = this;
+    const { width, height, boxes, arrows, frames = [] } = folds ? arrange(scene, folds) : scene;
+    const focused = this.world.contains(document.activeElement) && document.activeElement.dataset.key;
+    this.size = { width, height };
+    this.lines = svg("svg", { width, height, "aria-hidden": "true" });
+    this.world.replaceChildren(this.lines);
+    this.arrows = arrows.map((arrow) => this.addArrow(arrow));
+    const axis = Number(Boolean(folds) && !scene.direction.includes("L"));
+    const start = ({ centre, size }) => centre[axis] - size[axis] / 2;
+    const inOrder = [...frames, ...boxes].sort((a, b) => start(a) - start(b)); // for the Tab key
+    const isFrame = new Set(frames);
+    const drawn = inOrder.map((spot) => (isFrame.has(spot) ? this.addFrame(spot) : this.addBox(spot)));
+    this.drawn = new Map(drawn.map((each) => [each.key, each]));
+    this.boxes = drawn.filter(({ restyle }) => restyle);
+    if (focused) (this.drawnAs(focused)?.element ?? this.element.closest(".at-player")).focus({ preventScroll: true });
+  }
+
+  // After groups have opened or closed. The part with this key stays where it is on screen.
+  rebuild(key) {
+    const before = this.drawn.get(key);
+    this.build();
+    this.paint();
+    this.camera.reframe(this.size, before, this.drawn.get(key));
+  }
+
+  // What stands for a box or a group on screen.
+  drawnAs(key) {
+    const part = this.folds?.parts.get(key);
+    return this.drawn.get(part ? this.folds.shownAs(part).key : key);
+  }
+
+  reveal(need, keys) {
+    if (!this.folds?.lend(need, keys)) return;
+    const first = this.folds.parts.get(keys[0]);
+    this.rebuild(first && this.folds.around(first).findLast(({ key }) => this.drawn.has(key))?.key);
+  }
+
+  toggle(group) {
+    if (this.folds.isOpen(group)) this.folds.fold(group);
+    else this.folds.unfold(group);
+    this.rebuild(group.key);
+    const active = this.active().filter(({ part }) => this.folds.around(part).includes(group));
+    this.camera.follow([this.drawn.get(group.key), ...active]);
+  }
+
+  foldAll() {
+    this.folds.fold();
+    this.build();
+    this.paint();
+    this.camera.frame(this.size, true);
+    this.camera.follow(this.active());
   }
 
   // While a question is open, the cards that it `covers` stay as they were, and arrows say nothing.
   show(step, question = null, covers = []) {
-    const restyle = (part, look) => look === part.look || part.restyle((part.look = look));
-    for (const arrow of this.arrows) {
-      const look = lookAt(arrow, step);
-      restyle(arrow, question && look.state === "backward" ? { ...look, rows: [] } : look);
-    }
-    for (const box of this.boxes) {
-      const isAsked = box.key === question?.card;
-      box.element.dataset.asked = isAsked;
-      if (isAsked) restyle(box, { state: "backward", rows: [...lookAt(box, -1).rows, question.blank] });
-      else if (covers.includes(box.key)) restyle(box, { ...lookAt(box, step - 1), state: "plain" });
-      else restyle(box, lookAt(box, step));
-    }
-    const active = this.boxes.filter(({ look }) => ["forward", "backward", "failed"].includes(look.state));
-    this.camera.follow(active.sort((a, b) => isOp(a) - isOp(b)));
+    Object.assign(this, { step, question, covers });
+    const subject = this.stepsInside || question ? this.folds?.subjects.get(step)?.key : null;
+    this.reveal("step", [subject, question?.card].filter(Boolean));
+    this.paint();
+    this.camera.follow(this.active());
+  }
+
+  // The most important comes last.
+  active() {
+    const subject = this.drawnAs(this.folds?.subjects.get(this.step)?.key);
+    const weight = (box) => (box.key === this.question?.card ? 3 : box === subject ? 2 : Number(isOp(box.part)));
+    return this.boxes.filter((box) => box === subject || ACTIVE.includes(box.look.state)).sort((a, b) => weight(a) - weight(b));
   }
 
   mark(value) {
-    for (const box of this.boxes) box.element.ariaPressed = String(box.value === value);
+    this.picked = value;
+    this.paintMarks();
   }
 
   highlight(finding, comeIntoView) {
-    const isMeant = (box) => finding?.boxes.includes(box.key);
-    for (const box of this.boxes) box.element.dataset.finding = isMeant(box) ? finding.severity : "";
-    const meant = this.boxes.filter(isMeant).reverse().sort((a, b) => isOp(a) - isOp(b));
-    if (meant.length && comeIntoView) this.camera.follow(meant);
+    this.finding = finding;
+    this.reveal("finding", finding && !finding.staysFolded ? finding.boxes.slice(-MOST_REVEALED) : []);
+    this.paintMarks();
+    const meant = this.boxes.filter(({ element }) => element.dataset.finding).reverse();
+    if (meant.length && comeIntoView) this.camera.follow(meant.sort((a, b) => isOp(a.part) - isOp(b.part)));
   }
 
-  addBox(box) {
-    const element = el("button", { type: "button", className: `at-box at-${box.kind}` });
-    const [[x, y], [width, height]] = [box.centre, box.size];
-    element.style.cssText = `left:${x - width / 2}px; top:${y - height / 2}px; width:${width}px; height:${height}px`;
-    element.classList.toggle("at-round", box.kind.endsWith("op") && width === height);
-    element.onclick = () => this.onPick(box.value);
-    element.onfocus = () => element.matches(":focus-visible") && this.camera.follow([box]);
+  // Marks the parts that a search has found, and brings one of them into view.
+  showFound(found, sought = null) {
+    Object.assign(this, { found, sought });
+    if (sought) this.reveal("search", [sought.key]);
+    this.paintMarks();
+    if (sought) this.camera.follow([this.drawnAs(sought.key)]);
+  }
+
+  paint() {
+    const { step, question, covers } = this;
+    const restyle = (part, look) => (look.state === part.look?.state && look.rows === part.look.rows) || part.restyle((part.look = look));
+    for (const arrow of this.arrows) {
+      const looks = arrow.arrows.map((each) => lookAt(each, step));
+      const state = PRECEDENCE.find((state) => looks.some((look) => look.state === state));
+      restyle(arrow, { state, rows: question && state === "backward" ? undefined : looks[0].rows });
+    }
+    for (const box of this.boxes) {
+      const { key, part } = box;
+      const isAsked = key === question?.card;
+      box.element.dataset.asked = isAsked;
+      if (isAsked) restyle(box, { state: "backward", rows: [...lookAt(part, -1).rows, question.blank] });
+      else if (question && (covers.includes(key) || part.members)) restyle(box, { ...lookAt(part, step - 1), state: part.members ? lookAt(part, step).state : "plain" });
+      else restyle(box, lookAt(part, step));
+    }
+    this.paintMarks();
+  }
+
+  paintMarks() {
+    const meant = new Set(this.finding?.boxes.map((key) => this.drawnAs(key)));
+    const found = new Set(this.found.map(({ key }) => this.drawnAs(key)));
+    for (const each of this.drawn.values()) {
+      const { element, part, key } = each;
+      element.dataset.finding = meant.has(each) ? this.finding.severity : "";
+      element.dataset.found = key === this.sought?.key ? "this" : found.has(each) ? "too" : "";
+      if (!part.members) element.ariaPressed = String(part.value === this.picked);
+    }
+  }
+
+  // In a small scene, a box comes with its place.
+  addBox({ centre, size, part, ...box }) {
+    part ??= box;
+    const element = placed(el("button", { type: "button", className: `at-box at-${part.kind}`, "data-key": part.key }), centre, size);
+    element.classList.toggle("at-round", isOp(part) && size[0] === size[1]);
+    if (part.members) Object.assign(element, { title: `Unfold ${part.names[0]}`, ariaExpanded: "false" });
+    element.onclick = () => (part.members ? this.toggle(part) : this.onPick(part.value));
+    element.onfocus = () => element.matches(":focus-visible") && this.camera.follow([{ centre, size }]);
     this.world.append(element);
     const restyle = ({ state, rows }) => {
       element.dataset.state = state;
       element.replaceChildren(...rowsOf(rows));
     };
-    return { ...box, element, restyle };
+    return { key: part.key, part, centre, size, element, restyle };
   }
 
-  addArrow({ looks, dashed, tips, curve, label_at }, lines) {
-    const [line, head] = [svg("path"), svg("polygon")];
-    const group = svg("g", { class: dashed ? "at-arrow at-dashed" : "at-arrow" });
-    group.append(line, head);
-    lines.append(group);
+  addFrame({ centre, size, part }) {
+    const properties = { type: "button", className: "at-frame-title", title: `Fold ${part.names[0]}`, ariaExpanded: "true", "data-key": part.key };
+    const element = el("button", properties, ...pieces(lookAt(part, -Infinity).rows[0]));
+    element.onclick = () => this.toggle(part);
+    element.onfocus = () => element.matches(":focus-visible") && this.camera.follow([{ centre, size }]);
+    this.world.append(placed(el("div", { className: "at-frame" }, element), centre, size));
+    return { key: part.key, part, centre, size, element };
+  }
+
+  // In a folded scene, one line may stand for several `arrows`.
+  addArrow({ tips, curve, label_at, arrows, ...arrow }) {
+    arrows ??= [arrow];
+    const { element, point } = arrowOf(tips, curve, arrows.every(({ dashed }) => dashed));
+    this.lines.append(element);
     const label = el("div", { className: "at-label" });
     if (label_at) {
       label.style.cssText = `left:${label_at[0]}px; top:${label_at[1]}px`;
       this.world.append(label);
     }
     const restyle = ({ state, rows }) => {
-      const reversed = state === "backward" || state === "done";
-      const points = reversed ? [...curve].reverse() : curve;
-      const [start, tip] = reversed ? [...tips].reverse() : tips;
-      line.setAttribute("d", `M${start} L${points[0]} C${points.slice(1).join(" ")}`);
-      head.setAttribute("points", arrowhead(points.at(-1), tip).join(" "));
-      group.dataset.state = state;
+      point(state);
+      if (ACTIVE.includes(state)) this.lines.append(element); // above those that share its lanes
       label.replaceChildren(...rowsOf(rows));
     };
-    return { looks, restyle };
+    return { arrows, restyle };
   }
 }
 
-function rowsOf(rows) {
+// `point` gives the arrow a state, and turns it round if gradient has come back along it.
+export function arrowOf(tips, curve, dashed) {
+  const [line, head] = [svg("path"), svg("polygon")];
+  const element = svg("g", { class: dashed ? "at-arrow at-dashed" : "at-arrow" }, line, head);
+  const point = (state) => {
+    const reversed = state === "backward" || state === "done";
+    const points = reversed ? [...curve].reverse() : curve;
+    const [start, tip] = reversed ? [...tips].reverse() : tips;
+    line.setAttribute("d", `M${start} L${points[0]} C${points.slice(1).join(" ")}`);
+    head.setAttribute("points", arrowhead(points.at(-1), tip).join(" "));
+    element.dataset.state = state;
+  };
+  return { element, point };
+}
+
+function placed(element, [x, y], [width, height]) {
+  element.style.cssText = `left:${x - width / 2}px; top:${y - height / 2}px; width:${width}px; height:${height}px`;
+  return element;
+}
+
+function rowsOf(rows = []) {
   return rows.map((row) => el("span", { className: "at-row" }, ...pieces(row)));
 }
 
 function arrowhead([x, y], tip) {
   const [dx, dy] = [(tip[0] - x) * HEAD_HALF_WIDTH, (tip[1] - y) * HEAD_HALF_WIDTH];
   return [tip, [x - dy, y + dx], [x + dy, y - dx]];
-}
-
-function svg(tag, attributes = {}) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  return element;
 }

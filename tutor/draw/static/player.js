@@ -2,6 +2,8 @@
 
 import { clamp } from "./camera.js";
 import { button, el } from "./dom.js";
+import { Explorer } from "./explorer.js";
+import { showLegend } from "./legend.js";
 import { captionParts, detailParts, showSource } from "./panels.js";
 import { Picture } from "./picture.js";
 import { Quiz } from "./quiz.js";
@@ -13,11 +15,13 @@ class Player {
     this.picked = this.finding = null;
     this.picture = new Picture((value) => this.pick(value === this.picked ? null : value));
     this.toolbar = el("div", { className: "at-toolbar" });
+    this.explorer = new Explorer(this.picture, () => this.element.focus({ preventScroll: true }));
+    this.legend = el("div", { className: "at-legend", role: "list", "aria-label": "Legend" });
     this.source = el("div", { className: "at-source", tabIndex: 0, role: "group", "aria-label": "Source code" });
     this.words = el("div", { className: "at-words", "aria-live": "polite" });
     this.panels = el("div", { className: "at-panels" }, this.source, this.words);
     const properties = { className: "at-player", tabIndex: 0, role: "group", "aria-label": label };
-    this.element = el("div", properties, this.toolbar, this.picture.element, this.panels);
+    this.element = el("div", properties, this.toolbar, this.explorer.element, this.picture.element, this.legend, this.panels);
     this.keys = { Escape: () => this.pick(null) };
     listenToKeys(this.element, this.keys);
   }
@@ -27,10 +31,16 @@ class Player {
     if (!(this.picked in playbook.details)) this.picked = null;
   }
 
+  stage(scene) {
+    this.picture.load(scene);
+    this.explorer.load();
+    showLegend(this.legend, scene.legend);
+  }
+
   // Takes effect at the next `show`.
-  choose(index) {
+  choose(index, staysFolded = false) {
     const finding = this.playbook.findings[index];
-    this.finding = finding?.pass_index === this.playbook.pass_index ? finding : null;
+    this.finding = finding?.pass_index === this.playbook.pass_index ? { ...finding, staysFolded } : null;
   }
 
   pick(value) {
@@ -62,12 +72,20 @@ export class Stepper extends Player {
     this.inspector = el("div", { className: "at-words at-inspector" });
     this.element.append(this.inspector);
     this.toolbar.append(...this.transport.controls, this.toggle, ...this.picture.camera.controls);
+    const over = (sense) => () => this.transport.goTo(this.picture.folds?.stepOver(this.step, sense) ?? this.step + sense);
+    Object.assign(this.keys, { "Shift+ArrowLeft": over(-1), "Shift+ArrowRight": over(1) });
+    this.skip = button("Step over", "Go through a whole closed group at once (Shift+→)", over(1));
+    this.inside = button("Step inside", "Open the group that each step is in, and close it again afterwards", () => {
+      this.picture.stepsInside = !this.picture.stepsInside;
+      this.draw();
+    });
+    this.explorer.foldAll.before(this.skip, this.inside);
   }
 
   load(playbook) {
     super.load(playbook);
     this.transport.load(playbook.first, playbook.last);
-    this.picture.load(playbook.scenes.values);
+    this.stage(playbook.scenes.values);
     this.quiz.load(playbook);
     this.lastSource = 0;
   }
@@ -107,13 +125,15 @@ export class Stepper extends Player {
     this.element.dataset.pass = this.step < 0 ? "forward" : "backward";
     const question = this.showQuiz();
     this.transport.show(this.step, caption.position);
+    this.skip.ariaDisabled = this.transport.next.ariaDisabled;
+    this.inside.ariaPressed = String(this.picture.stepsInside);
     this.picture.mark(this.picked);
     // A finding's line gives way to the step's own as soon as one steps on.
     const isAtFinding = this.step === clamp(this.finding?.step ?? last, first, last);
     const finding = this.transport.limit < Infinity ? null : this.finding;
     const place = (isAtFinding && finding?.place) || caption.place;
     this.picture.highlight(finding, isAtFinding);
-    this.words.hidden = Boolean(question);
+    this.words.hidden = Boolean(question) || !caption.title;
     this.words.replaceChildren(...(question ? [] : captionParts(caption)));
     this.lastSource = place?.source ?? this.lastSource;
     showSource(this.source, sources, place, this.lastSource);
@@ -173,7 +193,7 @@ export class Overview extends Player {
 
   show(view) {
     if (view !== this.view) {
-      this.picture.load(this.playbook.scenes[(this.view = view)]);
+      this.stage(this.playbook.scenes[(this.view = view)]);
       this.picture.show(0);
     }
     for (const each of this.switches) each.ariaPressed = String(each.value === view);

@@ -61,7 +61,7 @@ export class Transport {
 
 export function listenToKeys(element, keys) {
   element.onkeydown = (event) => {
-    const action = keys[event.key];
+    const action = (event.shiftKey && keys[`Shift+${event.key}`]) || keys[event.key];
     if (!action || event.altKey || event.ctrlKey || event.metaKey || event.target.matches("select")) return;
     event.preventDefault();
     event.stopPropagation();

@@ -1,0 +1,105 @@
+"""A Scene as the player gets it: laid out if it is small, and otherwise folded, with plans."""
+
+from contextlib import suppress
+from typing import Any
+
+from tutor.draw.appearance import box_size
+from tutor.draw.folding import level, with_groups
+from tutor.draw.folding.levels import Grouped
+from tutor.draw.folding.unfolding import to_open
+from tutor.draw.layout import lay_out
+from tutor.draw.legend import legend
+from tutor.draw.options import Direction
+from tutor.draw.plans import Planner, extent_of
+from tutor.draw.scene import Arrow, Box, Group, Scene
+from tutor.draw.story import Story
+from tutor.draw.terse import terse
+from tutor.errors import InputError
+
+Json = dict[str, Any]
+
+SCREEN = 1500, 700  # the pixels that a picture can count on, when it chooses its direction
+
+
+def staged(story: Story, scene: Scene, direction: Direction | None = None) -> Json:
+    grouped, direction = with_groups(story, scene), direction or story.options.direction
+    data = _planned(story, grouped, direction) if grouped.groups else _laid_out(scene, direction)
+    return data | ({"legend": _legend(story, grouped)} if story.options.legend else {})
+
+
+def _laid_out(scene: Scene, direction: Direction | None) -> Json:
+    layout = lay_out(scene, direction or "LR")
+    boxes = [_box(key, box) | terse(layout.spots[key]) for key, box in scene.boxes.items()]
+    arrows = [terse(x) | terse(y) for x, y in zip(scene.arrows, layout.routes, strict=True)]
+    return {"width": layout.width, "height": layout.height, "boxes": boxes, "arrows": arrows}
+
+
+def _planned(story: Story, scene: Grouped, direction: Direction | None) -> Json:
+    direction = direction or _best_direction(scene)
+    planner = Planner(scene, direction)
+
+    def inside(group: str | None) -> Json:
+        members = level(scene, group)
+        return {"members": list(members.boxes), "plan": planner.number_for(members)}
+
+    def sized(key: str, box: Box) -> Json:
+        return {**_box(key, box), "size": terse(box_size(box)), "names": _names(story, key, box)}
+
+    return {
+        "direction": direction,
+        "top": inside(None),
+        "groups": [sized(key, group) | inside(key) for key, group in scene.groups.items()],
+        "boxes": [sized(key, box) for key, box in scene.boxes.items()],
+        "arrows": list(map(_arrow, scene.arrows)),
+        "plans": terse(planner.plans),
+        "unfolded": _unfolded(scene, story.options.unfold),
+    }
+
+
+def _best_direction(scene: Scene) -> Direction:
+    """Left to right, as in the lessons, unless much less is out of sight from top to bottom."""
+
+    def screenfuls(direction: Direction) -> float:
+        width, height = extent_of(level(scene), direction)
+        return max(1, width / SCREEN[0]) * max(1, height / SCREEN[1])
+
+    return "TB" if screenfuls("TB") < 0.9 * screenfuls("LR") else "LR"
+
+
+def _unfolded(scene: Grouped, unfold: bool | tuple[str, ...]) -> list[str]:
+    """A name may be that of a group in another pass, or in the other view."""
+    keys: set[str] = set()
+    for wish in [unfold] if isinstance(unfold, bool) else [(name,) for name in unfold]:
+        with suppress(InputError):
+            keys |= to_open(scene, wish)
+    return sorted(keys)
+
+
+def _box(key: str, box: Box) -> Json:
+    return {"key": key, "kind": box.kind, "value": box.value, "looks": terse(box.looks)}
+
+
+def _arrow(arrow: Arrow) -> Json:
+    room = arrow.room()
+    return {**terse(arrow), **({"room": terse(room)} if room[0] else {})}
+
+
+def _names(story: Story, key: str, box: Box) -> list[str]:
+    """What a search finds it by. The first is what it is called."""
+    if isinstance(box, Group):
+        return list(dict.fromkeys([box.name, *box.aliases]))
+    if key.startswith("value") or box.value not in story.producer:
+        return [story.name(box.value)]
+    op = story.trace.ops[story.producer[box.value]]
+    if box.kind == "node":
+        return [*filter(None, [op.node]), story.name(box.value)]
+    return [op.name, *filter(None, [op.node])]
+
+
+def _legend(story: Story, scene: Scene) -> Json:
+    """For all steps at once. It needs to look at only one for each way that things can look."""
+    whole = Scene(scene.boxes | scene.groups, scene.arrows)
+    steps = {(box.kind, x.state): x.since for box in whole.boxes.values() for x in box.looks}
+    more = {(arrow.dashed, x.state): x.since for arrow in whole.arrows for x in arrow.looks}
+    keys = legend(whole, sorted({*steps.values(), *more.values()}), bool(story.sweep))
+    return {key.meaning: terse(key.sample) for key in keys}
