@@ -32,6 +32,12 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else " " for each in text)
 
 
+def escaped(text: str) -> str:
+    # Graphviz reads \N and its kin even in an HTML label, and trips over a lone ].
+    text = html.escape(printable(text).replace("\\", "\\\\") or " ").replace("]", "&#93;")
+    return SPACES_THAT_GET_LOST.sub(lambda spaces: "&#160;" * len(spaces[0]), text)
+
+
 @dataclass(frozen=True)
 class Pen:
     palette: Palette
@@ -49,9 +55,7 @@ class Pen:
         return table(["".join(map(cell, runs))], **attributes)
 
     def text(self, piece: Text) -> str:
-        # Graphviz reads \N and its kin even in an HTML label, and trips over a lone ].
-        text = html.escape(printable(piece.text).replace("\\", "\\\\") or " ").replace("]", "&#93;")
-        text = SPACES_THAT_GET_LOST.sub(lambda spaces: "&#160;" * len(spaces[0]), text)
+        text = escaped(piece.text)
         if piece.style in BOLD:
             text = element("B", text)
         size = ASIDE_SIZE if piece.style == "aside" else FONT_SIZE

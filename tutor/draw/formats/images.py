@@ -1,11 +1,49 @@
 """Stills that Graphviz draws: SVG, PDF and PNG, and their DOT source."""
 
-import graphviz
+import html
+import io
+import re
 
-from tutor.draw.render import render
+import graphviz
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from tutor.draw.dot_text import printable
+from tutor.draw.formats.pdf import bound, content_of
+from tutor.draw.render import check_bitmap, render, size_of
+
+PNG_DPI = 192
+UNDESCRIBED = "A computation graph."
 
 
 def encode(
     graph: graphviz.Digraph, format: str, description: str = "", dpi: int | None = None
 ) -> bytes:
-    return str(graph.source).encode() if format == "dot" else render(graph, format)
+    if format == "dot":
+        return str(graph.source).encode()
+    lines = [printable(line) for line in (description.strip() or UNDESCRIBED).splitlines()]
+    if format == "png":
+        return _png(graph, lines, dpi or float(graph.graph_attr.get("dpi", PNG_DPI)))
+    if format == "pdf":
+        return content_of(bound([render(graph, "pdf")], title=lines[0]))
+    return _svg(graph, lines)
+
+
+def _png(graph: graphviz.Digraph, lines: list[str], dpi: float) -> bytes:
+    check_bitmap(size_of(graph), dpi)
+    graph = graph.copy()
+    graph.attr(dpi=str(dpi))
+    notes, stream = PngInfo(), io.BytesIO()
+    notes.add_itxt("Description", "\n".join(lines))
+    with Image.open(io.BytesIO(render(graph, "png"))) as image:
+        image.save(stream, "png", dpi=(dpi, dpi), pnginfo=notes)
+    return stream.getvalue()
+
+
+def _svg(graph: graphviz.Digraph, lines: list[str]) -> bytes:
+    drawn = render(graph, "svg").decode()
+    # Graphviz's titles are the keys of the boxes, which a browser would show as tooltips.
+    drawn = re.sub(r"<(!--.*?--|title>.*?</title)>\n?", "", drawn[drawn.index("<svg") :], flags=re.S)
+    opening, _, body = drawn.partition(">")
+    title, whole = (html.escape(text, quote=False) for text in (lines[0], "\n".join(lines)))
+    return f'{opening} role="img">\n<title>{title}</title>\n<desc>{whole}</desc>{body}'.encode()

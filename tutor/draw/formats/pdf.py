@@ -1,0 +1,26 @@
+"""Binding the one-page PDFs of Graphviz into a document."""
+
+import io
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pypdf import PdfWriter
+
+
+def bound(pages: Iterable[bytes], title: str) -> "PdfWriter":
+    """It has no date, so the same pages give the same bytes."""
+    from pypdf import PdfReader, PdfWriter  # slow to import
+
+    document = PdfWriter()
+    document.pdf_header = "%PDF-1.5"  # the newest that pdflatex includes without a warning
+    document.metadata = {"/Title": title, "/Creator": "autograd-tutor"}
+    for page in pages:
+        document.add_page(PdfReader(io.BytesIO(page)).pages[0])
+    return document
+
+
+def content_of(document: "PdfWriter") -> bytes:
+    stream = io.BytesIO()
+    document.write(stream)
+    return stream.getvalue()
