@@ -154,7 +154,7 @@ class TraceBuilder:
         latest = self._rounds[-2]
         latest.steps.append(step)
         if step.grad_after:
-            self._entries += step.grad_after.size
+            self._entries += step.grad_after.entries.size
         if any(share.amount.not_finite for share in step.shares):
             self._note("not finite", latest)
 

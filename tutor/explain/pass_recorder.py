@@ -10,6 +10,7 @@ from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode
 from tutor.core.tensor import Tensor
 from tutor.explain import notation
 from tutor.explain.edit_log import EditLog
+from tutor.explain.gradients import gradient_snapshot
 from tutor.explain.rule_formula import rule_formulas
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Gradient, Overwrite, Share, Step
@@ -84,7 +85,7 @@ class PassRecorder:
         gradients = []
         for edge, grad in returned.items():
             if edge in self._totals:
-                numbers, hooks = Snapshot.of(grad._array, whole=True), edge[0].hooks
+                numbers, hooks = gradient_snapshot(grad._array), edge[0].hooks
                 is_same = np.array_equal(grad._array, self._totals[edge], equal_nan=True)
                 gradients.append(
                     Gradient(self.receivers[edge], numbers, bool(hooks) and not is_same)
@@ -99,10 +100,10 @@ class PassRecorder:
         if grad is None or not leaf._requires_grad:
             return Step("AccumulateGrad", None, value, incoming)
         if before is None or before.shape != grad.shape:  # the engine is about to object to that
-            after = Snapshot.of(grad._array, whole=True)
+            after = gradient_snapshot(grad._array)
             return Step("AccumulateGrad", None, value, incoming, grad_after=after)
         with np.errstate(all="ignore"):
-            after = Snapshot.of(np.asarray(before + grad._array), whole=True)
+            after = gradient_snapshot(np.asarray(before + grad._array))
         return Step(
             "AccumulateGrad",
             None,

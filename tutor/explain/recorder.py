@@ -16,6 +16,7 @@ from tutor.explain.frames import Caller, caller, is_library, is_users, role_of
 from tutor.explain.op_recorder import OpRecorder
 from tutor.explain.pass_recorder import PassRecorder
 from tutor.explain.probes import Probes
+from tutor.explain.summaries import within_budget
 from tutor.explain.trace import Call, EventKind, Failure, Origin, Pass, Place, Trace
 from tutor.explain.undo import Undo
 from tutor.ops.edits import COPY
@@ -58,7 +59,8 @@ class Recorder(Observer):
             vars(part).clear()
         del self._pass, self._request, self._failure, self.probes, self._undo
         trace = self.builder.finish()
-        vars(trace).update(findings=diagnose(trace))
+        vars(trace).update(findings=diagnose(trace))  # while the numbers are at their finest
+        vars(trace).update(vars(within_budget(trace)))
         return trace
 
     def catch_up(self) -> None:

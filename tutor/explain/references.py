@@ -1,11 +1,11 @@
 """The fields by which one part of a Trace points at another. Their annotations say which."""
 
-import dataclasses
 import re
 import typing
 from collections.abc import Callable
-from functools import cache
 from typing import Annotated, Any, TypeVar
+
+from tutor.explain.rewriting import Rewriter, rewriter
 
 SLOT = re.compile(r"\{(g?\d+)\}")
 
@@ -18,11 +18,10 @@ Formula = Annotated[str, "formula"]
 
 T = TypeVar("T")
 Change = Callable[[str, int], int]  # from the kind of a reference and its number, to a new number
-_Rewriter = Callable[[Any, Change], Any]
 
 
 def renumbered(part: T, change: Change) -> T:
-    rewrite = _rewriter(typing.cast(Any, type(part)))
+    rewrite = rewriter(typing.cast(Any, type(part)), _at_reference)
     return rewrite(part, change) if rewrite else part
 
 
@@ -37,28 +36,11 @@ def references(part: object) -> set[tuple[str, int]]:
     return found
 
 
-@cache
-def _rewriter(kind: Any) -> _Rewriter | None:
-    """None if there is no reference in anything of this type."""
-    arguments = typing.get_args(kind)
-    if typing.get_origin(kind) is Annotated:
-        return _in_formula if kind == Formula else lambda x, change: change(arguments[1], x)
-    if dataclasses.is_dataclass(kind):
-        hints = typing.get_type_hints(kind, include_extras=True)
-        fields = {name: found for name, hint in hints.items() if (found := _rewriter(hint))}
-
-        def in_fields(part: Any, change: Change) -> Any:
-            old = vars(part)
-            new = {name: rewrite(old[name], change) for name, rewrite in fields.items()}
-            return type(part)(**old | new)
-
-        return in_fields if fields else None
-    is_tuple = typing.get_origin(kind) is tuple
-    if not (is_tuple or type(None) in arguments) or (inner := _rewriter(arguments[0])) is None:
+def _at_reference(kind: Any) -> Rewriter | None:
+    if typing.get_origin(kind) is not Annotated:
         return None
-    if is_tuple:
-        return lambda items, change: tuple(inner(item, change) for item in items)
-    return lambda item, change: None if item is None else inner(item, change)
+    label = typing.get_args(kind)[1]
+    return _in_formula if kind == Formula else lambda number, change: change(label, number)
 
 
 def _in_formula(formula: str, change: Change) -> str:
@@ -66,4 +48,5 @@ def _in_formula(formula: str, change: Change) -> str:
         number = found[1].removeprefix("g")
         return f"{{{found[1].removesuffix(number)}{change('value', int(number))}}}"
 
-    return SLOT.sub(slot, formula)
+    changed = SLOT.sub(slot, formula)
+    return formula if changed == formula else changed

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from tutor.kernels.jit import Array
 
 KEPT_WHOLE = 4096  # entries
+ALWAYS_WHOLE = 128  # even in a trace that is short of room; no picture writes out more
 THUMBNAIL_SIDE = 48
 
 
@@ -46,7 +48,8 @@ class Snapshot:
             name = _name(array.dtype)
             return cls(name, array.shape, np.array(array), False, bound, bound, int(x == 0), flaws)
         summarised = array.size > KEPT_WHOLE and not whole
-        finite = array[np.isfinite(array)]
+        is_finite = np.isfinite(array)
+        finite = array if is_finite.all() else array[is_finite]
         finite = abs(finite) if array.dtype.kind == "c" else finite
         return cls(
             dtype=_name(array.dtype),
@@ -58,6 +61,22 @@ class Snapshot:
             zeros=array.size - int(np.count_nonzero(array)),
             not_finite=array.size - finite.size,
         )
+
+    def reduced(self, most_whole: int, side: int) -> Snapshot:
+        """With more than `most_whole` entries, a summary that samples `side` × `side` of them."""
+        if self.size <= most_whole or not self.is_known:
+            return self
+        # By way of the usual sample, so that equal tensors give equal ones.
+        return replace(self, entries=thumbnail(thumbnail(self.entries), side), summarised=True)
+
+    def fingerprint(self) -> Hashable:
+        """Equal for snapshots that hold the same, to the last bit."""
+        summary = (
+            (self.entries.shape, repr((self.low, self.high)), self.zeros, self.not_finite)
+            if self.summarised
+            else None
+        )
+        return self.dtype, self.shape, self.entries.tobytes(), summary
 
     def matches(self, array: Array) -> bool:
         if not self.summarised and self.entries.tobytes() == array.tobytes():
@@ -94,10 +113,15 @@ def _name(dtype: np.dtype[Any]) -> str:
     return dtype.name  # which NumPy works out afresh each time
 
 
-def thumbnail(array: Array) -> Array:
+def thumbnail(array: Array, side: int = THUMBNAIL_SIDE) -> Array:
     """A matrix of true entries, spread evenly over the array. Leading dims are stacked as rows."""
     matrix = array.reshape(-1, array.shape[-1])
-    picks = (
-        np.linspace(0, n - 1, min(n, THUMBNAIL_SIDE)).round().astype(int) for n in matrix.shape
-    )
-    return np.asarray(matrix[np.ix_(*picks)])
+    # Where one dim is short, the other gets the room that is left.
+    longest = min(THUMBNAIL_SIDE, side * side // max(1, min(side, *matrix.shape)))
+    rows, columns = (_evenly(n, min(n, longest)) for n in matrix.shape)
+    return np.asarray(matrix[rows[:, None], columns])
+
+
+@lru_cache(256)
+def _evenly(length: int, count: int) -> Array:
+    return np.linspace(0, length - 1, count).round().astype(int)

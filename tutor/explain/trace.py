@@ -7,12 +7,12 @@ In a forward-mode pass, `{g4}` is its tangent.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tutor.errors import InputError
-from tutor.explain import trace_file
+from tutor.explain import consistency, trace_file
+from tutor.explain.gradients import as_arrays
 from tutor.explain.references import (
     Formula,
     InvocationId,
@@ -20,7 +20,6 @@ from tutor.explain.references import (
     OpsBefore,
     SourceId,
     ValueId,
-    references,
 )
 from tutor.explain.snapshot import Snapshot
 from tutor.files import PathLike
@@ -347,14 +346,12 @@ class Trace:
         return tuple(step for each in self.passes for step in each.steps)
 
     @property
-    def grads(self) -> dict[str, Array]:
-        """The latest gradient that each tensor had stored or returned for it, by name."""
-        original = originals(self.values)
-        latest: dict[int, Snapshot] = {}
-        for each in self.passes:
-            latest |= {original[s.value]: s.grad_after for s in each.steps if s.grad_after}
-            latest |= {original[gradient.value]: gradient.numbers for gradient in each.returned}
-        return {self.values[value].name: grad.entries.copy() for value, grad in latest.items()}
+    def grads(self) -> Mapping[str, Array]:
+        """The latest gradient that each tensor had stored or returned for it, by name.
+
+        Looking up one that was too large to keep whole raises InputError.
+        """
+        return as_arrays(latest_gradients(self))
 
     @property
     def is_forward_mode(self) -> bool:
@@ -376,27 +373,13 @@ class Trace:
     @classmethod
     def load(cls, path: PathLike) -> Trace:
         """Read a saved trace. Loading runs no code."""
-        trace = trace_file.load(cls, path)
-        if not trace._holds_together():
-            raise InputError(f"{path} is damaged: it refers to parts that it lacks. Record again.")
-        return trace
+        return trace_file.load(cls, path, consistency.check)
 
-    def _holds_together(self) -> bool:
-        counts = {
-            "value": len(self.values),
-            "op": len(self.ops),
-            "ops before": len(self.ops) + 1,
-            "invocation": len(self.invocations),
-            "source": min(len(self.sources), len(self.files)),
-        }
-        replaced = ((value.replaces, index) for index, value in enumerate(self.values))
-        pages = (each.pass_index for each in self.findings if each.pass_index is not None)
-        return (
-            all(0 <= index < counts[kind] for kind, index in references(self))
-            and all(earlier is None or earlier < index for earlier, index in replaced)
-            and all(op.outputs for op in self.ops)
-            and all(each.outputs and (each.seeds or not each.steps) for each in self.passes)
-            and all(each.seeds for each in self.passes if each.direction == "forward")
-            and all(0 <= page < len(self.passes) for page in pages)
-            and all(0 <= each.position < len(self.ops[each.op].inputs) for each in self.checks)
-        )
+
+def latest_gradients(trace: Trace) -> dict[str, Snapshot]:
+    original = originals(trace.values)
+    latest: dict[int, Snapshot] = {}
+    for each in trace.passes:
+        latest |= {original[s.value]: s.grad_after for s in each.steps if s.grad_after}
+        latest |= {original[gradient.value]: gradient.numbers for gradient in each.returned}
+    return {trace.values[value].name: gradient for value, gradient in latest.items()}

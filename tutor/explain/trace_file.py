@@ -1,82 +1,93 @@
-"""Dataclasses to JSON and back. Reading checks every field against its annotation."""
+"""The file that holds a trace: versioned JSON, of a limited size. Reading it runs no code."""
 
-import dataclasses
 import json
-import math
-import typing
-from functools import cache
-from typing import Any, Literal, TypeVar
-
-import numpy as np
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from tutor.errors import InputError
+from tutor.explain import snapshot_json
+from tutor.explain.plain_data import SnapshotTable, checked, reader, writer
 from tutor.files import PathLike, expanded, write_whole
-from tutor.kernels.jit import Array
-from tutor.ops.dtypes import DTYPES
 
 FORMAT = "autograd-tutor trace"
 VERSION = 1
+MAX_BYTES = 100_000_000
 
 T = TypeVar("T")
 
 
+def encoded(trace: object) -> bytes:
+    table = SnapshotTable()
+    kind: Any = type(trace)
+    parts = {"format": FORMAT, "version": VERSION, "trace": writer(kind)(trace, table)}
+    parts["numbers"] = [snapshot_json.plain(each) for each in table.snapshots]
+    lines = (
+        f'"{name}": {json.dumps(part, allow_nan=False, separators=(",", ":"))}'
+        for name, part in parts.items()
+    )
+    content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    if len(content) > MAX_BYTES:
+        raise InputError(
+            f"This trace would take {len(content) / 1e6:,.1f} MB, and the limit for a file is "
+            f"{MAX_BYTES / 1e6:,g} MB. Record fewer passes, or a smaller part of the program."
+        )
+    return content
+
+
 def save(trace: object, path: PathLike) -> None:
-    document = {"format": FORMAT, "version": VERSION, "trace": _plain(trace)}
-    write_whole(path, json.dumps(document, allow_nan=False).encode())
+    write_whole(path, encoded(trace))
 
 
-def load(kind: type[T], path: PathLike) -> T:
+def load(kind: type[T], path: PathLike, check: Callable[[T], None]) -> T:
+    """`check` raises ValueError if the parts of the trace do not fit together."""
+    document = _document(path)
     try:
-        document = json.loads(expanded(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
+        table = [snapshot_json.typed(each) for each in checked(document["numbers"], list)]
+        hint: Any = kind
+        trace: T = reader(hint)(document["trace"], table)
+        check(trace)
+    except (KeyError, TypeError, ValueError, ArithmeticError) as error:
+        cause = {KeyError: f"it lacks a field {error}", ValueError: str(error)}
+        problem = cause.get(type(error), "the numbers of a tensor are not in their form")
+        raise InputError(f"{path} is damaged: {problem}. Save the trace again.") from None
+    return trace
+
+
+def _document(path: PathLike) -> dict[str, Any]:
+    content = _content(path)
+    if not content.strip():
+        raise InputError(f"{path} is empty. Make a trace with record(...).save(path).")
+    try:
+        document = json.loads(content)
+    except RecursionError:  # no trace nests that deep
+        document = None
+    except ValueError as error:
         raise InputError(f"{path} is not whole JSON ({error}). Save the trace again.") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a trace. Make one with record(...).save(path).")
-    if document.get("version") != VERSION:
+    version = document.get("version")
+    if type(version) is not int or version < VERSION:
+        raise InputError(f"{path} is damaged: it has no valid version. Save the trace again.")
+    if version > VERSION:
         raise InputError(
-            f"{path} has format version {document.get('version')}, and this release reads "
-            f"version {VERSION}. Upgrade autograd-tutor."
+            f"{path} has the newer format version {version}, and this release reads version "
+            f"{VERSION}. Upgrade autograd-tutor."
         )
+    return document
+
+
+def _content(path: PathLike) -> bytes:
     try:
-        return typing.cast(T, _typed(document["trace"], kind))
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{path} is damaged ({error!r}). Save the trace again.") from None
-
-
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        return {name: _plain(item) for name, item in vars(value).items()}
-    if isinstance(value, np.ndarray):
-        flat = _plain(value.ravel().view(value.real.dtype).tolist())  # complex: real, imag, real, …
-        return {"dtype": value.dtype.name, "shape": value.shape, "flat": flat}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    # JSON has no NaN or infinity.
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-_fields = cache(typing.get_type_hints)
-
-
-def _typed(data: Any, kind: Any) -> Any:
-    choices = typing.get_args(kind)
-    if kind == Array:
-        dtype = {dtype.name: dtype for dtype in DTYPES}[data["dtype"]]
-        return (
-            np.array(data["flat"], DTYPES[dtype].to_real().stored)
-            .view(dtype)
-            .reshape(data["shape"])
+        with expanded(path).open("rb") as file:
+            is_too_large = os.fstat(file.fileno()).st_size > MAX_BYTES
+            content = b"" if is_too_large else file.read(MAX_BYTES + 1)  # a pipe states no size
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"Cannot read {path}: {cause}. Give the path of a saved trace.") from None
+    if is_too_large or len(content) > MAX_BYTES:
+        raise InputError(
+            f"{path} is larger than {MAX_BYTES / 1e6:,g} MB, the limit for a trace file. Record "
+            "fewer passes, or a smaller part of the program."
         )
-    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        return kind(**{name: _typed(data[name], field) for name, field in _fields(kind).items()})
-    if type(None) in choices:
-        return None if data is None else _typed(data, choices[0])
-    if typing.get_origin(kind) is tuple and isinstance(data, list):
-        return tuple(_typed(item, choices[0]) for item in data)
-    if kind is float:
-        return float(data)
-    if type(data) is kind or (typing.get_origin(kind) is Literal and data in choices):
-        return data
-    raise TypeError(f"expected {kind}, found {type(data).__name__}")
+    return content
