@@ -26,3 +26,21 @@ def assert_no_text_overflows(page):
         .filter(box => box.scrollWidth > box.offsetWidth || box.scrollHeight > box.offsetHeight)
         .map(box => box.innerText)"""
     assert page.locator(".at-box").evaluate_all(overflowing) == []
+
+
+def is_in_view(box):
+    return box.evaluate("""box => {
+        const [a, b] = [box, box.closest(".at-viewport")].map(x => x.getBoundingClientRect());
+        return a.left >= b.left && a.right <= b.right && a.top >= b.top && a.bottom <= b.bottom;
+    }""")
+
+
+def assert_opens_readably(player):
+    """As 6 to 40 boxes, some of them groups, with no text drawn smaller than 14 pixels."""
+    assert 6 <= player.locator(".at-box").count() <= 40
+    assert player.locator(".at-group").count()
+    sizes = player.locator(".at-world :is(.at-text, .at-grid)").evaluate_all("""texts => texts.map(
+        text => parseFloat(getComputedStyle(text).fontSize)
+            * new DOMMatrix(text.closest(".at-world").style.transform).a)""")
+    assert min(sizes) >= 14
+    assert_no_text_overflows(player)
