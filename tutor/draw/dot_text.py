@@ -38,6 +38,16 @@ def escaped(text: str) -> str:
     return SPACES_THAT_GET_LOST.sub(lambda spaces: "&#160;" * len(spaces[0]), text)
 
 
+def plain_label(centred: Iterable[str], flush_left: Iterable[str] = ()) -> str:
+    """Lines with no styles of their own, which follow the font of their node."""
+
+    def literal(line: str) -> str:
+        return printable(line).replace("\\", "\\\\").replace("&", "&amp;")
+
+    lines = [rf"{literal(x)}\n" for x in centred] + [rf"{literal(x)}\l" for x in flush_left]
+    return "".join(lines)
+
+
 @dataclass(frozen=True)
 class Pen:
     palette: Palette

@@ -1,0 +1,182 @@
+"""`make_dot`, for people who come from torchviz. It draws live tensors, and needs no Trace."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tutor.draw.digraph import Digraph
+from tutor.draw.dot import blank
+from tutor.draw.dot_text import plain_label
+from tutor.draw.live_nodes import Unreadable, is_custom, kept_by
+from tutor.draw.palette import LIGHT
+from tutor.errors import InputError
+from tutor.explain.engines import is_tensor
+from tutor.explain.numerals import shape_text
+
+# Graphviz's time grows fast with the number of rows that arrows run past.
+MOST_ROWS_PASSED = 3000
+
+CARD = {"style": "filled,rounded"}
+LEAF = CARD | {"color": LIGHT.blue, "fillcolor": LIGHT.blue_wash}
+SAVED = CARD | {"color": LIGHT.orange, "fillcolor": LIGHT.orange_wash}
+OUTPUT = CARD | {"color": LIGHT.green, "fillcolor": "#d8f3e4"}
+BASE = CARD | {"color": LIGHT.green, "fillcolor": LIGHT.green, "fontcolor": LIGHT.paper}
+
+
+def make_dot(
+    var: Any,
+    params: Mapping[str, Any] | None = None,
+    show_attrs: bool = False,
+    show_saved: bool = False,
+    max_attr_chars: int = 50,
+) -> Digraph:
+    """The `grad_fn` graph behind a tensor or a tuple of them, as a `graphviz.Digraph`.
+
+    Backward nodes are grey, leaves blue, saved tensors orange, outputs green, and the base of an
+    output that is a view dark green. `params` names tensors, as `dict(model.named_parameters())`
+    does. `show_attrs` lists what each node keeps, in at most `max_attr_chars` characters each, and
+    `show_saved` draws the saved tensors. Those of a custom Function are always drawn.
+    """
+    outputs = list(var) if isinstance(var, tuple | list) else [var]
+    for each in outputs or [var]:
+        if not is_tensor(each):
+            found = type(each).__name__ if outputs else "an empty one"
+            raise InputError(f"make_dot takes a tensor or a tuple of tensors, not {found}.")
+    if type(max_attr_chars) is not int or max_attr_chars < 1:
+        raise InputError(f"max_attr_chars is {max_attr_chars!r}. Use a whole number from 1 up.")
+
+    drawing = _Drawing(_names(params), show_attrs, show_saved, max_attr_chars)
+    bases = [each._base for each in outputs if each._base is not None]
+    drawing.add_tensors(outputs, OUTPUT)
+    drawing.add_history([each.grad_fn for each in outputs + bases if each.grad_fn is not None])
+    drawing.add_tensors(bases, BASE)
+    drawing.link_outputs(outputs + bases)
+    return drawing.graph
+
+
+def _names(params: Any) -> dict[int, str]:
+    """By the id of each tensor, as == would compare entries."""
+    advice = "Pass a dict of tensors by name, such as dict(model.named_parameters())."
+    if params is not None and not isinstance(params, Mapping):
+        raise InputError(f"params is a {type(params).__name__}. {advice}")
+    for name, each in (params or {}).items():
+        if not is_tensor(each):
+            raise InputError(f"params[{name!r}] is a {type(each).__name__}. {advice}")
+    return {id(each): str(name) for name, each in (params or {}).items()}
+
+
+def _feeders(node: Any) -> list[Any]:
+    return [each for each, _ in node.next_functions if each is not None]
+
+
+def _heights(roots: list[Any]) -> dict[Any, int]:
+    """Every node that the roots reach, with the length of its longest path to one of them."""
+    consumers, waiting = Counter(dict.fromkeys(roots, 0)), list(dict.fromkeys(roots))
+    while waiting:
+        for feeder in _feeders(waiting.pop()):
+            if feeder not in consumers:
+                waiting.append(feeder)
+            consumers[feeder] += 1
+    heights = dict.fromkeys(consumers, 0)
+    ready = [node for node, count in consumers.items() if not count]
+    while ready:
+        for feeder in _feeders(node := ready.pop()):
+            heights[feeder] = max(heights[feeder], heights[node] + 1)
+            consumers[feeder] -= 1
+            if not consumers[feeder]:
+                ready.append(feeder)
+    return heights
+
+
+def _longest_arrow(lengths: Iterable[int]) -> int:
+    """The length up to which arrows can be drawn whole."""
+    longest, passed = 1, 0
+    for length, count in sorted(Counter(lengths).items()):
+        passed += (length - 1) * count
+        if passed > MOST_ROWS_PASSED:
+            break
+        longest = length
+    return longest
+
+
+class _Drawing:
+    def __init__(
+        self, names: dict[int, str], show_attrs: bool, show_saved: bool, max_attr_chars: int
+    ) -> None:
+        self._names, self._max_attr_chars = names, max_attr_chars
+        self._show_attrs, self._show_saved = show_attrs, show_saved
+        self._tensor_keys: dict[int, str] = {}
+        self._node_keys: dict[Any, str] = {}
+        self.graph = blank(LIGHT)
+        self.graph.graph_attr.update(ranksep="0.3")
+        self.graph.node_attr.update(
+            shape="box", style="filled", fillcolor=LIGHT.panel, height="0.3", margin="0.14,0.06"
+        )
+
+    def add_tensors(self, tensors: Iterable[Any], look: dict[str, str]) -> None:
+        """One that is already drawn stays as it is."""
+        for tensor in tensors:
+            if id(tensor) not in self._tensor_keys:
+                key = self._tensor_keys[id(tensor)] = f"tensor{len(self._tensor_keys)}"
+                untracked = ["requires no grad"] * (not tensor.requires_grad)
+                self.graph.node(key, plain_label([*self._card(tensor), *untracked]), **look)
+
+    def add_history(self, roots: list[Any]) -> None:
+        heights = _heights(roots)
+        keys = self._node_keys = {node: f"node{n}" for n, node in enumerate(heights)}
+        arrows = [(x, node, heights[x] - heights[node]) for node in heights for x in _feeders(node)]
+        longest = _longest_arrow(length for *_, length in arrows)
+        far = dict.fromkeys(tail for tail, _, length in arrows if length > longest)
+        marks = {node: f" #{n}" for n, node in enumerate(far, 1)}
+        for node in heights:
+            self._add_node(node, type(node).__name__ + marks.get(node, ""))
+        for number, (tail, head, length) in enumerate(arrows):
+            start = keys[tail] if length <= longest else f"mention{number}"
+            if length > longest:
+                self._add_mention(start, tail, marks[tail])
+            self.graph.edge(start, keys[head])
+
+    def link_outputs(self, tensors: list[Any]) -> None:
+        for identity, tensor in {id(each): each for each in tensors}.items():
+            key = self._tensor_keys[identity]
+            if tensor.grad_fn is not None:
+                self.graph.edge(self._node_keys[tensor.grad_fn], key)
+            if tensor._base is not None:
+                self.graph.edge(self._tensor_keys[id(tensor._base)], key, style="dotted")
+
+    def _add_node(self, node: Any, title: str) -> None:
+        key, draws_saved = self._node_keys[node], self._show_saved or is_custom(node)
+        kept = kept_by(node) if draws_saved or self._show_attrs else {}
+        listed = [
+            f"{name}: {self._attribute(each)}"
+            for name, each in kept.items()
+            if self._show_attrs or isinstance(each, Unreadable)
+        ]
+        self.graph.node(key, plain_label([title], listed))
+        for number, (name, each) in enumerate(kept.items()):
+            if draws_saved and is_tensor(each):
+                saved = f"{key}saved{number}"
+                self.graph.node(saved, plain_label([name, *self._card(each)]), **SAVED)
+                self.graph.edge(key, saved, dir="none", color=LIGHT.orange_soft)
+        if (leaf := _leaf_of(node)) is not None:
+            self.add_tensors([leaf], LEAF)
+            self.graph.edge(self._tensor_keys[id(leaf)], key)
+
+    def _add_mention(self, key: str, node: Any, mark: str) -> None:
+        """It stands for a node that is too far away for an arrow."""
+        name = self._names.get(id(_leaf_of(node)))
+        lines = [f"from {type(node).__name__}{mark}", *filter(None, [name])]
+        self.graph.node(key, plain_label(lines), style="dashed", fontcolor=LIGHT.muted)
+
+    def _card(self, tensor: Any) -> list[str]:
+        return [*filter(None, [self._names.get(id(tensor))]), shape_text(tuple(tensor.shape))]
+
+    def _attribute(self, kept: Any) -> str:
+        if isinstance(kept, Unreadable):
+            return kept.value
+        text, most = "[saved tensor]" if is_tensor(kept) else str(kept), self._max_attr_chars
+        return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def _leaf_of(node: Any) -> Any:
+    return node.variable if type(node).__name__ == "AccumulateGrad" else None
