@@ -15,9 +15,10 @@ from tutor.draw.richtext import (
     numbers,
     plain,
     short,
+    written,
 )
 from tutor.draw.story import Story
-from tutor.explain.numerals import has_two_parts, numeral
+from tutor.explain.numerals import has_two_parts
 from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Operation, Place
@@ -73,8 +74,7 @@ def is_plain_seed(story: Story) -> bool:
 
 def spare_name(story: Story, letters: str) -> str:
     """The first that the user has not taken. The last is one that Python rewrites in a name."""
-    names = {value.name for value in story.trace.values}
-    return next((name for name in letters if name not in names), letters[-1])
+    return next((name for name in letters if name not in story.names), letters[-1])
 
 
 def weighted_name(story: Story) -> str:
@@ -104,7 +104,7 @@ def worked_out(story: Story, target: Text, sign: str, formula: str, result: Snap
             return operand(story.gradients[int(slot[1:])].numbers, "grad")
         snapshot = story.trace.values[int(slot)].numbers
         if is_compared and not snapshot.shape:  # rounded like the entries that it may equal
-            return Text(numeral(snapshot.entries.flat[0], ENTRY_DIGITS), "value")
+            return Text(written(snapshot.entries.flat[0], ENTRY_DIGITS), "value")
         return operand(snapshot, "value")
 
     sides = [

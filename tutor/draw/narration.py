@@ -1,6 +1,7 @@
 """The caption of each step: a title, its equations, and the remarks that apply."""
 
 import re
+from bisect import bisect_left
 
 from tutor.draw import second_order
 from tutor.draw.equations import (
@@ -30,6 +31,7 @@ from tutor.draw.remarks import (
 from tutor.draw.richtext import Text, filled, numbers, short
 from tutor.draw.story import Story
 from tutor.draw.sweep_narration import sweep_caption
+from tutor.draw.withholding import withheld
 from tutor.explain.findings.words import listed
 from tutor.explain.foreign import UNKNOWN_RULE
 from tutor.explain.numerals import shape_text
@@ -37,6 +39,10 @@ from tutor.explain.trace import Step
 
 
 def caption(story: Story, number: int) -> Caption:
+    return withheld(_in_full(story, number), story.options)
+
+
+def _in_full(story: Story, number: int) -> Caption:
     if story.sweep:
         return sweep_caption(story, story.sweep, number)
     if number == story.first:
@@ -204,13 +210,14 @@ def _backward(story: Story, number: int, step: Step) -> Told:
     equations, notes = [], second_order.maker_note(story, op)
     for share in step.shares[:MOST_EQUATIONS]:
         arrivals = story.arrivals[share.value]
-        so_far = arrivals[: next(i for i, each in enumerate(arrivals, 1) if each.share is share)]
-        sign = "=" if len(so_far) == 1 and share.value not in story.seeds else "+="
+        first = bisect_left(arrivals, number, key=lambda each: each.number)
+        count = next(n + 1 for n in range(first, len(arrivals)) if arrivals[n].share is share)
+        sign = "=" if count == 1 and share.value not in story.seeds else "+="
         target = Text(derivative(story, share.value))
         equations.append(worked_out(story, target, sign, share.formula, share.amount))
         notes += share_notes(story, op, step, share)
-        if len(arrivals) > 1 and (len(so_far) > 1 or arrivals[1].number > number):
-            notes.append(fan_out(story, arrivals, so_far))
+        if len(arrivals) > 1 and (count > 1 or arrivals[1].number > number):
+            notes.append(fan_out(story, arrivals, count))
     if others := step.shares[MOST_EQUATIONS:]:
         notes.append(f"The same goes for {listed(story.name(share.value) for share in others)}.")
     if step.passed_none and step.incoming:

@@ -1,5 +1,7 @@
 """The plain sentences that go with a step when there is something to point out."""
 
+from bisect import bisect_right
+
 from tutor.draw.equations import (
     SIDE,
     added_up,
@@ -9,13 +11,15 @@ from tutor.draw.equations import (
 from tutor.draw.phrases import COMPOSITES, GLOSSARY, NOTHING_ARRIVED, UNTRACKED
 from tutor.draw.richtext import fits, numbers, plain, short
 from tutor.draw.story import Arrival, Story
-from tutor.explain.findings.words import corner_sentence, listed
+from tutor.draw.waiting import Line
+from tutor.explain.findings.words import LISTED, corner_sentence, listed
 from tutor.explain.numerals import shape_text
 from tutor.explain.references import SLOT
 from tutor.explain.trace import Operation, Share, Step
 from tutor.explain.zeros import why_zero
 
 MOST_ERROR_LINES = 8
+MOST_TERMS = 3  # in a sum of shares
 
 
 def why_untracked(story: Story, op: Operation) -> str:
@@ -57,7 +61,7 @@ def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[s
             f"{name} was broadcast to shape {shape_text(made.shape)}, so the gradients of "
             "its copies are summed."
         )
-    zero = why_zero(story.trace, step, share)
+    zero = story.options.gradients and why_zero(story.trace, step, share)
     if zero == "only 0 arrived":
         notes.append("The incoming gradient is 0, so there is nothing to pass on.")
     elif step.corner:
@@ -91,10 +95,8 @@ def share_notes(story: Story, op: Operation, step: Step, share: Share) -> list[s
 
 def check_notes(story: Story, step: Step) -> list[str]:
     """What nudging the inputs of a custom Function says of its backward."""
-    notes, number = [], story.backward.number if story.backward else None
-    for check in story.trace.checks:
-        if (check.op, check.pass_number) != (step.op, number):
-            continue
+    notes = []
+    for check in story.checks.get(step.op, ()):
         name = story.name(story.trace.ops[check.op].inputs[check.position])
         if check.verdict == "unchecked":
             notes.append(f"This backward is unchecked: {check.remark}.")
@@ -102,24 +104,29 @@ def check_notes(story: Story, step: Step) -> list[str]:
             notes.append(f"Nudging {name} confirms its share.")
         elif check.measured and check.verdict != "wrong curvature":
             measured = plain((numbers(check.measured, "plain", SIDE),))
+            measured = measured if story.options.gradients else "different"
             notes.append(f"Nudging {name} shows that its true share is {measured}.")
     return notes
 
 
-def fan_out(story: Story, arrivals: list[Arrival], so_far: list[Arrival]) -> str:
-    share = so_far[-1].share
-    times = "twice" if len(arrivals) == 2 else f"{len(arrivals)} times"
+def fan_out(story: Story, arrivals: list[Arrival], count: int) -> str:
+    """Once so many of a value's shares have arrived."""
+    share = arrivals[count - 1].share
+    times = "twice" if len(arrivals) == 2 else f"{len(arrivals):,} times"
     opening = f"{story.name(share.value)} is used {times}, so"
-    if len(so_far) == 1:
+    if count == 1:
         return f"{opening} this is only the first share of its gradient."
-    rest = "" if len(so_far) == len(arrivals) else " so far"
+    if not story.options.gradients:
+        return f"{opening} its shares add up."
+    rest = "" if count == len(arrivals) else " so far"
     if not fits(share.total, SIDE) or len(share.total.shape) > 1:
         return f"{opening} its shares add up, entry by entry."
-    terms = [(each.share.amount, f" ({_route(story, each)})") for each in so_far]
+    latest = arrivals[max(0, count - MOST_TERMS - 1) : count]
+    terms = [(each.share.amount, f" ({_route(story, each)})") for each in latest]
     if share.value in story.seeds:
         terms.insert(0, (story.seeds[share.value].numbers, " (at the start)"))
-    if len(terms) > 3:
-        terms = [(so_far[-2].share.total, " (earlier)"), terms[-1]]
+    if len(terms) > MOST_TERMS:
+        terms = [(latest[-2].share.total, " (earlier)"), terms[-1]]
     amounts = (as_term(plain((numbers(amount, "plain", SIDE),))) for amount, _ in terms)
     added = added_up(text + origin for text, (_, origin) in zip(amounts, terms, strict=True))
     total = plain((numbers(share.total, "plain", SIDE),))
@@ -163,18 +170,21 @@ def queue(story: Story, number: int) -> tuple[str, ...]:
     if not (story.backward and story.backward.finished):
         return ()
 
-    def label(step: Step) -> str:
+    def label(node: int) -> str:
+        step = story.steps[node - 1]
         return f"{step.node} ({short(story.name(step.value))})"
 
-    ready, half_served, unserved = [], [], []
-    for step in story.steps[number:]:
-        debts = [debt for value in story.served(step) for debt in story.debts.get(value, [])]
-        owing = [story.steps[debt - 1] for debt in debts if debt > number]
-        if not owing:
-            ready.append(label(step))
-        elif len(owing) < len(debts):
-            half_served.append(f"{label(step)}, for a share from {label(owing[0])}")
-        else:
-            unserved.append(label(step))
-    lines = {"Ready": ready, "Still waiting": half_served + unserved}
-    return tuple(f"{title}: {listed(nodes, '; ', '; ')}" for title, nodes in lines.items() if nodes)
+    def with_debt(node: int) -> str:
+        debts = story.waits_for[node - 1]
+        paid = bisect_right(debts, number)
+        is_half_served = 0 < paid < len(debts)
+        return label(node) + (f", for a share from {label(debts[paid])}" if is_half_served else "")
+
+    def told(line: Line) -> str:
+        if line.length <= LISTED:
+            return "; ".join(map(with_debt, line.front))
+        named = line.front[: LISTED - 1]
+        return "; ".join([*map(with_debt, named), f"{line.length - len(named):,} more"])
+
+    lines = zip(("Ready", "Still waiting"), story.queues[number], strict=True)
+    return tuple(f"{title}: {told(line)}" for title, line in lines if line.length)

@@ -22,11 +22,10 @@ def _pass(maker: Maker) -> str:
 
 def maker_label(story: Story, maker: Maker) -> str:
     """For the picture. Where two nodes have one name, it says whose this is."""
-    makers = set(_makers(story))
     label = f"by {maker.node}" if maker.node else "adds shares"
-    if len({each.pass_number for each in makers}) > 1:
+    if len(story.makers) > 1:
         return f"{label}, {_pass(maker)}"
-    has_namesake = maker.node and any(x != maker and x.node == maker.node for x in makers)
+    has_namesake = maker.node and len(story.makers[maker.pass_number][maker.node]) > 1
     return label + f" ({short(story.name(maker.value))})" * bool(has_namesake)
 
 
@@ -108,20 +107,16 @@ def opening_notes(story: Story) -> list[str]:
     return notes + list(stored.values())[:MOST_EXPLAINED]
 
 
-def _users(story: Story, index: int) -> list[Operation]:
-    return [op for op in map(story.trace.ops.__getitem__, story.ops) if index in op.inputs]
-
-
 def _is_bare_constant(story: Story, index: int) -> bool:
     value = story.trace.values[index]
     return not (value.requires_grad or value.variable or value.meaning) and all(
-        op.maker for op in _users(story, index)
+        op.maker for op in story.users[index]
     )
 
 
 def _storage_note(story: Story, index: int) -> str:
     """For a constant that no rule used, but the storing of a .grad."""
-    for op in _users(story, index):
+    for op in story.users[index]:
         if op.maker and op.maker.node == "AccumulateGrad":
             name, grad = story.name(index), f"{story.name(op.maker.value)}.grad"
             if op.name == "add":
@@ -130,24 +125,15 @@ def _storage_note(story: Story, index: int) -> str:
     return ""
 
 
-def _used_later(story: Story) -> tuple[str, list[Operation]]:
-    """The first later pass that goes through ops which this one ran, and those ops."""
-    assert story.backward is not None
-    for later in story.trace.passes[story.pass_index + 1 :] if story.backward.create_graph else ():
-        ops = (story.trace.ops[at] for at in sorted(x.op for x in later.steps if x.op is not None))
-        if own := [op for op in ops if op.maker and op.maker.pass_number == story.backward.number]:
-            return f"Pass {later.number + 1:,}", own
-    return "", []
-
-
 def recorded_note(story: Story, step: Step) -> list[str]:
-    assert story.backward is not None
-    later, ops = _used_later(story)
-    own = {Maker(story.backward.number, step.node, value) for value in story.served(step)}
-    if not (nodes := [str(op.node) for op in ops if op.maker in own]):
+    if not (story.backward and (sequel := story.sequel)):
+        return []
+    own = (Maker(story.backward.number, step.node, value) for value in story.served(step))
+    ops = sorted(op for maker in own for op in sequel.ops.get(maker, ()))
+    if not (nodes := [str(story.trace.ops[op].node) for op in ops]):
         return []
     return [
-        f"This rule is recorded as it runs. {later} will go back through "
+        f"This rule is recorded as it runs. Pass {sequel.number + 1:,} will go back through "
         f"{counted(len(nodes), 'node')} that it leaves: {listed(nodes)}."
     ]
 
@@ -175,9 +161,11 @@ def _whole_gradient(story: Story, index: int) -> str:
 def ending_notes(story: Story) -> list[str]:
     if not (story.backward and story.backward.finished):
         return []
-    later, _ = _used_later(story)
-    onward = f"{later} goes back through the graph that this pass has built."
-    return _second_derivatives(story) + [onward] * bool(later)
+    notes = _second_derivatives(story)
+    if story.sequel:
+        later = f"Pass {story.sequel.number + 1:,}"
+        notes.append(f"{later} goes back through the graph that this pass has built.")
+    return notes
 
 
 def _second_derivatives(story: Story) -> list[str]:

@@ -17,9 +17,10 @@ import numpy as np
 from tutor.draw.gradient_names import differentiated, fits_as_name, gradient_name
 from tutor.draw.options import Options
 from tutor.draw.richtext import short
+from tutor.draw.waiting import Queue, queues
 from tutor.errors import InputError
 from tutor.explain.names import numbered, stem_of
-from tutor.explain.trace import Finding, Share, Step, Trace
+from tutor.explain.trace import Check, Finding, Maker, Operation, Share, Step, Trace
 from tutor.explain.zeros import which_zero
 
 SMALL = 40  # ops
@@ -29,6 +30,11 @@ class Arrival(NamedTuple):
     number: int  # of the step
     step: Step
     share: Share
+
+
+class Sequel(NamedTuple):
+    number: int  # of the pass
+    ops: dict[Maker, list[int]]  # that it goes through
 
 
 def page_count(trace: Trace) -> int:
@@ -55,14 +61,14 @@ class Story:
             )
         self.trace = self.recorded = trace
         self.options = options or Options()
-        self.pass_index, self.problem = pass_index, ""
+        self.pass_index = pass_index
         self._asked = asked = trace.passes[pass_index] if pass_index < len(trace.passes) else None
         self.sweep = asked if asked and asked.direction == "forward" else None
         self.backward = asked if asked and asked.seeds and not self.sweep else None
         self.is_refused = asked is not (self.backward or self.sweep)
         self.error = asked.error if asked else trace.error
         self.steps = self.backward.steps if self.backward else ()
-        self._findings = [x for x in trace.findings if page_of(trace, x) == pass_index]
+        self.findings = [x for x in trace.findings if page_of(trace, x) == pass_index]
         self.ops = [push.op for push in self.sweep.pushes] if self.sweep else self._ops()
         self.first, self.last = -len(self.ops) - 1, len(self.steps)
         if self.sweep:
@@ -102,6 +108,64 @@ class Story:
         ]
 
     @cached_property
+    def names(self) -> set[str]:
+        return {value.name for value in self.trace.values}
+
+    @cached_property
+    def users(self) -> dict[int, list[Operation]]:
+        """The ops of the picture that read each value."""
+        found = defaultdict(list)
+        for op in map(self.trace.ops.__getitem__, self.ops):
+            for value in dict.fromkeys(op.inputs):
+                found[value].append(op)
+        return found
+
+    @cached_property
+    def waits_for(self) -> list[list[int]]:
+        """For each step, the steps that have to come before it, in order."""
+        return [
+            sorted(x for value in self.served(step) for x in self.debts.get(value, ()) if x < n)
+            for n, step in enumerate(self.steps, 1)
+        ]
+
+    @cached_property
+    def queues(self) -> list[Queue]:
+        return queues(self.waits_for)
+
+    @cached_property
+    def checks(self) -> dict[int | None, list[Check]]:
+        """Those of this pass, by their op."""
+        found: dict[int | None, list[Check]] = defaultdict(list)
+        for check in self.trace.checks:
+            if self.backward and check.pass_number == self.backward.number:
+                found[check.op].append(check)
+        return found
+
+    @cached_property
+    def makers(self) -> dict[int, dict[str, set[Maker]]]:
+        """What ran the picture's ops under create_graph, by pass and by the name of the node."""
+        found: dict[int, dict[str, set[Maker]]] = {}
+        for op in self.ops:
+            if maker := self.trace.ops[op].maker:
+                found.setdefault(maker.pass_number, {}).setdefault(maker.node, set()).add(maker)
+        return found
+
+    @cached_property
+    def sequel(self) -> Sequel | None:
+        """The first later pass that goes through ops which this one ran."""
+        if not (self.backward and self.backward.create_graph):
+            return None
+        for later in self.trace.passes[self.pass_index + 1 :]:
+            own = defaultdict(list)
+            for op in sorted(step.op for step in later.steps if step.op is not None):
+                maker = self.trace.ops[op].maker
+                if maker and maker.pass_number == self.backward.number:
+                    own[maker].append(op)
+            if own:
+                return Sequel(later.number, own)
+        return None
+
+    @cached_property
     def mover(self) -> str:
         """If a sweep moves just one real number, at speed 1: its name, such as x or x[2]."""
         moving = [x for x in self.sweep.seeds if not x.numbers.is_zero] if self.sweep else []
@@ -109,7 +173,9 @@ class Story:
         if len(moving) != 1:
             return ""
         name, tangent = short(self.name(moving[0].value)), moving[0].numbers
-        if tangent.is_complex or tangent.size - tangent.zeros != 1 or tangent.entries.sum() != 1:
+        if tangent.summarised or tangent.is_complex:
+            return ""
+        if tangent.size - tangent.zeros != 1 or tangent.entries.sum() != 1:
             return ""
         index = np.argwhere(tangent.entries)[0]
         return f"{name}[{', '.join(map(str, index))}]" if tangent.shape else name
@@ -126,7 +192,7 @@ class Story:
         found = {step.value for step in self.steps}
         found |= {*self._asked.outputs, *self._asked.inputs} if self._asked else set()
         found |= set(self.error.values if self.error else ())
-        for finding in self._findings:
+        for finding in self.findings:
             found |= {*finding.values, *(self.trace.ops[op].outputs[0] for op in finding.ops)}
         return found
 
@@ -139,7 +205,7 @@ class Story:
         subjects = self._subjects()
         shows_all = not index and (is_small or not subjects)
         wanted, tracked, ops = set(subjects), set(subjects), []
-        singled_out = {op for finding in self._findings for op in finding.ops}
+        singled_out = {op for finding in self.findings for op in finding.ops}
         from_data = set() if is_small else self._from_data_alone()
         for at in reversed(range(max([end, *(op + 1 for op in singled_out)]))):
             op = trace.ops[at]
@@ -212,11 +278,13 @@ class Story:
         passes = [each for each in (*earlier, self.backward) if each and each.seeds]
         self.tops = {each.number: differentiated(self.trace, each, names) for each in passes}
         self.meanings = {at: gradient_name(x, self.tops, names) for at, x in meanings.items()}
+        taken = set(names.values())
         for index in nameless:
             text = self.meanings[index]
             is_whole = meanings[index].kind != "share" and index not in self.seeds
-            if is_whole and fits_as_name(text) and text not in names.values():
+            if is_whole and fits_as_name(text) and text not in taken:
                 names[index], stems[index] = text, text
+                taken.add(text)
         if self.pass_index:  # again, to close the gaps in v₁, v₂, …
             names = dict(zip(stems, numbered(list(stems.values())), strict=True))
             renamed = (replace(x, name=names[i]) if i in names else x for i, x in enumerate(values))

@@ -96,7 +96,7 @@ def _direction(story: Story, sweep: Pass) -> Caption:
         t = spare_name(story, TIMES)
         paths = listed(
             f"{story.name(seed.value)} + {as_term(_text(seed.numbers))}·{t}".replace("+ −", "− ")
-            if fits(seed.numbers, SIDE)
+            if fits(seed.numbers, SIDE) and story.options.gradients
             else f"{story.name(seed.value)} + {derivative(story, seed.value)}·{t}"
             for seed in moving
         )
@@ -129,7 +129,8 @@ def _notes(story: Story, op: Operation, push: Push) -> list[str]:
     notes, result = [], push.tangents[0]
     names = list(map(story.name, op.inputs))
     if len(push.contributions) > 1:
-        notes.append(_sum_of_contributions(names, push))
+        is_shown = story.options.gradients
+        notes.append(_sum_of_contributions(names, push) if is_shown else "Contributions add up.")
     if still := [story.name(x) for x in dict.fromkeys(op.inputs) if x not in story.tangents]:
         notes.append(
             f"Nothing comes from {listed(still, ' or ')}: without a tangent, a value is a constant."

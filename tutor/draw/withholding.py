@@ -1,24 +1,17 @@
-"""A caption without the numbers that an author has switched off. The symbols stay."""
+"""Equations without the numbers that an author has switched off. The symbols stay."""
 
-import re
 from dataclasses import replace
 
 from tutor.draw.equations import Caption, Equation
 from tutor.draw.options import Options
 from tutor.draw.richtext import Heat, Row
 
-NUMBER = re.compile(r"(?<!\w)\d|NaN|∞")
-
 
 def withheld(caption: Caption, options: Options) -> Caption:
     if options.values and options.gradients:
         return caption
     equations = (_in_symbols(each, options) for each in caption.equations)
-    return replace(
-        caption,
-        equations=tuple(each for each in equations if each.sides),
-        notes=tuple(note for note in caption.notes if not NUMBER.search(note)),
-    )
+    return replace(caption, equations=tuple(each for each in equations if each.sides))
 
 
 def _in_symbols(equation: Equation, options: Options) -> Equation:
