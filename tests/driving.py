@@ -17,7 +17,7 @@ def retype(field, text):
 def download(page, widget, format):
     widget.get_by_role("button", name="Export").click()
     with page.expect_download() as started:
-        widget.get_by_role("button", name=format).click()
+        widget.get_by_role("button", name=format.upper(), exact=True).click()
     return started.value.path().read_bytes()
 
 

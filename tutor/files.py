@@ -15,10 +15,7 @@ def write_whole(path: PathLike, content: bytes) -> Path:
     path = expanded(path)
     scratch = path.parent / f".{uuid.uuid4().hex}.part"
     try:
-        if not path.parent.is_dir():
-            raise InputError(
-                f"The folder {path.parent} does not exist. Create it, or pick another."
-            )
+        _check_folder(path)
         try:
             scratch.write_bytes(content)
             scratch.replace(path)
@@ -27,6 +24,11 @@ def write_whole(path: PathLike, content: bytes) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Pick another place.") from error
     return path
+
+
+def _check_folder(path: Path) -> None:
+    if not os.path.isdir(path.parent):  # noqa: PTH112, since Path.is_dir can raise
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or pick another.")
 
 
 def unused_name(path: Path, label: str) -> Path:
@@ -40,9 +42,13 @@ def expanded(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def format_from_suffix(path: PathLike, formats: tuple[str, ...]) -> str:
+def destination_format(path: PathLike, formats: tuple[str, ...]) -> str:
+    """From the suffix. It also checks the folder, before any long work is done."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the name of a file, not {type(path).__name__}.")
     format = Path(path).suffix.lower().removeprefix(".")
     if format not in formats:
         suffixes = ", ".join(f".{each}" for each in formats)
         raise InputError(f"Cannot tell the format of {path}. End its name with one of {suffixes}.")
+    _check_folder(expanded(path))
     return format

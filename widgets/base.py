@@ -15,6 +15,7 @@ STATIC = Path(__file__).parent / "static"
 class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
     _css = assets.styles(STATIC / "widgets.css")  # a widget with a sheet of its own names both
     _formats = traitlets.Tuple().tag(sync=True)
+    _menu = traitlets.Dict().tag(sync=True)  # the settings that come with the formats
     _fields = traitlets.List(traitlets.Dict()).tag(sync=True)
 
     def __init__(self, formats: tuple[str, ...]) -> None:
@@ -47,7 +48,7 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
             self._edit(message["texts"])
         elif message.get("kind") == "export":
             try:
-                name, content = self._file(message["format"])
+                name, content = self._file(message["format"], **message.get("settings", {}))
             except InputError as error:
                 self.send({**message, "problem": str(error)})
             else:
@@ -57,6 +58,6 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
         """Take what is typed in the fields, by field name."""
         raise NotImplementedError
 
-    def _file(self, format: str) -> tuple[str, bytes]:
+    def _file(self, format: str, **settings: Any) -> tuple[str, bytes]:
         """The name and content of what the export menu downloads."""
         raise NotImplementedError

@@ -5,21 +5,24 @@ from typing import Any
 
 import traitlets
 
-from tutor.draw import assets, descriptions, stills
+from tutor.draw import assets, descriptions, exporting, stills
 from tutor.draw.comparison import Comparison, Moment
 from tutor.draw.playbook import stepper_playbook
+from tutor.draw.sources import opened
 from tutor.draw.story import Story
 from tutor.errors import InputError
 from tutor.explain import Trace, record
-from tutor.explain.capture import Recordable
+from widgets import downloads
 from widgets.base import STATIC, TutorWidget
+from widgets.graph import Source
 
 
 class Compare(TutorWidget):
     """Two traces that step together. It opens where they first differ.
 
-    Each is a trace, a finished tensor, or a function without inputs. `first_difference` is the step
-    at which an op, a node or a number first differs, or None if none does.
+    Each is a trace, the path of a saved one, a finished tensor, or a function without inputs.
+    `first_difference` is the step at which an op, a node or a number first differs, or None if none
+    does.
     """
 
     _esm = assets.script(STATIC / "compare.js")
@@ -29,8 +32,8 @@ class Compare(TutorWidget):
 
     def __init__(
         self,
-        a: Trace | Recordable,
-        b: Trace | Recordable,
+        a: Source,
+        b: Source,
         *,
         labels: tuple[str, str] = ("A", "B"),
         pass_indices: tuple[int, int] = (0, 0),
@@ -38,11 +41,12 @@ class Compare(TutorWidget):
         for name, pair in (("labels", labels), ("pass_indices", pass_indices)):
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise InputError(f"{name} must be a pair, with one for each trace.")
-        traces = (each if isinstance(each, Trace) else record(each) for each in (a, b))
+        traces = (x if isinstance(x, Trace) else record(x) for x in map(opened, (a, b)))
         left, right = map(Story, traces, pass_indices)
         labels = str(labels[0]), str(labels[1])
         comparison = Comparison(left, right, labels)
-        super().__init__(formats=())
+        super().__init__(exporting.FORMATS)
+        self._menu = downloads.menu(*downloads.SCOPES, traces=labels)
         self._comparison, self._stories, self._labels = comparison, (left, right), labels
         self._timeline = {
             # Each has half the width, so they run from top to bottom.
@@ -65,6 +69,12 @@ class Compare(TutorWidget):
 
     def _still(self) -> bytes | None:
         return stills.of_pair(self._stories, self._labels, self._moment())
+
+    def _file(
+        self, format: str, scope: str = "step", trace: int = 0, **settings: Any
+    ) -> tuple[str, bytes]:
+        step = self._moment().steps[trace]
+        return downloads.download(self._stories[trace], format, scope, settings, step)
 
     @traitlets.validate("step")
     def _keep_in_range(self, proposal: Any) -> int:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from tutor.draw.sources import opened
 from tutor.errors import InputError
 from tutor.explain import Trace
 from tutor.explain.capture import Recordable
 from tutor.explain.formula import Formula
 from tutor.explain.sweep import Along, TangentError, record_sweep
 from widgets.form import Form
-from widgets.graph import BackwardStepper
+from widgets.graph import BackwardStepper, Source
 
 TANGENT = "tangent of "  # how the name of a tangent's field begins
 
@@ -47,19 +48,21 @@ class ForwardStepper(BackwardStepper):
     """Forward mode: one sweep, in which each value gets its tangent as it is computed.
 
     Takes a formula or a function with its inputs, as `record` does, or the `trace` of another
-    ForwardStepper. `along` names the input whose tangent is 1, by default the first, or is a dict
-    of tangents by name. `step` is 0 at the inputs and 1 at the first op.
+    ForwardStepper, or the path of a saved one. `along` names the input whose tangent is 1, by
+    default the first, or is a dict of tangents by name. `step` is 0 at the inputs and 1 at the
+    first op.
     """
 
     def __init__(
         self,
-        source: Trace | Recordable,
+        source: Source,
         /,
         *args: Any,
         along: Along = None,
         step: int | None = None,
         **inputs: Any,
     ) -> None:
+        source = opened(source)
         if not isinstance(source, Trace):
             trace = record_sweep(source, args, inputs, along)
             super().__init__(trace, step=step)

@@ -4,16 +4,23 @@ from typing import Any
 
 import traitlets
 
-from tutor.draw import assets, descriptions, diagrams, page, stills
+from tutor.draw import assets, descriptions, exporting, stills
+from tutor.draw.figures import OVERVIEWS
+from tutor.draw.options import View
 from tutor.draw.playbook import Json, overview_playbook, stepper_playbook
 from tutor.draw.predict.questions import Question, questions
+from tutor.draw.sources import opened
 from tutor.draw.story import Story, page_of
 from tutor.errors import InputError
 from tutor.explain import Trace, record
 from tutor.explain.capture import Recordable
+from tutor.files import PathLike
+from widgets import downloads
 from widgets.base import STATIC, TutorWidget
 from widgets.form import Form
 from widgets.home import lesson_links
+
+Source = Trace | PathLike | Recordable
 
 
 class _GraphWidget(TutorWidget):
@@ -29,9 +36,8 @@ class _GraphWidget(TutorWidget):
         sync=True
     )
 
-    def __init__(
-        self, source: Trace | Recordable, args: tuple[Any, ...], inputs: dict[str, Any]
-    ) -> None:
+    def __init__(self, source: Source, args: tuple[Any, ...], inputs: dict[str, Any]) -> None:
+        source = opened(source)
         if isinstance(source, Trace):
             if args or inputs:
                 raise InputError("A trace is already recorded, and takes no inputs.")
@@ -39,7 +45,7 @@ class _GraphWidget(TutorWidget):
         else:
             trace, form = record(source, *args, **inputs), Form(source, args, inputs)
         story = Story(trace)
-        super().__init__(diagrams.FORMATS)
+        super().__init__(exporting.FORMATS)
         self._lessons = lesson_links()
         self._offer(form)
         self._show(story)
@@ -97,20 +103,28 @@ class _GraphWidget(TutorWidget):
 
 
 class GraphView(_GraphWidget):
-    """The whole graph, with values and gradients. Takes a trace, or whatever `record` takes."""
+    """The whole graph, with values and gradients.
 
-    view: Any = traitlets.Enum(list(diagrams.OVERVIEWS), "values").tag(sync=True)
+    Takes a trace, the path of a saved one, or whatever `record` takes.
+    """
+
+    view: Any = traitlets.Enum(list(OVERVIEWS), "values").tag(sync=True)
 
     def __init__(
         self,
-        source: Trace | Recordable,
+        source: Source,
         /,
         *args: Any,
-        view: diagrams.View = "values",
+        view: View = "values",
         **inputs: Any,
     ) -> None:
         super().__init__(source, args, inputs)
         self.view = view
+        self._offer_scopes()
+
+    @traitlets.observe("view")
+    def _offer_scopes(self, _change: object = None) -> None:
+        self._menu = downloads.menu(*dict.fromkeys([self.view, *OVERVIEWS, "all"]))
 
     def _write_playbook(self, story: Story) -> Json:
         return overview_playbook(story)
@@ -121,17 +135,16 @@ class GraphView(_GraphWidget):
     def _still(self) -> bytes | None:
         return stills.of_graph(self._story, self.view)
 
-    def _file(self, format: str) -> tuple[str, bytes]:
-        view: diagrams.View = "values" if format == "html" else self.view
-        content = diagrams.file_content(self.trace, format, None, view, self.pass_index)
-        return f"graph.{format}", content
+    def _file(self, format: str, scope: str = "", **settings: Any) -> tuple[str, bytes]:
+        return downloads.download(self._story, format, scope or self.view, settings)
 
 
 class BackwardStepper(_GraphWidget):
     """The forward pass and then the backward pass, a node at a time.
 
-    Takes a trace, or whatever `record` takes. `step` is 1 at the first backward node, 0 just
-    before it, and negative during the forward pass, where it starts unless told otherwise.
+    Takes a trace, the path of a saved one, or whatever `record` takes. `step` is 1 at the first
+    backward node, 0 just before it, and negative during the forward pass, where it starts unless
+    told otherwise.
     With `predict`, it starts at step 0 and hides each gradient until the learner has typed it.
     """
 
@@ -141,7 +154,7 @@ class BackwardStepper(_GraphWidget):
 
     def __init__(
         self,
-        source: Trace | Recordable,
+        source: Source,
         /,
         *args: Any,
         step: int | None = None,
@@ -153,6 +166,8 @@ class BackwardStepper(_GraphWidget):
                 "predict must be True or False. To give a variable that name, call record first."
             )
         super().__init__(source, args, inputs)
+        views = ["values"] if self.trace.is_forward_mode else OVERVIEWS
+        self._menu = downloads.menu("step", *views, "all")
         self.predict = predict
         start = 0 if predict else self._story.first
         self.step = start if step is None else self._story.check_step(step)
@@ -195,11 +210,6 @@ class BackwardStepper(_GraphWidget):
     def _still(self) -> bytes | None:
         return stills.of_step(self._story, self.step, self._open_question())
 
-    def _file(self, format: str) -> tuple[str, bytes]:
-        if format != "html" and (question := self._open_question()):
-            picture = diagrams.Diagram(stills.step_digraph(self._story, self.step, question))
-            return f"question_{self.step}.{format}", diagrams.encode(picture, format)
-        if format == "html" and self.predict:
-            return "predict.html", page.html(self.trace, self.pass_index, 0, predict=True).encode()
-        content = diagrams.file_content(self.trace, format, self.step, "values", self.pass_index)
-        return f"step_{self.step}.{format}", content
+    def _file(self, format: str, scope: str = "step", **settings: Any) -> tuple[str, bytes]:
+        on_screen = self.step, self.predict, self._open_question()
+        return downloads.download(self._story, format, scope, settings, *on_screen)

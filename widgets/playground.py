@@ -1,8 +1,9 @@
 """A formula or some code, with its graph, its steps and its plot in one view."""
 
+import os
 import re
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple
 
 import traitlets
 from IPython.core.getipython import get_ipython
@@ -10,13 +11,15 @@ from IPython.core.getipython import get_ipython
 from tutor.draw import assets, stills
 from tutor.draw.palette import DARK, LIGHT
 from tutor.draw.plots.section_plot import SectionPlot, section_caption
+from tutor.draw.sources import is_trace_file, opened
 from tutor.draw.story import Story
 from tutor.errors import InputError
 from tutor.explain import Trace, engines, report
 from tutor.explain.formula import Formula
-from tutor.explain.measure.sections import CodeSections, FormulaSections, Section
+from tutor.explain.measure.sections import CodeSections, Entry, FormulaSections, Section
 from tutor.explain.snapshot import KEPT_WHOLE
 from tutor.explain.snippet import Snippet
+from tutor.files import PathLike
 from widgets.base import STATIC
 from widgets.form import FORMULA, Field, Form
 from widgets.graph import BackwardStepper
@@ -32,15 +35,25 @@ NO_ENTRY = (
     "A plot needs an op on an input that is real, requires grad, has a name and has at most "
     f"{KEPT_WHOLE:,} entries."
 )
+NOT_LIVE = "A saved trace has the numbers at one point only. Type its formula or code to plot it."
 INTERRUPTED = "The run was interrupted."
 
-Sections = FormulaSections | CodeSections
+
+class SavedSections(NamedTuple):
+    """A trace cannot be run again, so there is no entry to plot along."""
+
+    trace: Trace
+    entries: tuple[Entry, ...] = ()
+
+
+Sections = FormulaSections | CodeSections | SavedSections
 
 
 class Playground(BackwardStepper):
     """Type a formula or Python code, and see its graph, its steps and a plot of its slope.
 
     `inputs` are the values of a formula's variables. Code gets them too, and `torch`.
+    The path of a saved trace opens that, with no plot.
     """
 
     _esm = assets.script(STATIC / "playground.js")
@@ -50,7 +63,8 @@ class Playground(BackwardStepper):
     _frame = traitlets.Dict().tag(sync=True)
     _dark = traitlets.Bool().tag(sync=True)
 
-    def __init__(self, text: str = EXAMPLES[0].text, *, predict: bool = False, **inputs: Any):
+    def __init__(self, text: PathLike = EXAMPLES[0].text, *, predict: bool = False, **inputs: Any):
+        text = str(text) if isinstance(text, os.PathLike) else text
         if not isinstance(text, str):
             raise InputError("Playground takes a formula or code as text, such as 'x*w'.")
         self._formula_form = Form("", (), inputs)
@@ -74,8 +88,10 @@ class Playground(BackwardStepper):
     def _attempt(self, text: str, values: dict[str, str]) -> Sections | None:
         """Record a text. On a mistake, put that beside its field and return None."""
         self._typed, self._output = Field(FORMULA, text), ""
-        self._is_code = _is_code(text)
+        self._is_code = is_trace_file(text) or _is_code(text)  # so it has no fields for values
         try:
+            if is_trace_file(text):
+                return self._open(text)
             return self._run_code(text) if self._is_code else self._run_formula(text, values)
         except (InputError, RecursionError) as error:
             self._typed.blame(error)
@@ -109,6 +125,12 @@ class Playground(BackwardStepper):
             self._remark += " It leaves no scalar with a history, so there is no backward pass."
         return CodeSections(snippet, trace)
 
+    def _open(self, path: str) -> SavedSections:
+        self._remark = "Taken as a saved trace."
+        trace = opened(path)
+        Story(trace)
+        return SavedSections(trace)
+
     def _value_fields(self) -> list[Field]:
         return [] if self._is_code else self._formula_form.fields[1:]
 
@@ -141,6 +163,8 @@ class Playground(BackwardStepper):
         entry = next((each for each in entries if each.label == label), next(iter(entries), None))
         self._against, self._section = entry.label if entry else "", None
         try:
+            if isinstance(self._sections, SavedSections):
+                raise InputError(NOT_LIVE)
             if entry is None:
                 raise InputError(NO_ENTRY)
             self._section = self._sections.along(entry)

@@ -16,7 +16,7 @@ from tutor.draw import assets
 from tutor.draw.palette import DARK, LIGHT, Palette
 from tutor.draw.plots.plot import FORMATS, Caption, Plot
 from tutor.errors import InputError
-from tutor.files import PathLike, format_from_suffix, write_whole
+from tutor.files import PathLike, destination_format, write_whole
 from widgets.base import STATIC, TutorWidget
 from widgets.controls import Button, Control, Setting
 from widgets.form import FORMULA, Field
@@ -86,7 +86,7 @@ class PlotWidget(TutorWidget, Generic[APlot]):
 
     def save(self, path: PathLike) -> Path:
         """Write the figure and its captions as .svg, .pdf or .png."""
-        _, content = self._file(format_from_suffix(path, FORMATS))
+        _, content = self._file(destination_format(path, FORMATS))
         return write_whole(path, content)
 
     # What a subclass provides
@@ -235,7 +235,7 @@ class PlotWidget(TutorWidget, Generic[APlot]):
     def _still(self) -> bytes | None:
         return bytes(self._frame["png"])
 
-    def _file(self, format: str) -> tuple[str, bytes]:
+    def _file(self, format: str, **_: Any) -> tuple[str, bytes]:
         page = self._build(LIGHT)
         self._update(page)
         name = re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()

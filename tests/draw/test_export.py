@@ -57,6 +57,23 @@ def test_a_customised_digraph_is_what_gets_exported(trace, tmp_path):
     assert "My caption" in picture._repr_mimebundle_()[0]["image/svg+xml"]
 
 
+def test_a_diagram_goes_to_the_other_formats_until_it_is_changed(trace, tmp_path):
+    picture = diagram(trace, step=3, theme="print")
+    expected = export(trace, tmp_path / "expected.tex", step=3, theme="print").read_bytes()
+    assert export(picture, tmp_path / "g.tex").read_bytes() == expected
+    picture.digraph.attr(label="My caption")
+    with pytest.raises(InputError, match="export the trace itself"):
+        export(picture, tmp_path / "g.tex")
+    with pytest.raises(InputError, match="already drawn"):
+        export(picture, tmp_path / "g.svg", theme="dark")
+
+
+def test_a_saved_trace_gives_the_same_picture(trace, tmp_path):
+    path = export(trace, tmp_path / "g.json")
+    for source in (path, str(path)):
+        assert diagram(source, step=3).digraph.source == diagram(trace, step=3).digraph.source
+
+
 def test_nodes_keep_their_places_from_step_to_step(capfd):
     trace = record("sum(W @ x + b) * b", W=[[1, -2.5], [3, 4]], x=[1, 2], b=0.123456)
     arrangements = []
@@ -81,10 +98,14 @@ def test_names_stay_text(key):
     ("name", "options", "phrase"),
     [
         ("g.svg", {"step": 6}, "steps 0 to 5"),
-        ("g.svg", {"step": "all"}, "no step 'all'"),
+        ("g.svg", {"step": "all"}, "holds one picture"),
+        ("g.pdf", {"step": "every"}, "no step 'every'"),
+        ("g.pdf", {"step": range(3, 9)}, "no step 8"),
+        ("g.html", {"step": range(3)}, "holds every step"),
+        ("g.json", {"step": 6}, "steps 0 to 5"),
         ("g.svg", {"view": "torch"}, "no view"),
         ("g.svg", {"pass_index": 1}, "no pass 1"),
-        ("g.jpg", {}, ".svg, .png, .pdf, .dot"),
+        ("g.jpg", {}, ".svg, .pdf, .png, .tex, .dot, .mmd, .pptx, .gif, .html, .json"),
         ("missing/g.svg", {}, "does not exist"),
     ],
 )

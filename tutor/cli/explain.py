@@ -7,12 +7,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
 
-from tutor.draw import diagrams
+from tutor.cli import picture
+from tutor.draw import exporting
+from tutor.draw.sources import is_trace_file
 from tutor.draw.story import page_of
 from tutor.errors import InputError
-from tutor.explain import record_script, report
-from tutor.explain.engines import ENGINES
-from tutor.files import format_from_suffix
+from tutor.explain import Trace, record_script, report
+from tutor.explain.engines import ENGINES, Engine
 
 SUMMARY = "run a script, and explain its autograd errors and surprises"
 
@@ -23,27 +24,37 @@ def run(words: list[str]) -> int:
         description=SUMMARY,
         epilog="Whatever follows -- goes to the script.",
     )
-    parser.add_argument("script", help="a Python file, which is run as it is")
+    parser.add_argument("script", help="a Python file, which is run as it is; or a .json trace")
     parser.add_argument(
         "--engine", choices=ENGINES, help="default: torch if PyTorch is installed, or else tutor"
     )
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
-    parser.add_argument(
-        "-o", "--output", help="also write the stepper (.html), or a picture (.svg .png .pdf .dot)"
-    )
+    parser.add_argument("-o", "--output", help=f"also write a picture: {picture.SUFFIXES}")
+    picture.add_flags(parser)
     own = words.index("--") if "--" in words else len(words)
-    args = parser.parse_args(words[:own])
-    format = args.output and format_from_suffix(args.output, diagrams.FORMATS)
+    args = parser.parse_args(picture.joined(words[:own]))
+    if args.output is None and picture.has_flags(args):
+        raise InputError("Those flags choose a picture. Name its file too, as in -o graph.svg.")
+    request = None if args.output is None else picture.Request.of(args, args.output)
     with _output_to_stderr() if args.json else nullcontext():
-        trace = record_script(args.script, args.engine, argv=words[own + 1 :])
+        trace = _trace(args.script, args.engine, words[own + 1 :])
     print(json.dumps(report.data(trace), indent=2) if args.json else _printable(report.text(trace)))
-    if args.output:
+    if request:
         if not (trace.values or trace.error):
             raise InputError(f"There is nothing to draw. {report.EMPTY}")
-        page = page_of(trace, trace.findings[0]) if trace.findings and format != "html" else 0
-        diagrams.export(trace, args.output, pass_index=page)
+        is_whole = request.format in exporting.WHOLE_TRACE
+        page = page_of(trace, trace.findings[0]) if trace.findings and not is_whole else 0
+        request.write(trace, usual_pass=page)
         print(_printable(f"Wrote {args.output}"), file=sys.stderr if args.json else sys.stdout)
     return 0
+
+
+def _trace(source: str, engine: Engine | None, argv: list[str]) -> Trace:
+    if not is_trace_file(source):
+        return record_script(source, engine, argv=argv)
+    if engine or argv:
+        raise InputError(f"{source} is already recorded, and takes no engine or arguments.")
+    return Trace.load(source)
 
 
 def _printable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""`autograd-tutor graph`: from a formula to a picture."""
+"""`autograd-tutor graph`: from a formula or a saved trace to a picture."""
 
 import argparse
 import re
@@ -6,44 +6,46 @@ import sys
 import unicodedata
 from typing import Any
 
-from tutor.draw import export
+from tutor.cli import picture
+from tutor.draw.sources import is_trace_file
 from tutor.errors import FormulaError, InputError
-from tutor.explain import record
+from tutor.explain import Trace, record
 from tutor.explain.formula import parse_numbers
 
-SUMMARY = "draw the graph of a formula"
-OPTION = re.compile(r"-[oh]|-o.*\.[A-Za-z]{3,4}|--[a-z]+(=.*)?|-\d+")
+SUMMARY = "draw the graph of a formula, or of a saved trace"
+OPTION = re.compile(r"-[oh]|-o.*\.[A-Za-z]{3,4}|--[a-z]+(-[a-z]+)?(=.*)?|-\d+", re.S)
 
 
 def run(words: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="autograd-tutor graph", description=SUMMARY)
-    parser.add_argument("formula", help='such as "x*w + x**2"')
-    parser.add_argument("values", nargs="*", metavar="NAME=VALUE", help="such as x=2.5 w=[1,2]")
+    parser.add_argument("formula", help='such as "x*w + x**2", or a .json trace')
+    parser.add_argument("inputs", nargs="*", metavar="NAME=VALUE", help="such as x=2.5 w=[1,2]")
     parser.add_argument(
-        "-o",
-        "--output",
-        default="graph.svg",
-        help=".svg, .png, .pdf, .dot or .html (default: %(default)s)",
+        "-o", "--output", default="graph.svg", help=f"{picture.SUFFIXES} (default: %(default)s)"
     )
-    parser.add_argument(
-        "--step", type=int, metavar="N", help="draw backward step N; the forward pass is negative"
-    )
-    parser.add_argument(
-        "--view",
-        choices=("values", "pytorch"),
-        default="values",
-        help="pytorch draws the grad_fn nodes",
-    )
-    # A leading space stops argparse from taking a formula such as -x^2 for an option.
-    spaced = [f" {w}" if w.startswith("-") and not OPTION.fullmatch(w) else w for w in words]
-    args = parser.parse_intermixed_args(spaced)
+    picture.add_flags(parser)
+    args = parser.parse_intermixed_args(list(map(_spaced, picture.joined(words))))
 
-    trace = record(args.formula.strip(), **_inputs(args.values))
-    path = export(trace, args.output.strip(), step=args.step, view=args.view)
-    if trace.error:
+    request = picture.Request.of(args, args.output.strip())
+    trace = _trace(args.formula.strip(), args.inputs)
+    path = request.write(trace)
+    if trace.error and not trace.steps:
         print(f"Only the forward pass is drawn: {trace.error.message}", file=sys.stderr)
     print(f"Wrote {path}")
     return 0
+
+
+def _spaced(word: str) -> str:
+    """A leading space stops argparse from taking a formula such as -x^2 for an option."""
+    return f" {word}" if word.startswith("-") and not OPTION.fullmatch(word) else word
+
+
+def _trace(source: str, assignments: list[str]) -> Trace:
+    if not is_trace_file(source):
+        return record(source, **_inputs(assignments))
+    if assignments:
+        raise InputError(f"{source} is already recorded. Leave out {assignments[0].strip()}.")
+    return Trace.load(source)
 
 
 def _inputs(assignments: list[str]) -> dict[str, Any]:

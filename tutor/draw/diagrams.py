@@ -1,25 +1,17 @@
-"""Still pictures of a trace: in a notebook, or in a file."""
+"""A still picture of a trace, for a notebook or for changing by hand."""
 
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import graphviz
 
-from tutor.draw import dot, page
-from tutor.draw.narration import caption
-from tutor.draw.render import render
+from tutor.draw import dot
+from tutor.draw.figure import Figure
+from tutor.draw.figures import figure_of
+from tutor.draw.formats import images
+from tutor.draw.options import Options
+from tutor.draw.sources import trace_of
 from tutor.draw.story import Story
-from tutor.draw.torch_scene import torch_scene
-from tutor.draw.value_scene import overview_scene, stepped_scene
 from tutor.errors import InputError
-from tutor.explain import Trace, record
-from tutor.explain.engines import is_tensor
-from tutor.files import PathLike, format_from_suffix, write_whole
-
-FORMATS = ("svg", "png", "pdf", "dot", "html")
-
-View = Literal["values", "pytorch"]
-OVERVIEWS = {"values": overview_scene, "pytorch": torch_scene}
 
 
 class Diagram:
@@ -27,74 +19,44 @@ class Diagram:
 
     def __init__(self, digraph: graphviz.Digraph) -> None:
         self.digraph = digraph
+        self._figure: Figure | None = None  # what it was drawn from
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        # A notebook that is not trusted shows the PNG.
-        images = {"image/svg+xml": encode(self, "svg").decode(), "image/png": encode(self, "png")}
-        return {**images, "text/plain": "<Diagram of a computation graph>"}, {}
+        data: dict[str, Any] = {"text/plain": "<Diagram of a computation graph>"}
+        data["image/svg+xml"] = self._image("svg").decode()
+        try:
+            data["image/png"] = self._image("png")  # for a notebook that is not trusted
+        except InputError:  # too many pixels
+            return data, {}
+        return data, {"image/png": {"alt": self._description}}
+
+    @property
+    def _description(self) -> str:
+        if self._figure is None:
+            return images.UNDESCRIBED
+        lines = (self._figure.options.own_caption, self._figure.frames[0].description)
+        return "\n".join(filter(None, lines))
+
+    def _image(self, format: str, dpi: int | None = None) -> bytes:
+        if self._figure and "dpi" not in self.digraph.graph_attr:
+            dpi = dpi or self._figure.options.dpi
+        return images.encode(self.digraph, format, self._description, dpi)
 
 
-def encode(picture: Diagram, format: str) -> bytes:
-    graph = picture.digraph
-    return str(graph.source).encode() if format == "dot" else render(graph, format)
+def drawn(figure: Figure) -> Diagram:
+    picture = Diagram(dot.of_figure(figure))
+    picture._figure = figure
+    return picture
 
 
-def _recorded(source: Any) -> Trace:
-    trace = record(source) if is_tensor(source) else source
-    if not isinstance(trace, Trace):
-        raise InputError(
-            f"Expected a trace, not {type(trace).__name__}. Make one with record(...)."
-        )
-    return trace
-
-
-def diagram(
-    trace: Trace | Any, *, step: int | None = None, view: View = "values", pass_index: int = 0
-) -> Diagram:
+def diagram(trace: Any, *, step: int | None = None, pass_index: int = 0, **options: Any) -> Diagram:
     """The whole graph with its gradients, or the graph at one step with that step's chain rule.
 
-    Step 1 is the first backward node, step 0 the moment before it, and the forward pass has the
-    negative numbers. `view="pytorch"` draws the `grad_fn` nodes of the whole graph.
+    `trace` is a trace, a finished tensor, or the path of a .json file. Step 1 is the first backward
+    node, step 0 the moment before it, and the forward pass has the negative numbers. The options
+    are those of `export`.
     """
-    trace = _recorded(trace)
-    if view not in OVERVIEWS:
-        raise InputError(f"There is no view {view!r}. Use 'values' or 'pytorch'.")
-    story = Story(trace, pass_index)
-    if story.problem:
-        raise InputError(story.problem)
-    if step is None:
-        return Diagram(dot.digraph(OVERVIEWS[view](story), 0))
-    if view != "values":
-        raise InputError("Only the 'values' view has steps. Leave out the step or the view.")
-    story.check_step(step)
-    return Diagram(dot.digraph(stepped_scene(story), step, caption(story, step)))
-
-
-def export(
-    trace: Trace | Diagram | Any,
-    path: PathLike,
-    *,
-    step: int | None = None,
-    view: View = "values",
-    pass_index: int = 0,
-) -> Path:
-    """Write a diagram as .svg, .png, .pdf or .dot, or the whole stepper as .html.
-
-    The options are those of `diagram`.
-    """
-    format = format_from_suffix(path, FORMATS)
-    if not isinstance(trace, Diagram):
-        return write_whole(path, file_content(_recorded(trace), format, step, view, pass_index))
-    if (step, view, pass_index) != (None, "values", 0):
-        raise InputError("A diagram is already drawn. Pass step and view to diagram(...) instead.")
-    if format == "html":
-        raise InputError("A diagram is one still picture. For .html, export the trace itself.")
-    return write_whole(path, encode(trace, format))
-
-
-def file_content(trace: Trace, format: str, step: int | None, view: View, pass_index: int) -> bytes:
-    if format != "html":
-        return encode(diagram(trace, step=step, view=view, pass_index=pass_index), format)
-    if view != "values":
-        raise InputError("An .html page is the stepper, which has only the 'values' view.")
-    return page.html(trace, pass_index, step).encode()
+    if isinstance(step, range) or step == "all":
+        raise InputError("A diagram is one picture. For many steps, export a .pdf, .pptx or .gif.")
+    chosen = Options.of(**options)
+    return drawn(figure_of(Story(trace_of(trace), pass_index, chosen), step))

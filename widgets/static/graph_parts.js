@@ -2,8 +2,9 @@
 
 import { Findings, PassMenu } from "../../tutor/draw/static/findings.js";
 import { Overview, Stepper } from "../../tutor/draw/static/player.js";
+import { exportMenu } from "./export_menu.js";
 import { lessonLink } from "./links.js";
-import { exportMenu, tell } from "./shell.js";
+import { tell } from "./shell.js";
 
 export function graphParts(model, listeners) {
   const [Kind, trait] = model.get("_playbook").captions ? [Stepper, "step"] : [Overview, "view"];

@@ -2,7 +2,8 @@
 
 import { el } from "../../tutor/draw/static/dom.js";
 import { controlBar } from "./controls.js";
-import { Listeners, exportMenu, followTheme, form } from "./shell.js";
+import { exportMenu } from "./export_menu.js";
+import { Listeners, followTheme, form } from "./shell.js";
 
 const LONGEST_WAIT = 3000; // milliseconds
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };

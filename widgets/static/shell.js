@@ -1,6 +1,6 @@
-// The parts of a widget that need the kernel: the fields and the export menu.
+// The parts of a widget that need the kernel: its fields and its traits.
 
-import { button, el } from "../../tutor/draw/static/dom.js";
+import { el } from "../../tutor/draw/static/dom.js";
 
 const TYPING_PAUSE = 450; // milliseconds
 
@@ -113,37 +113,4 @@ class Field {
       this.problem.prepend(el("code", {}, part(mark[0] - 25, mark[0]), culprit, part(mark[1], mark[1] + 25)));
     }
   }
-}
-
-export function exportMenu(model, listeners) {
-  // Every view of the widget hears the answer, and only the one that asked should download it.
-  const asker = Math.random();
-  const problem = el("div", { className: "at-problem", role: "alert" });
-  const list = el("div", { className: "at-menu-list", hidden: true });
-  const open = (wanted) => {
-    list.hidden = !wanted;
-    opener.ariaExpanded = String(wanted);
-  };
-  const opener = button("Export ▾", "Download this picture", () => open(list.hidden));
-  const choices = model.get("_formats").map((format) =>
-    button(format.toUpperCase(), `Download as .${format}`, () => {
-      model.send({ kind: "export", format, asker });
-      opener.focus();
-      open(false);
-    }),
-  );
-  list.append(...choices, problem);
-  const menu = el("div", { className: "at-menu" }, opener, list);
-  menu.addEventListener("focusout", (event) => menu.contains(event.relatedTarget) || open(false));
-  // Safari gives a clicked button no focus, which would close the list under the click.
-  list.onmousedown = (event) => event.preventDefault();
-  listeners.on("msg:custom", (message, buffers) => {
-    if (message.asker !== asker) return;
-    problem.textContent = message.problem ?? "";
-    if (message.problem) return open(true);
-    const href = URL.createObjectURL(new Blob(buffers));
-    el("a", { href, download: message.name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 10_000);
-  });
-  return menu;
 }
