@@ -7,17 +7,26 @@ from pathlib import Path
 
 import tutor
 from tutor.course import lessons
+from tutor.draw import make_dot
 
 assert shutil.which("dot") is None
 assert Path(tutor.__file__).resolve().is_relative_to(Path(sys.prefix).resolve())
 
-starts = {"svg": b"<?xml", "png": b"\x89PNG", "pdf": b"%PDF", "dot": b"digraph"}
+starts = {"svg": b"<svg", "png": b"\x89PNG", "pdf": b"%PDF", "dot": b"digraph", "tex": b"%"}
+starts |= {"gif": b"GIF", "html": b"<!doctype", "json": b"{"}
 for suffix, start in starts.items():
     picture = Path(f"graph.{suffix}")
     command = ["autograd-tutor", "graph", "x*w + x**2", "x=2.5", "w=-3", "--step", "3"]
     subprocess.run([*command, "-o", picture], check=True)
     assert picture.read_bytes().startswith(start)
 assert b"MulBackward0" in Path("graph.svg").read_bytes()
+
+command = ["autograd-tutor", "graph", "graph.json", "-o", "graph.pptx"]
+refusal = subprocess.run(command, capture_output=True, text=True)
+assert refusal.returncode == 2 and "python-pptx" in refusal.stderr
+
+leaf = tutor.ones(2, requires_grad=True)
+assert b"SumBackward0" in make_dot(leaf.sum()).pipe(format="svg")
 
 lesson = lessons.copy_to(Path("lessons"))[2]
 subprocess.run(["jupyter", "execute", "--inplace", lesson], check=True)

@@ -18,9 +18,11 @@ EXAMPLES = [
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_an_example_runs_and_writes_the_files_that_it_names(example, tmp_path, monkeypatch):
+    if re.search("^import torch", example, re.MULTILINE):
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     exec(example, {"__name__": "example"})
-    named = set(re.findall(r'"(\w+\.(?:svg|png|pdf|dot|json|html|py))"', example))
+    named = set(re.findall(r'"(\w+\.(?:svg|png|pdf|dot|tex|mmd|gif|pptx|json|html|py))"', example))
     assert {path.name for path in tmp_path.iterdir()} == named
 
 
@@ -44,6 +46,13 @@ def test_the_engines_page_lists_every_public_name(module):
     quoted = " ".join(re.findall("`(.*?)`", (ROOT / "docs" / "engine.md").read_text("utf-8")))
     names = {name for name in module.__all__ if not inspect.ismodule(getattr(module, name))}
     assert names - set(re.findall(r"\w+", quoted)) == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file(page):
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 def test_conda_and_pip_ask_for_the_same_versions():

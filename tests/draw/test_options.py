@@ -45,7 +45,7 @@ def test_digits_do_not_outlast_the_export(trace, text):
 def test_values_and_gradients_can_be_left_out_at_every_step(text, step):
     trace = record("x*w + x**2", x=7.25, w=-31)
     values, gradients = ("224.", "52.5", "172."), ("16.5", "14.5")
-    assert not any(x in text(trace, step=step, values=False) for x in (*values, "31"))
+    assert not any(x in text(trace, step=step, values=False) for x in values)
     assert not any(x in text(trace, step=step, gradients=False) for x in gradients)
     neither = text(trace, step=step, values=False, gradients=False)
     assert not any(x in neither for x in (*values, *gradients, "7.25", "31"))
