@@ -31,39 +31,39 @@ class Details:
 
 
 def details(story: Story, index: int) -> Details:
-    value = story.trace.values[index]
+    value, options = story.trace.values[index], story.options
     op = story.trace.ops[story.producer[index]] if index in story.producer else None
     title: Row = (Text(value.name, "name"),)
     if op:
         title += (Text(" = "), *in_symbols(story, formula_of(op, index)))
     computed = story.computed_at[story.producer[index]] if op else story.first
-    exhibits = [_exhibit(computed, "value", value.numbers, "value")]
+    exhibits = [_exhibit(computed, "value", value.numbers, "value")] * options.values
+    kind = [kind_of(value.numbers)] * (options.shapes is not False)
     place = op.place if op else None
     if story.sweep:
-        if tangent := story.tangents.get(index):
+        if (tangent := story.tangents.get(index)) and options.gradients:
             exhibits.append(_exhibit(computed, derivative(story, index), tangent, "tangent"))
-        about = kind_of(value.numbers) + ("" if tangent else "; it has no tangent")
-        return Details(title, (about,), tuple(exhibits), place)
+        about = "; ".join(kind + ["it has no tangent"] * (not tangent))
+        return Details(title, (about,) * bool(about), tuple(exhibits), place)
 
-    facts = [
-        f"{kind_of(value.numbers)}; requires_grad={value.requires_grad}, is_leaf={value.is_leaf}"
-    ]
+    facts = ["; ".join([*kind, f"requires_grad={value.requires_grad}, is_leaf={value.is_leaf}"])]
     if op and op.untracked:
         facts.append(why_untracked(story, op))
     elif op and value.requires_grad:
-        facts.append(f"Its grad_fn is {op.node}, which saved {saved_text(story, op) or 'nothing'}.")
+        saved = f", which saved {saved_text(story, op) or 'nothing'}"
+        facts.append(f"Its grad_fn is {op.node}{saved * (options.saved is not False)}.")
 
     facts += (maker_note(story, op) if op else []) + meaning_note(story, index)
     if value.replaces is not None:
         facts.append("The tensor has been edited in place since it was first recorded.")
 
     gradient, number = story.gradients.get(index), story.runs_at.get(index, story.last)
-    if gradient:
+    if gradient and options.gradients:
         why = "changed by a hook" if gradient.hooked else story.which_zero(index)
         label = derivative(story, index) + (f" ({why})" if why else "")
         since = number if gradient.hooked else story.ready_at(index)
         exhibits.append(_exhibit(since, label, gradient.numbers, "grad"))
-    if index in story.runs_at:
+    if index in story.runs_at and options.gradients:
         step = story.steps[number - 1]
         if step.grad_before is not None and step.grad_after is not None:
             exhibits.append(_exhibit(number, ".grad, with what it held", step.grad_after, "grad"))
@@ -83,7 +83,9 @@ def _exhibit(since: int, label: str, snapshot: Snapshot, style: Style) -> Exhibi
     legend = ["leading dims stacked as rows"] * (len(snapshot.shape) > 2)
     if rows <= GRID_ROWS and columns <= GRID_COLUMNS:
         return Exhibit(since, label, grid(snapshot, style), "; ".join(legend))
-    legend += ["evenly spaced entries"] * (max(rows, columns) > THUMBNAIL_SIDE)
+    legend += ["evenly spaced entries"] * (
+        snapshot.summarised or max(rows, columns) > THUMBNAIL_SIDE
+    )
     legend += ["redder is larger" if snapshot.is_complex else "blue below 0, red above"]
     legend += ["grey is NaN or ∞"] * bool(snapshot.not_finite)
     return Exhibit(since, label, heat(snapshot), "; ".join([value_range(snapshot), *legend]))

@@ -17,7 +17,8 @@ from tutor.draw.story import Story, page_count, page_of
 from tutor.errors import LESSON_FOLDER, LESSONS
 from tutor.explain.trace import Trace
 
-MOST_PLAIN = 100_000  # bytes of data, past which it is compressed
+USUAL_WIDTH, MARGINS = 1280, 36  # pixels
+MOST_PLAIN = 60_000  # bytes of data, past which it is compressed
 SAME_IN_EVERY_PASS = ("passes", "findings", "caveats", "sources", "replies")
 
 TEMPLATE = """<!doctype html>
@@ -28,8 +29,7 @@ TEMPLATE = """<!doctype html>
 <title>{title}</title>
 <link rel="icon" href="data:,">
 <style>
-body {{ max-width: 1280px; margin: 0 auto; padding: 16px; }}
-body:has(.at-explorer:not([hidden])) {{ max-width: none; }}
+body {{ max-width: {width}; margin: 0 auto; padding: 16px; }}
 body[data-jp-theme-light="false"] {{ background: {dark}; color-scheme: dark; }}
 {styles}
 </style>
@@ -61,7 +61,7 @@ def html(
     shared = {key: playbooks[0][key] for key in SAME_IN_EVERY_PASS if key in playbooks[0]}
     media_type, data = _packed(
         {
-            **_opening(story, step),
+            **_opening(story, step, bool(shared["findings"])),
             "shared": shared,
             "playbooks": [{key: x[key] for key in x if key not in shared} for x in playbooks],
             "predict": predict,
@@ -74,6 +74,7 @@ def html(
     title = "Forward mode" if trace.is_forward_mode else "Backward pass"
     return TEMPLATE.format(
         title=escape(", ".join([title, *filter(None, trace.files[:1])])),
+        width=_width(playbooks),
         dark=DARK.paper,
         styles=assets.styles(light=PRINT if options.theme == "print" else LIGHT),
         media_type=media_type,
@@ -82,12 +83,18 @@ def html(
     )
 
 
-def _opening(story: Story, step: int | None) -> Json:
+def _width(playbooks: list[Json]) -> str:
+    """Of the page: enough for its widest picture, and all there is for one that can unfold."""
+    widths = [scene.get("width") for each in playbooks for scene in each["scenes"].values()]
+    return "none" if None in widths else f"{max(USUAL_WIDTH, max(widths) + MARGINS):.0f}px"
+
+
+def _opening(story: Story, step: int | None, has_findings: bool) -> Json:
     """Unless told where to open, it opens at the first finding, or where the program failed."""
     trace, finding = story.recorded, None
     if step is not None:
         story.check_step(step)
-    elif story.pass_index == 0 and trace.findings:
+    elif story.pass_index == 0 and has_findings:
         story, finding = Story(trace, page_of(trace, trace.findings[0])), 0
         step = story.last if trace.findings[0].step is None else trace.findings[0].step
     elif story.pass_index == 0 and trace.error:

@@ -20,10 +20,8 @@ from tutor.explain.trace import Finding, Trace
 def stepper_playbook(
     story: Story, direction: Direction | None = None, *, asks: bool = True
 ) -> Json:
-    options = story.options
-    # A question quotes the numbers, and is answered by them.
-    asked = questions(story) if asks and options.values and options.gradients else ()
-    with written_to(options.digits):
+    asked = questions(story) if asks and _shows_numbers(story) else ()
+    with written_to(story.options.digits):
         return {
             **_shared(story),
             "scenes": {"values": staged(story, stepped_scene(story), direction)},
@@ -43,15 +41,21 @@ def overview_playbook(story: Story) -> Json:
         }
 
 
+def _shows_numbers(story: Story) -> bool:
+    """Questions and findings quote both values and gradients."""
+    return story.options.values and story.options.gradients
+
+
 def _shared(story: Story) -> Json:
+    findings = story.trace.findings if _shows_numbers(story) else ()
     return {
         "first": story.first,
         "last": story.last,
         "passes": _pages(story.trace),
         "pass_index": story.pass_index,
-        "findings": [_finding(story.recorded, each) for each in story.trace.findings],
+        "findings": [_finding(story.recorded, each) for each in findings],
         "caveats": story.trace.caveats,
-        "details": {str(value): _details(story, value) for value in story.values},
+        "details": {str(value): terse(details(story, value)) for value in story.values},
         "sources": terse(story.trace.sources),
     }
 
@@ -61,14 +65,6 @@ def _caption(story: Story, step: int) -> Json:
     if story.options.caption is False:
         told = Caption(told.position, "", place=told.place)
     return dict(terse(told))
-
-
-def _details(story: Story, value: int) -> Json:
-    found, options = details(story, value), story.options
-    wanted = [
-        x for x in found.exhibits if (options.values if x.label == "value" else options.gradients)
-    ]
-    return dict(terse(replace(found, exhibits=tuple(wanted))))
 
 
 def _pages(trace: Trace) -> list[str]:

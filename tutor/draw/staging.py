@@ -11,7 +11,8 @@ from tutor.draw.layout import lay_out
 from tutor.draw.legend import legend
 from tutor.draw.options import Direction
 from tutor.draw.plans import Planner, extent_of
-from tutor.draw.scene import Arrow, Box, Group, Scene
+from tutor.draw.scene import Arrow, Box, Scene
+from tutor.draw.search_terms import search_terms
 from tutor.draw.story import Story
 from tutor.draw.terse import terse
 from tutor.errors import InputError
@@ -36,14 +37,14 @@ def _laid_out(scene: Scene, direction: Direction | None) -> Json:
 
 def _planned(story: Story, scene: Grouped, direction: Direction | None) -> Json:
     direction = direction or _best_direction(scene)
-    planner = Planner(scene, direction)
+    planner, terms = Planner(scene, direction), search_terms(story, scene)
 
     def inside(group: str | None) -> Json:
         members = level(scene, group)
         return {"members": list(members.boxes), "plan": planner.number_for(members)}
 
     def sized(key: str, box: Box) -> Json:
-        return {**_box(key, box), "size": terse(box_size(box)), "names": _names(story, key, box)}
+        return {**_box(key, box), "size": terse(box_size(box)), "names": terms[key]}
 
     return {
         "direction": direction,
@@ -82,18 +83,6 @@ def _box(key: str, box: Box) -> Json:
 def _arrow(arrow: Arrow) -> Json:
     room = arrow.room()
     return {**terse(arrow), **({"room": terse(room)} if room[0] else {})}
-
-
-def _names(story: Story, key: str, box: Box) -> list[str]:
-    """What a search finds it by. The first is what it is called."""
-    if isinstance(box, Group):
-        return list(dict.fromkeys([box.name, *box.aliases]))
-    if key.startswith("value") or box.value not in story.producer:
-        return [story.name(box.value)]
-    op = story.trace.ops[story.producer[box.value]]
-    if box.kind == "node":
-        return [*filter(None, [op.node]), story.name(box.value)]
-    return [op.name, *filter(None, [op.node])]
 
 
 def _legend(story: Story, scene: Scene) -> Json:

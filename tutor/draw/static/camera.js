@@ -4,19 +4,20 @@ import { button, el } from "./dom.js";
 
 export const MARGIN = 16;
 const HEIGHTS = { least: 130, most: 480 };
-const TALLEST = 760; // for a large graph, if the window has room for that and for this much besides:
-const BESIDES = 360;
+const TALLEST = 760; // if that keeps text at full size, and the window has room for it and for BESIDES
+const BESIDES = 360; // the toolbars and the caption
 const SCALES = { least: 0.05, small: 0.78, roomy: 1.2, most: 3 };
 const ZOOM_STEP = 1.25;
 const DRAG_FROM = 4; // pixels; anything less is a click
 
 export class Camera {
-  constructor(world) {
-    this.world = world;
+  // `onMove` hears how far into the world the left edge of the view is.
+  constructor(world, onMove) {
+    Object.assign(this, { world, onMove });
     this.size = { width: 1, height: 1 };
     this.at = { x: 0, y: 0, scale: 1 };
     this.subjects = [];
-    this.limits = { heights: HEIGHTS, scale: SCALES.roomy }; // for the picture as it opens
+    this.limits = { heights: HEIGHTS, tallest: TALLEST, scale: SCALES.roomy }; // for the picture as it opens
     this.viewport = el("div", { className: "at-viewport" }, world);
     this.hint = el("span", { className: "at-hint" }, "Drag to see more");
     this.controls = [
@@ -64,17 +65,19 @@ export class Camera {
     return [within(x, clientWidth, this.size.width), within(y, clientHeight, this.size.height)];
   }
 
+  get tallest() {
+    return clamp(innerHeight - BESIDES, this.limits.heights.most, this.limits.tallest);
+  }
+
   heightAt(scale) {
-    const { least, most } = this.limits.heights;
-    const tallest = this.isLarge ? Math.max(most, Math.min(TALLEST, innerHeight - BESIDES)) : most;
-    return Math.ceil(clamp(this.size.height * scale + 2 * MARGIN, least, tallest));
+    return Math.ceil(clamp(this.size.height * scale + 2 * MARGIN, this.limits.heights.least, this.tallest));
   }
 
   // A small graph may shrink a little to be seen whole. Any other keeps its text at full size.
   reset() {
     this.widthSeen = this.viewport.clientWidth;
     if (!this.widthSeen) return;
-    const fitting = this.fittingScale(this.limits.heights.most);
+    const fitting = Math.max(this.fittingScale(this.limits.heights.most), Math.min(1, this.fittingScale(this.tallest)));
     const scale = !this.isLarge && fitting >= SCALES.small ? fitting : 1;
     this.viewport.style.height = `${this.heightAt(scale)}px`;
     this.centre(scale);
@@ -122,6 +125,7 @@ export class Camera {
   move(x, y, scale) {
     this.at = { x, y, scale };
     this.world.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
+    this.onMove(-x / scale);
     const { clientWidth, clientHeight } = this.viewport;
     const [right, bottom] = [x + this.size.width * scale, y + this.size.height * scale];
     this.hint.hidden = x >= 0 && y >= 0 && right <= clientWidth && bottom <= clientHeight;

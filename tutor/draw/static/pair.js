@@ -32,7 +32,7 @@ export class Pair {
     // A folded scene has no height of its own.
     const height = Math.min(TALLEST, Math.max(...playbooks.map(({ scenes }) => scenes.values.height ?? TALLEST)) + 2 * MARGIN);
     this.sides.forEach((side, i) => {
-      side.picture.camera.limits = { heights: { least: height, most: height }, scale: 1 };
+      side.picture.camera.limits = { heights: { least: height, most: height }, tallest: height, scale: 1 };
       side.load(playbooks[i]);
       for (const key of Object.keys(side.keys)) if (key !== "Escape") delete side.keys[key];
       side.skip.hidden = true;

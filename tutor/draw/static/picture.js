@@ -6,6 +6,7 @@ import { el, pieces, svg } from "./dom.js";
 import { ACTIVE, Folds, isOp } from "./folds.js";
 
 const HEAD_HALF_WIDTH = 0.5; // of the head's length
+const MOST_SHRUNK = 24; // boxes. A picture of more keeps its text at full size
 const MOST_REVEALED = 4; // of a finding's boxes. The groups that hold the others are marked
 // Arrows that are drawn as one look like the first of these that any of them does.
 const PRECEDENCE = ["backward", "forward", "done", "failed", "plain", "future"];
@@ -18,16 +19,16 @@ function lookAt({ looks }, step) {
 
 export class Picture {
   constructor(onPick) {
-    Object.assign(this, { onPick, stepsInside: false, found: [] });
+    Object.assign(this, { onPick, stepsInside: false, found: [], frames: [] });
     this.world = el("div", { className: "at-world" });
-    this.camera = new Camera(this.world);
+    this.camera = new Camera(this.world, (left) => this.slideTitles(left));
     this.element = this.camera.viewport;
   }
 
   load(scene) {
     Object.assign(this, { scene, folds: scene.top ? new Folds(scene) : null, step: 0, question: null, finding: null, found: [], sought: null });
     this.build();
-    this.camera.frame(this.size, Boolean(this.folds));
+    this.camera.frame(this.size, Boolean(this.folds) || this.boxes.length > MOST_SHRUNK);
   }
 
   build() {
@@ -45,6 +46,7 @@ export class Picture {
     const drawn = inOrder.map((spot) => (isFrame.has(spot) ? this.addFrame(spot) : this.addBox(spot)));
     this.drawn = new Map(drawn.map((each) => [each.key, each]));
     this.boxes = drawn.filter(({ restyle }) => restyle);
+    this.frames = drawn.filter(({ restyle }) => !restyle);
     if (focused) (this.drawnAs(focused)?.element ?? this.element.closest(".at-player")).focus({ preventScroll: true });
   }
 
@@ -54,6 +56,14 @@ export class Picture {
     this.build();
     this.paint();
     this.camera.reframe(this.size, before, this.drawn.get(key));
+  }
+
+  // A long frame keeps its title in sight. Only in a sideways picture has the title a strip to itself.
+  slideTitles(left) {
+    if (!this.scene?.direction?.includes("L")) return;
+    for (const { element, centre, size } of this.frames) {
+      element.style.translate = `clamp(0px, ${left - centre[0] + size[0] / 2}px, ${size[0] - 2}px - 100%)`;
+    }
   }
 
   // What stands for a box or a group on screen.
