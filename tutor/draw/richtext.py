@@ -67,7 +67,7 @@ def written(number: np.generic, usual_digits: int = 4) -> str:
 
 def fits(snapshot: Snapshot, side: int) -> bool:
     """Whether every entry can be written out, within `side` rows and columns."""
-    if not snapshot.is_known:
+    if snapshot.summarised:
         return False
     side = min(side, 3) if snapshot.is_complex else side  # each entry is twice as wide
     return len(snapshot.shape) <= 2 and snapshot.size > 0 and max(snapshot.shape, default=1) <= side

@@ -13,7 +13,7 @@ from tutor.explain.edit_log import EditLog
 from tutor.explain.gradients import gradient_snapshot
 from tutor.explain.rule_formula import rule_formulas
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.trace import Gradient, Overwrite, Share, Step
+from tutor.explain.trace import Gradient, Operation, Overwrite, Share, Step
 from tutor.explain.values import Recorded, Values
 from tutor.kernels.jit import Array
 
@@ -135,13 +135,16 @@ class PassRecorder:
             if amount is None:
                 passed_none.append(value)
                 continue
+            is_first = edge not in self._totals
+            numbers, total = Snapshot.of(amount._array), self._add(edge, amount)
             share = Share(
                 position=position,
                 value=value,
                 formula=formulas[operand],
-                amount=Snapshot.of(amount._array),
-                total=Snapshot.of(self._add(edge, amount)),
+                amount=numbers,
+                total=numbers if is_first else Snapshot.of(total),
                 broadcast=op.elementwise and amount.numel() != math.prod(node.outputs[0][0]),
+                spoils_zero=self._spoils_zero(op, numbers, step.grads[0]),
             )
             shares.append(share)
         incoming = _incoming(step, recorded.outputs)
@@ -155,6 +158,13 @@ class PassRecorder:
             corner=recorded.corner,
             overwritten=overwritten,
         )
+
+    def _spoils_zero(self, op: Operation, amount: Snapshot, incoming: Tensor | None) -> bool:
+        if not amount.not_finite or not op.elementwise or incoming is None:
+            return False
+        # A share that was summed over entries no longer shows which of them was at fault.
+        spoilt = amount if amount.shape == incoming.shape else self._values.numbers(op.outputs[0])
+        return bool(spoilt.not_finite and incoming._array.flat[spoilt.survey.first_fault] == 0)
 
 
 def _incoming(step: backward.Step, values: dict[int, int]) -> tuple[Gradient, ...]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tutor.explain.snapshot import ALWAYS_WHOLE, THUMBNAIL_SIDE, Snapshot
+from tutor.explain.plain_data import SnapshotTable, reader, writer
+from tutor.explain.snapshot import ALWAYS_WHOLE, THUMBNAIL_SIDE, Snapshot, Survey
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DTYPES
 
@@ -27,6 +28,7 @@ def plain(snapshot: Snapshot) -> dict[str, Any]:
             "range": [_plain_number(snapshot.low), _plain_number(snapshot.high)],
             "zeros": snapshot.zeros,
             "not_finite": snapshot.not_finite,
+            "survey": writer(Survey)(snapshot.summary, SnapshotTable()),
         }
     return data
 
@@ -49,9 +51,30 @@ def typed(data: Any) -> Snapshot:
     is_sample = len(stated) == 2 and max(stated) <= THUMBNAIL_SIDE and 0 < entries.size <= size
     if not (stated == (0,) or (is_sample and size > ALWAYS_WHOLE)):
         raise ValueError("the sample of a tensor does not fit its shape")
-    if zeros + not_finite > size or low > high or math.isinf(low) or math.isinf(high):
+    survey = reader(Survey)(summary["survey"], ())
+    snapshot = Snapshot(
+        dtype.name, shape, entries.reshape(stated), low, high, zeros, not_finite, survey
+    )
+    if not _adds_up(snapshot):
         raise ValueError("the summary of a tensor does not add up")
-    return Snapshot(dtype.name, shape, entries.reshape(stated), True, low, high, zeros, not_finite)
+    return snapshot
+
+
+def _adds_up(summary: Snapshot) -> bool:
+    bounds = summary.low, summary.high
+    if not summary.is_known or summary.not_finite == summary.size:
+        return all(map(math.isnan, bounds))
+    sample, dtype = Snapshot.of(summary.entries), summary.entries.real.dtype
+    if summary.is_continuous:
+        most = float(np.finfo(dtype).max)
+        least = -most
+    else:
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return (
+        float(least) <= summary.low <= summary.high <= float(most)
+        and not (sample.low < summary.low or sample.high > summary.high)
+        and summary.zeros + summary.not_finite <= summary.size
+    )
 
 
 def _sizes(data: Any) -> tuple[int, ...]:

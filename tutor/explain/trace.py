@@ -143,6 +143,7 @@ class Share:
     amount: Snapshot
     total: Snapshot  # all that the value has been handed so far
     broadcast: bool  # the input was repeated to fit the output, so the formula ends in a sum
+    spoils_zero: bool = False  # where it first fails to be finite, the incoming gradient was 0
 
 
 @dataclass(frozen=True)

@@ -95,11 +95,14 @@ class Values:
                 replaces=before,
             )
 
+    def numbers(self, value: int) -> Snapshot:
+        return self._builder.values[value].numbers
+
     def is_edit(self, value: int) -> bool:
         return self._builder.values[value].replaces is not None
 
     def still_holds(self, value: int, tensor: Tensor) -> bool:
-        numbers = self._builder.values[value].numbers
+        numbers = self.numbers(value)
         if isinstance(tensor._array, Unknown):
             return True
         if not numbers.is_known:

@@ -120,7 +120,7 @@ def _judged(facts: Facts, before: Landing | None, now: Landing, after: Landing |
 
 
 def _is_same(a: Snapshot, b: Snapshot) -> bool:
-    return (a.low, a.high) == (b.low, b.high) and a.entries.tobytes() == b.entries.tobytes()
+    return (a.low, a.high) == (b.low, b.high) and a.survey.checksum == b.survey.checksum
 
 
 def _is_updated(facts: Facts, a: Landing, b: Landing) -> bool:

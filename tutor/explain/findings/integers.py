@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from tutor.explain.findings.facts import ASSIGNMENTS, Draft, Facts
 from tutor.explain.findings.words import numbers
-from tutor.explain.snapshot import Snapshot
 
 
 def drafts(facts: Facts) -> Iterator[Draft]:
@@ -16,7 +13,7 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         buffer, written = (facts.values[each] for each in op.inputs[:2])
         if buffer.numbers.is_continuous or not written.numbers.is_continuous:
             continue
-        losses = ["its fraction"] * _has_fractions(written.numbers)
+        losses = ["its fraction"] * written.numbers.survey.has_fractions
         losses += ["its history, so no gradient comes back this way"] * (
             op.untracked == "integer" and not op.no_grad
         )
@@ -42,7 +39,7 @@ def drafts(facts: Facts) -> Iterator[Draft]:
         if event.kind != "loaded as":
             continue
         stored, target = (facts.values[each].numbers for each in event.values)
-        is_lossy = not target.is_continuous and _has_fractions(stored)
+        is_lossy = not target.is_continuous and stored.survey.has_fractions
         message = (
             "`load_state_dict` copies numbers into the tensors that the module already has. So "
             f"the {stored.dtype} {numbers(stored)} is converted to {target.dtype}, the dtype of "
@@ -61,7 +58,3 @@ def drafts(facts: Facts) -> Iterator[Draft]:
             values=event.values,
             at=facts.index_of.get(event.passes_before),
         )
-
-
-def _has_fractions(snapshot: Snapshot) -> bool:
-    return bool((np.trunc(snapshot.entries.real) != snapshot.entries.real).any())

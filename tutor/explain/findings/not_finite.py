@@ -87,9 +87,9 @@ def _made_by(
     op = facts.ops[step.op]
     spread = f" It spreads to the gradient of {facts.name(end)}." if end is not None else ""
     is_nan = share is None or _has_nan(share.amount)
-    point, incoming = _entry(facts, op, step, share)
+    point, meets_zero = _entry(facts, op, step, share)
     masks = (facts.ops[x.op].name for x in steps[: number - 1] if x.op is not None)
-    is_masked = incoming == 0 and is_nan and any(name in MASKS for name in masks)
+    is_masked = meets_zero and is_nan and any(name in MASKS for name in masks)
     spoilt_input = next((x for x in op.inputs if facts.values[x].numbers.not_finite), None)
     if spoilt_input is not None or _overflows(facts, op):
         is_undefined = spoilt_input is not None and _has_nan(facts.values[spoilt_input].numbers)
@@ -100,14 +100,14 @@ def _made_by(
         if earlier := _forward(facts, index, op.outputs[0], spoilt_input, too_late + spread):
             return earlier.fixed_by(MASK_FIRST) if is_masked else earlier
 
-    first = "NaN" if share is None else _fault_in(share.amount)
+    first = "NaN" if share is None else share.amount.survey.fault
     message = f"{step.node}, for {facts.call(op)}, makes the first {first}. {point}"
     fix = _keep_away(facts, op)
     if _has_nan(facts.values[op.outputs[0]].numbers):
         message += " the op itself is undefined, and so is its slope."
-        if incoming == 0:
+        if meets_zero:
             message += " The incoming gradient there is 0, but 0 × NaN is still NaN."
-    elif incoming == 0 and is_nan:
+    elif meets_zero and is_nan:
         message += " its slope is infinite and the incoming gradient is 0, and 0 × ∞ is NaN."
     elif _is_huge(facts, op, step):
         message += f" the gradient is too large for {step.incoming[0].numbers.dtype}."
@@ -132,27 +132,26 @@ def _made_by(
     )
 
 
-def _entry(
-    facts: Facts, op: Operation, step: Step, share: Share | None
-) -> tuple[str, complex | None]:
-    """The operands at the first entry that went wrong, and the incoming gradient there."""
+def _entry(facts: Facts, op: Operation, step: Step, share: Share | None) -> tuple[str, bool]:
+    """The operands at the first entry that went wrong, and whether a gradient of 0 came there."""
     operands = [(facts.name(each), facts.values[each].numbers) for each in dict.fromkeys(op.inputs)]
     result = facts.values[op.outputs[0]].numbers
     held = [result, *(x for _, x in operands), *(x.numbers for x in step.incoming)]
+    overall = f"With {listed(f'{name} = {numbers(x)}' for name, x in operands)},"
     if not op.elementwise or not step.incoming or any(each.summarised for each in held):
-        return f"With {listed(f'{name} = {numbers(x)}' for name, x in operands)},", None
+        return overall, share is not None and share.spoils_zero
     is_whole = share is not None and share.amount.shape == result.shape
     suspects = ~np.isfinite(share.amount.entries if share and is_whole else result.entries)
     if not suspects.any() and share is None:  # anomaly detection let no share out
         suspects = np.broadcast_to(operands[-1][1].entries == 0, result.shape)
     if result.size > 1 and not suspects.any():
-        return f"With {listed(f'{name} = {numbers(x)}' for name, x in operands)},", None
+        return overall, False
     at = np.unravel_index(suspects.argmax(), result.shape)
     values = (
         f"{name} is {numeral(np.broadcast_to(x.entries, result.shape)[at])}" for name, x in operands
     )
     entry = f" (entry {', '.join(map(str, at))})" if result.size > 1 else ""
-    return f"Where {listed(values)}{entry},", complex(step.incoming[0].numbers.entries[at])
+    return f"Where {listed(values)}{entry},", bool(step.incoming[0].numbers.entries[at] == 0)
 
 
 def _forward(
@@ -201,7 +200,7 @@ def _forward(
     what = (
         f"its result is too large for {made.dtype}"
         if is_overflow
-        else f"it gives {_fault_in(made)}"
+        else f"it gives {made.survey.fault or '∞'}"
     )
     message = (
         f"the trouble starts in the forward pass, at {facts.call(op)}. {point} {what}.{spread}"
@@ -233,14 +232,7 @@ def _keep_away(facts: Facts, op: Operation) -> str:
 
 
 def _has_nan(snapshot: Snapshot) -> bool:
-    return bool(snapshot.not_finite and np.isnan(snapshot.entries).any())
-
-
-def _fault_in(snapshot: Snapshot) -> str:
-    if _has_nan(snapshot):
-        return "NaN"
-    infinite = snapshot.entries.real[np.isinf(snapshot.entries.real)]
-    return "−∞" if infinite.size and infinite[0] < 0 else "∞"
+    return bool(snapshot.not_finite) and snapshot.survey.fault == "NaN"
 
 
 def _is_huge(facts: Facts, op: Operation, step: Step | None) -> bool:

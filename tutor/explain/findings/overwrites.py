@@ -54,7 +54,7 @@ def draft(facts: Facts, index: int, number: int) -> Draft:
     if not step.failed:
         through = " Autograd does not notice an edit through `.data`." * bool(overwrite.place)
         message += f"{through} So there is no error, and the gradient is wrong."
-    elif not was.summarised and was.matches(overwrite.now.entries):
+    elif was.is_known and was.fingerprint() == overwrite.now.fingerprint():
         message += (
             " These entries are as they were, but autograd only counts edits, and has one count "
             "for a tensor and all its views."

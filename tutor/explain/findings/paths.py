@@ -140,7 +140,8 @@ class Cut(Way):
         joins = self.joins
         if joins is None or joins.name != "div" or set(self.partners) - set(self.sources):
             return False
-        return bool(np.allclose(self._facts.values[joins.outputs[0]].numbers.entries, 1))
+        ratio = self._facts.values[joins.outputs[0]].numbers
+        return not ratio.not_finite and bool(np.allclose([ratio.low, ratio.high], 1))
 
     @property
     def is_straight_through(self) -> bool:

@@ -19,6 +19,7 @@ from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree, foreign_op
 from tutor.explain.frames import LONG_AGO, Caller
 from tutor.explain.names import LAST_RESORT
+from tutor.explain.pytorch.constants import Constants, Derivation
 from tutor.explain.pytorch.recipes import RECIPES, saved_by
 from tutor.explain.pytorch.twins import (
     Real,
@@ -34,6 +35,9 @@ from tutor.explain.pytorch.twins import (
 from tutor.explain.recorder import Recorder
 from tutor.explain.snapshot import Snapshot, Unknown
 from tutor.kernels.jit import Array
+
+# What a node saves under these names came out of its op, and did not go in.
+OWN_RESULTS = ("result", "output", "total_weight", "logsumexp")
 
 
 class Adoption:
@@ -52,6 +56,8 @@ class Adoption:
         self._numbers: dict[RealEdge, Real] = {}
         self._made: dict[RealEdge, Tensor] = {}
         self._recomputed: list[Tensor] = []
+        self._constants = Constants((), ())
+        self._derivations: dict[Tensor, Derivation | None] = {}  # until the constant is used
         self._is_stale = False  # a leaf has changed since, so recomputing gives other numbers
 
     def run(
@@ -72,6 +78,7 @@ class Adoption:
             if tensor.grad_fn is not None:
                 self._numbers[tensor.grad_fn, tensor.output_nr] = tensor
 
+        self._constants = Constants(operands, held)
         is_whole_call = bool(name) and len(nodes) == 1
         constants = [each for each in operands if not each.requires_grad]
         with switched(grad_enabled=True, observer=None, scope=Scope(), warns=False):
@@ -136,14 +143,19 @@ class Adoption:
         saved = self._addends.get(node) if saved is None else saved
         if saved is None:
             metadata = node._input_metadata[0]
-            return Tensor._wrap(unknown(metadata.shape, metadata.dtype))
+            twin = Tensor._wrap(unknown(metadata.shape, metadata.dtype))
+            self._derivations[twin] = self._constants.derivation(node, None)
+            return twin
         if not isinstance(saved, torch.Tensor):
             return saved
         # PyTorch wraps a Python number in a tensor, of a dtype that the result does not take on.
         is_odd = saved.ndim == 0 and saved.dtype != node._input_metadata[0].dtype
-        if is_odd and self._twins.get(saved) is None:
+        is_new = self._twins.get(saved) is None
+        if is_odd and is_new:
             return saved.item()
         twin = self._twin_of(saved) if saved.grad_fn is None else Tensor._wrap(numbers_of(saved))
+        if is_new:
+            self._derivations[twin] = self._constants.derivation(node, saved)
         return twin._alias() if twin.requires_grad else twin
 
     def _by_recipe(self, node: RealNode, saved: dict[str, Real]) -> bool:
@@ -209,7 +221,7 @@ class Adoption:
         inputs = [self._at(edge) for edge in edges_of(node)]
         if constants is None:
             is_picker = node.name().startswith(("Embedding", "Index"))
-            own = ("result", "output", "total_weight", *["indices"] * (not is_picker))
+            own = (*OWN_RESULTS, *["indices"] * (not is_picker))
             kept = (each for key, each in saved.items() if not key.startswith(own))
             constants = [x for x in kept if isinstance(x, torch.Tensor) and not x.requires_grad]
         inputs += (x for each in constants if isinstance(x := self._constant(node, each), Tensor))
@@ -255,6 +267,13 @@ class Adoption:
     ) -> None:
         self._twins.pair_nodes(node, made)
         self._made |= {(node, number): result for number, result in enumerate(results)}
+        for arg in args:
+            if isinstance(arg, Tensor) and (found := self._derivations.pop(arg, None)):
+                sources, params = (
+                    tuple(map(self._twin_of, found.arguments)),
+                    {"name": found.op.name},
+                )
+                self._recorder.forward.op_ran(found.op, sources, params, (arg,), self._called)
         self._recorder.forward.op_ran(made.op, args, made.params, results, self._called)
         for arg in args:
             if (
