@@ -18,6 +18,7 @@ dependencies:
   - numpy>=2.0
   - pillow>=10.1
   - pygraphviz>=2.0
+  - pypdf>=5.0
   - python-graphviz>=0.20
   - pip
   - pip:

@@ -5,7 +5,7 @@ from typing import Any
 
 import graphviz
 
-from tutor.draw.render import PLACED, check_bitmap, render, size_of
+from tutor.draw.render import PLACED, at_dpi, bitmap_dpi, render
 from tutor.files import PathLike, write_whole
 
 BITMAPS = ("png", "jpg", "jpeg", "jpe", "gif", "bmp", "tif", "tiff", "webp")
@@ -17,10 +17,11 @@ class Digraph(graphviz.Digraph):  # type: ignore[misc]
 
     def _pipe_lines(self, engine: str, format: str, *_: object, **how: Any) -> bytes:
         engine = PLACED if how.get("neato_no_op") else engine
+        graph = self
         if format in BITMAPS:
-            check_bitmap(size_of(self, engine), float(self.graph_attr.get("dpi", GRAPHVIZ_DPI)))
+            graph = at_dpi(self, bitmap_dpi(self, None, GRAPHVIZ_DPI, engine))
         parts = (format, how.get("renderer"), how.get("formatter"))
-        return render(self, ":".join(filter(None, parts)), engine)
+        return render(graph, ":".join(filter(None, parts)), engine)
 
     def _pipe_lines_string(self, *what: Any, encoding: str, **how: Any) -> str:
         return self._pipe_lines(*what, **how).decode(encoding)
@@ -30,7 +31,7 @@ class Digraph(graphviz.Digraph):  # type: ignore[misc]
         path = Path(how.get("outfile") or ".".join([str(source), *suffixes]))
         if how.get("raise_if_result_exists") and path.exists():
             raise graphviz.FileExistsError(f"output file exists: {str(path)!r}")
-        if path.resolve() == Path(source).resolve() and not how.get("overwrite_source"):
+        if path.resolve() == Path(source).resolve() and not how.get("overwrite_filepath"):
             raise ValueError(
                 f"{path} is the source file. Pass overwrite_source=True to replace it."
             )

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 
@@ -17,42 +18,70 @@ LONGEST_SIDE = 32_000  # pixels: a little past this, Graphviz shrinks the pictur
 MOST_PIXELS = 80_000_000  # a little past this, Pillow takes a file for an attack
 PLACED = "nop2"  # the engine for a graph whose nodes and edges all have a `pos`
 STDERR = 2
+LOWEST_DPI, READABLE_DPI = 20, 48
+GRAPH_SETTINGS = re.compile(r"\t(graph \[|\w+=)")  # how a line of them starts
+
+_drawing = threading.Lock()  # Graphviz and the descriptor of stderr are shared by all threads
 
 
-def render(graph: graphviz.Digraph, format: str, engine: str | None = None) -> bytes:
+def render(graph: graphviz.Digraph, format: str, engine: str = "") -> bytes:
     engine = engine or graph.engine
     try:
         import pygraphviz
     except ImportError:
         return _by_program(graph, format, engine)
     try:
-        with _complaints() as complaints:
+        with _drawing, _complaints() as complaints:
             parsed = pygraphviz.AGraph(string=graph.source)
             return bytes(parsed.draw(format=format, prog=engine))
     except ValueError as error:
         raise _refusal(format, " ".join(complaints) or str(error)) from None
 
 
-def size_of(graph: graphviz.Digraph, engine: str | None = None) -> tuple[float, float]:
-    """Of the whole picture, in points."""
+def at_dpi(graph: graphviz.Digraph, dpi: float) -> graphviz.Digraph:
     graph = graph.copy()
-    graph.attr(dpi=str(POINTS_PER_INCH))
-    found = re.search(rb'<svg width="(\d+)pt" height="(\d+)pt"', render(graph, "svg", engine))
+    graph.attr(dpi=str(dpi))
+    return graph
+
+
+def size_of(graph: graphviz.Digraph, engine: str = "") -> tuple[float, float]:
+    """Of the whole picture, in points."""
+    drawn = render(at_dpi(graph, POINTS_PER_INCH), "svg", engine)
+    found = re.search(rb'<svg width="(\d+)pt" height="(\d+)pt"', drawn)
     assert found, "Graphviz gives every SVG a size"
     return float(found[1]), float(found[2])
 
 
+def dpi_of(graph: graphviz.Digraph) -> float | None:
+    """What its author has set, through `graph_attr` or `attr`."""
+    lines = filter(GRAPH_SETTINGS.match, graph)
+    found = re.findall(r'[\s\[]dpi="?(\d+\.?\d*)', "".join(lines))
+    return float(found[-1]) if found else None
+
+
+def bitmap_dpi(graph: graphviz.Digraph, asked: float | None, usual: int, engine: str = "") -> float:
+    """What was asked for; or else the usual, lowered if the picture would have too many pixels."""
+    size = size_of(graph, engine)
+    dpi = asked or dpi_of(graph) or max(READABLE_DPI, min(usual, _highest_dpi(size)))
+    check_bitmap(size, dpi)
+    return dpi
+
+
 def check_bitmap(size: tuple[float, float], dpi: float) -> None:
     """Refuse a picture of this size in points if it would have too many pixels."""
-    width, height = (length / POINTS_PER_INCH for length in size)
-    highest = int(min(LONGEST_SIDE / max(width, height), (MOST_PIXELS / width / height) ** 0.5))
-    if dpi > highest:
-        lower = f"a dpi of {highest} or less, or " * (highest >= 20)
+    if dpi > (highest := _highest_dpi(size)):
+        width, height = (length / POINTS_PER_INCH for length in size)
+        lower = f"a dpi of {highest} or less, or " * (highest >= LOWEST_DPI)
         raise InputError(
             f"At {dpi:g} dpi the picture would be {width * dpi:,.0f} × {height * dpi:,.0f} pixels, "
             f"and the limit is {LONGEST_SIDE:,} a side and {MOST_PIXELS // 10**6} million in all. "
             f"Use {lower}SVG or PDF."
         )
+
+
+def _highest_dpi(size: tuple[float, float]) -> int:
+    width, height = (length / POINTS_PER_INCH for length in size)
+    return int(min(LONGEST_SIDE / max(width, height), (MOST_PIXELS / width / height) ** 0.5))
 
 
 def _by_program(graph: graphviz.Digraph, format: str, engine: str) -> bytes:

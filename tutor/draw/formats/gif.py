@@ -10,7 +10,7 @@ from PIL import GifImagePlugin, Image, ImageColor
 from tutor.draw.figure import Figure, Frame
 from tutor.draw.formats.flipbook import FEWER_STEPS, Flipbook
 from tutor.draw.palette import Palette
-from tutor.draw.render import PLACED, POINTS_PER_INCH, check_bitmap, render
+from tutor.draw.render import PLACED, POINTS_PER_INCH, at_dpi, check_bitmap, render
 from tutor.draw.richtext import plain
 from tutor.errors import InputError
 
@@ -73,8 +73,7 @@ def _time_to_read(frame: Frame) -> int:
 def _images(book: Flipbook, dpi: int, palette: Palette) -> Iterator[Image.Image]:
     colours = _colours(palette)
     for graph in book.graphs():
-        graph.attr(dpi=str(dpi))
-        with Image.open(io.BytesIO(render(graph, "png", PLACED))) as drawn:
+        with Image.open(io.BytesIO(render(at_dpi(graph, dpi), "png", PLACED))) as drawn:
             image = drawn.convert("RGB").quantize(palette=colours, dither=Image.Dither.NONE)
         image.putpalette(bytes(colours.getpalette() or ()).ljust(3 * (UNCHANGED + 1), b"\0"))
         yield image

@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from tutor.draw.dot_text import printable
 from tutor.draw.formats.pdf import bound, content_of
-from tutor.draw.render import check_bitmap, render, size_of
+from tutor.draw.render import POINTS_PER_INCH, at_dpi, bitmap_dpi, render
 
 PNG_DPI = 192
 UNDESCRIBED = "A computation graph."
@@ -23,19 +23,17 @@ def encode(
         return str(graph.source).encode()
     lines = [printable(line) for line in (description.strip() or UNDESCRIBED).splitlines()]
     if format == "png":
-        return _png(graph, lines, dpi or float(graph.graph_attr.get("dpi", PNG_DPI)))
+        return _png(graph, lines, bitmap_dpi(graph, dpi, PNG_DPI))
+    graph = at_dpi(graph, POINTS_PER_INCH)  # any other would scale the page
     if format == "pdf":
         return content_of(bound([render(graph, "pdf")], title=lines[0]))
     return _svg(graph, lines)
 
 
 def _png(graph: graphviz.Digraph, lines: list[str], dpi: float) -> bytes:
-    check_bitmap(size_of(graph), dpi)
-    graph = graph.copy()
-    graph.attr(dpi=str(dpi))
     notes, stream = PngInfo(), io.BytesIO()
     notes.add_itxt("Description", "\n".join(lines))
-    with Image.open(io.BytesIO(render(graph, "png"))) as image:
+    with Image.open(io.BytesIO(render(at_dpi(graph, dpi), "png"))) as image:
         image.save(stream, "png", dpi=(dpi, dpi), pnginfo=notes)
     return stream.getvalue()
 
