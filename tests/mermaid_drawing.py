@@ -9,7 +9,9 @@ MISSING = "Mermaid is not installed: run the `npm install` line of .ci/run"
 DRAW = """async source => {
     await mermaid.parse(source);
     document.body.replaceChildren();
-    document.body.innerHTML = (await mermaid.render("diagram", source)).svg;
+    const drawn = await mermaid.render("diagram", source);
+    if (drawn.warnings?.length) throw new Error(JSON.stringify(drawn.warnings));
+    document.body.innerHTML = drawn.svg;
     const svg = document.querySelector("svg");
     svg.style.width = `${svg.viewBox.baseVal.width}px`;
 }"""
@@ -28,7 +30,7 @@ def mermaid_page(browser, scale=1):
 
 
 def draw(page, source):
-    """The locator of the SVG. It raises if Mermaid, with its default settings, refuses."""
+    """The locator of the SVG. It raises if Mermaid, with its default settings, objects."""
     page.evaluate(DRAW, source)
     return page.locator("svg#diagram")
 

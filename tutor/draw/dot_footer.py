@@ -21,7 +21,7 @@ from tutor.draw.scene import Arrow, Box
 NARROWEST = 360  # under a narrower graph, lines still get this long
 STEP_WIDTH = 720  # of a step's sentences and equations
 SAMPLE_WIDTH, SAMPLE_HEIGHT = 28, 17
-KEY_GAP = 14
+KEY_GAP = 12
 BLOCK_GAP = 10
 
 
@@ -91,13 +91,9 @@ def _legend(keys: Sequence[Key], options: Options, width: float) -> Iterator[str
         lines[-1].append((key, room))
     for line in lines:
         cells = "".join(
-            cell(_sample(key.sample, options), width=SAMPLE_WIDTH)
-            + cell(
-                Pen(options.palette).text(Text(f"  {key.meaning}", "aside")),
-                align="LEFT",
-                width=room,
-            )
-            for key, room in line
+            cell(_sample(key.sample, options), align="RIGHT" if position else "LEFT")
+            + cell(Pen(options.palette).text(Text(f"  {key.meaning}", "aside")), align="LEFT")
+            for position, (key, _) in enumerate(line)
         )
         yield _fixed(
             [cells],

@@ -9,7 +9,7 @@ from tutor.draw import dot, page
 from tutor.draw.diagrams import Diagram, drawn
 from tutor.draw.figure import Figure
 from tutor.draw.figures import Steps, chosen_steps, figure_of
-from tutor.draw.formats import flipbook, gif, pages
+from tutor.draw.formats import flipbook, gif, mermaid, pages, slides, tikz
 from tutor.draw.options import Options
 from tutor.draw.richtext import written_to
 from tutor.draw.sources import trace_of
@@ -17,21 +17,6 @@ from tutor.draw.story import Story
 from tutor.errors import InputError
 from tutor.explain import Trace, trace_file
 from tutor.files import PathLike, destination_format, write_whole
-
-# TEMP-BEGIN until the writers exist
-import importlib
-
-
-class _Late:
-    def __init__(self, name):
-        self.name = name
-
-    def __getattr__(self, f):
-        return lambda *a: getattr(importlib.import_module("tutor.draw.formats." + self.name), f)(*a)
-
-
-tikz, mermaid, slides = map(_Late, ("tikz", "mermaid", "slides"))
-# TEMP-END
 
 FORMATS = ("svg", "pdf", "png", "tex", "dot", "mmd", "pptx", "gif", "html", "json")
 BY_GRAPHVIZ = ("svg", "pdf", "png", "dot")

@@ -67,6 +67,7 @@ def stepped_figure(story: Story, steps: Sequence[int]) -> Figure:
 
 
 def _figure(story: Story, scene: Scene, frames: Sequence[Frame]) -> Figure:
-    scene, steps = folded(story, scene), [frame.step for frame in frames]
+    steps = [frame.step for frame in frames]
+    scene = folded(story, scene, steps)
     keys = legend(scene, steps, bool(story.sweep)) if story.options.legend else ()
     return Figure(scene, tuple(frames), story.options, keys)

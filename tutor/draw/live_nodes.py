@@ -43,6 +43,8 @@ def _kept_by_tutor(node: OpNode) -> dict[str, Any]:
         settings = {}
     else:
         usual = {own: x.removeprefix("_saved_") for x, own in node._names_of_saved().items()}
+        if "bias" in node.op.operands and "mat2" in usual.values():
+            usual["x"] = "mat1"  # in addmm, PyTorch's `self` is the bias
         names = {usual.get(own, own): own for own in node.saved or ()}
         settings = node.params
     if node.saved is None:

@@ -1,20 +1,20 @@
 """`make_dot`, for people who come from torchviz. It draws live tensors, and needs no Trace."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tutor.draw.digraph import Digraph
 from tutor.draw.dot import blank
 from tutor.draw.dot_text import plain_label
+from tutor.draw.live_graph import walk
 from tutor.draw.live_nodes import Unreadable, is_custom, kept_by
 from tutor.draw.palette import LIGHT
 from tutor.errors import InputError
 from tutor.explain.engines import is_tensor
 from tutor.explain.numerals import shape_text
 
-# Graphviz's time grows fast with the number of rows that arrows run past.
-MOST_ROWS_PASSED = 3000
+MOST_NODES_POLISHED = 1500  # past this, Graphviz stops nudging boxes after a few hundred rounds
+STRAIGHT = {"weight": "8"}
 
 CARD = {"style": "filled,rounded"}
 LEAF = CARD | {"color": LIGHT.blue, "fillcolor": LIGHT.blue_wash}
@@ -65,40 +65,6 @@ def _names(params: Any) -> dict[int, str]:
     return {id(each): str(name) for name, each in (params or {}).items()}
 
 
-def _feeders(node: Any) -> list[Any]:
-    return [each for each, _ in node.next_functions if each is not None]
-
-
-def _heights(roots: list[Any]) -> dict[Any, int]:
-    """Every node that the roots reach, with the length of its longest path to one of them."""
-    consumers, waiting = Counter(dict.fromkeys(roots, 0)), list(dict.fromkeys(roots))
-    while waiting:
-        for feeder in _feeders(waiting.pop()):
-            if feeder not in consumers:
-                waiting.append(feeder)
-            consumers[feeder] += 1
-    heights = dict.fromkeys(consumers, 0)
-    ready = [node for node, count in consumers.items() if not count]
-    while ready:
-        for feeder in _feeders(node := ready.pop()):
-            heights[feeder] = max(heights[feeder], heights[node] + 1)
-            consumers[feeder] -= 1
-            if not consumers[feeder]:
-                ready.append(feeder)
-    return heights
-
-
-def _longest_arrow(lengths: Iterable[int]) -> int:
-    """The length up to which arrows can be drawn whole."""
-    longest, passed = 1, 0
-    for length, count in sorted(Counter(lengths).items()):
-        passed += (length - 1) * count
-        if passed > MOST_ROWS_PASSED:
-            break
-        longest = length
-    return longest
-
-
 class _Drawing:
     def __init__(
         self, names: dict[int, str], show_attrs: bool, show_saved: bool, max_attr_chars: int
@@ -122,25 +88,25 @@ class _Drawing:
                 self.graph.node(key, plain_label([*self._card(tensor), *untracked]), **look)
 
     def add_history(self, roots: list[Any]) -> None:
-        heights = _heights(roots)
-        keys = self._node_keys = {node: f"node{n}" for n, node in enumerate(heights)}
-        arrows = [(x, node, heights[x] - heights[node]) for node in heights for x in _feeders(node)]
-        longest = _longest_arrow(length for *_, length in arrows)
-        far = dict.fromkeys(tail for tail, _, length in arrows if length > longest)
+        nodes, links = walk(roots)
+        keys = self._node_keys = {node: f"node{n}" for n, node in enumerate(nodes)}
+        far = dict.fromkeys(link.feeder for link in links if link.is_far)
         marks = {node: f" #{n}" for n, node in enumerate(far, 1)}
-        for node in heights:
+        for node in nodes:
             self._add_node(node, type(node).__name__ + marks.get(node, ""))
-        for number, (tail, head, length) in enumerate(arrows):
-            start = keys[tail] if length <= longest else f"mention{number}"
-            if length > longest:
-                self._add_mention(start, tail, marks[tail])
-            self.graph.edge(start, keys[head])
+        for number, link in enumerate(links):
+            start = f"mention{number}" if link.is_far else keys[link.feeder]
+            if link.is_far:
+                self._add_mention(start, link.feeder, marks[link.feeder])
+            self.graph.edge(start, keys[link.consumer], **STRAIGHT if link.is_trunk else {})
+        if len(nodes) > MOST_NODES_POLISHED:
+            self.graph.graph_attr.update(nslimit=f"{300 / len(nodes):.4f}")
 
     def link_outputs(self, tensors: list[Any]) -> None:
         for identity, tensor in {id(each): each for each in tensors}.items():
             key = self._tensor_keys[identity]
             if tensor.grad_fn is not None:
-                self.graph.edge(self._node_keys[tensor.grad_fn], key)
+                self.graph.edge(self._node_keys[tensor.grad_fn], key, **STRAIGHT)
             if tensor._base is not None:
                 self.graph.edge(self._tensor_keys[id(tensor._base)], key, style="dotted")
 

@@ -153,10 +153,16 @@ def _has_fractions(array: Array) -> bool:
 def thumbnail(array: Array, side: int = THUMBNAIL_SIDE) -> Array:
     """A matrix of true entries, spread evenly over the array. Leading dims are stacked as rows."""
     matrix = array.reshape(-1, array.shape[-1])
-    # Where one dim is short, the other gets the room that is left.
-    longest = min(THUMBNAIL_SIDE, side * side // max(1, min(side, *matrix.shape)))
-    rows, columns = (_evenly(n, min(n, longest)) for n in matrix.shape)
+    rows, columns = map(_evenly, matrix.shape, thumbnail_shape(array.shape, side))
     return np.asarray(matrix[rows[:, None], columns])
+
+
+@lru_cache(256)
+def thumbnail_shape(shape: tuple[int, ...], side: int) -> tuple[int, int]:
+    rows, columns = math.prod(shape[:-1]), shape[-1]
+    # Where one dim is short, the other gets the room that is left.
+    longest = min(THUMBNAIL_SIDE, side * side // max(1, min(side, rows, columns)))
+    return min(rows, longest), min(columns, longest)
 
 
 @lru_cache(256)

@@ -1,12 +1,19 @@
 """Keeping the numbers of a trace within a few megabytes, however large its tensors are."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from tutor.explain.gradients import WHOLE_GRADIENTS
 from tutor.explain.rewriting import Rewriter, rewriter
-from tutor.explain.snapshot import ALWAYS_WHOLE, KEPT_WHOLE, THUMBNAIL_SIDE, Snapshot
+from tutor.explain.snapshot import (
+    ALWAYS_WHOLE,
+    KEPT_WHOLE,
+    THUMBNAIL_SIDE,
+    Snapshot,
+    thumbnail_shape,
+)
 from tutor.explain.trace import Trace, latest_gradients
 
 BUDGET = 2_000_000  # bytes, for all but the latest gradients
@@ -32,12 +39,17 @@ def within_budget(trace: Trace) -> Trace:
         return trace
     firsts: dict[Hashable, Snapshot] = {}
     equal = {each: firsts.setdefault(each.fingerprint(), each) for each in large}
-    for most_whole, side in DETAIL:
-        smaller = {each: each.reduced(most_whole, side) for each in firsts.values()}
-        if sum(each.entries.nbytes for each in smaller.values()) <= BUDGET:
-            break
+    fitting = (x for x in DETAIL if sum(_bytes(each, *x) for each in firsts.values()) <= BUDGET)
+    detail = next(fitting, DETAIL[-1])
+    smaller = {each: each.reduced(*detail) for each in firsts.values()}
     fitted = _changed(unchecked, lambda each: smaller[equal[each]] if each in equal else each)
     return replace(fitted, checks=trace.checks)
+
+
+def _bytes(snapshot: Snapshot, most_whole: int, side: int) -> int:
+    is_whole = snapshot.size <= most_whole
+    kept = snapshot.shape if is_whole else thumbnail_shape(snapshot.shape, side)
+    return math.prod(kept) * snapshot.entries.itemsize
 
 
 def _smallest(gradients: Iterable[Snapshot]) -> list[Snapshot]:

@@ -1,39 +1,145 @@
 """Giving every box of a large scene its place in a tree of groups."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 
-from tutor.draw.folding.arrangement import arranged
+from tutor.draw.folding import titles
+from tutor.draw.folding.arrangement import MOST_RESULTS, Arranger
+from tutor.draw.folding.bundles import Bundle, bundled, families, family, nested, values_in
+from tutor.draw.folding.levels import Grouped
+from tutor.draw.folding.looks import add_looks
 from tutor.draw.folding.outline import outline
 from tutor.draw.folding.parts import Part
 from tutor.draw.folding.wiring import Wiring
-from tutor.draw.richtext import Text
-from tutor.draw.scene import Group, Look, Scene
-from tutor.draw.story import Story
+from tutor.draw.scene import Group
+
+MOST_MEMBERS = 40  # boxes at one level
+FEWEST_INPUTS, MOST_INPUTS = 4, 14  # the room for cards that no op of a level made
+MOST_MAIN_INPUTS = 6  # that stay in view although only one group reads them
+
+Path = tuple[str, ...]  # the keys of the groups around something, from the outermost
 
 
-def groups_of(story: Story, scene: Scene) -> dict[str, Group]:
-    wiring, groups = Wiring(story, scene), {}
-    homes = {}
+def grouped(wiring: Wiring, focus: Collection[int] = ()) -> Grouped:
+    return _Grouper(wiring, focus).scene
 
-    def add(part: Part, path: tuple[str, ...]) -> list[str]:
-        keys = []
-        for each in arranged(wiring, part, not path):
-            if len(each.ops) == 1:
-                homes[each.ops[0]] = path
-                keys += wiring.boxes_of[each.ops[0]]
+
+class _Grouper:
+    def __init__(self, wiring: Wiring, focus: Collection[int]) -> None:
+        self._wiring, self._story = wiring, wiring.story
+        self._arranger = Arranger(wiring, focus)
+        self._members: dict[Path, list[str]] = {(): []}  # outer groups first
+        self._parts: dict[str, Part] = {}
+        self._homes: dict[int, Path] = {}  # of each op
+        self._headings: dict[str, titles.Heading] = {}  # inner groups first
+        self.scene = Grouped(wiring.scene.boxes, wiring.scene.arrows)
+
+        if wiring.boxes_of:
+            self._add_parts(self._arranger.top(outline(self._story, wiring.boxes_of)), ())
+        leaves = self._add_sources()
+        for path, members in reversed(self._members.items()):
+            if path:
+                self._add_group(path[-1], members, leaves[path[-1]])
+        self._note_stand_ins()
+        add_looks(wiring, self.scene, self._headings)
+
+    def _add_parts(self, parts: list[Part], path: Path) -> None:
+        for part in parts:
+            if not part.is_group:
+                self._homes[part.ops[0]] = path
+                self._members[path] += self._boxes_of(part.ops[0])
                 continue
-            key, value = f"group{len(groups)}", story.trace.ops[each.ops[-1]].outputs[0]
-            name = each.title or story.name(value)
-            looks = [Look(story.first, "plain", ((Text(name, "name"),),))]
-            groups[key] = Group(name=name, value=value, members=[], looks=looks)
-            groups[key].members = add(each, (*path, key))
+            key = f"group{len(self._parts)}"
+            self._parts[key], self._members[*path, key] = part, []
+            self._members[path].append(key)
+            self._add_parts(self._arranger.inside(part), (*path, key))
+
+    def _boxes_of(self, op: int) -> list[str]:
+        keys = self._wiring.boxes_of[op]
+        if len(keys) <= 1 + MOST_RESULTS:
+            return keys
+        cards = [key for key in keys if key.startswith("value")]
+        bundle = nested([self.scene.boxes[key].value for key in cards])
+        return [*(key for key in keys if not key.startswith("value")), *self._keys([bundle])]
+
+    def _add_sources(self) -> Counter[str]:
+        """Each goes into the innermost group that holds all of its users. Counts the leaves."""
+        sources, main = self._wiring.sources, self._main_inputs()
+        homed: dict[Path, list[int]] = defaultdict(list)
+        leaves = Counter[str]()
+        for value, keys in sources.items():
+            paths = {self._homes[op] for op in self._wiring.users(keys) if value not in main}
+            # Paths that have parted never meet again.
+            path = tuple(x[0] for x in zip(*paths, strict=False) if len(set(x)) == 1)
+            homed[path].append(value)
+            if any(self.scene.boxes[key].kind == "leaf" for key in keys):
+                leaves.update(path)
+        for path, values in homed.items():
+            boxes_each = max(len(sources[value]) for value in values)
+            room = min(MOST_INPUTS, (MOST_MEMBERS - len(self._members[path])) // boxes_each)
+            bundle = bundled(self._story, sorted(values), max(room, FEWEST_INPUTS))
+            self._members[path][:0] = self._keys(bundle)
+        return leaves
+
+    def _main_inputs(self) -> set[int]:
+        """Such as the data and a loop's first state, but no parameter of a module."""
+        values = self._story.trace.values
+        named = [x for x in self._wiring.sources if values[x].variable]
+        found: set[int] = set()
+        for members in families(self._story, [x for x in named if "." not in values[x].name]):
+            if (
+                len(found) + len(members) <= MOST_MAIN_INPUTS
+                and 2 * len(members) <= MOST_MAIN_INPUTS
+            ):
+                found.update(members)
+        return found
+
+    def _keys(self, bundle: Bundle) -> list[str]:
+        keys = []
+        for each in bundle:
+            if isinstance(each, int):
+                keys += self._wiring.sources.get(each, [f"value{each}"])
+                continue
+            members, values = self._keys(each), values_in(each)
+            key, heading = f"bundle{len(self._headings)}", titles.of_bundle(self._wiring, values)
+            aliases = (family(self._story.name(values[0])),)
+            self._headings[key] = heading
+            self.scene.groups[key] = Group(
+                name=heading.name, value=values[0], members=members, aliases=aliases
+            )
             keys.append(key)
         return keys
 
-    if wiring.boxes_of:
-        add(outline(story, wiring.boxes_of), ())
-    for keys in wiring.sources.values():
-        paths = [homes[op] for op in wiring.users(keys)]
-        if shared := [x[0] for x in zip(*paths) if len(set(x)) == 1]:
-            groups[shared[-1]].members += keys
-    return groups
+    def _add_group(self, key: str, members: list[str], leaves: int) -> None:
+        part = self._parts[key]
+        heading = self._headings[key] = titles.of_part(self._wiring, part, leaves)
+        self.scene.groups[key] = Group(
+            name=heading.name,
+            value=self._wiring.result(part),
+            members=members,
+            aliases=_names(part),
+        )
+
+    def _note_stand_ins(self) -> None:
+        """A tensor's name leads to its card, and that of a dissolved part to the groups in it."""
+        stand_ins = defaultdict(list)
+        for key, box in self.scene.boxes.items():
+            stand_ins[self._story.name(box.value)].append(key)
+        drawn = {(part.ops[0], part.ops[-1], part.name) for part in self._parts.values()}
+        for part in self._arranger.dissolved:
+            if (part.ops[0], part.ops[-1], part.name) not in drawn:
+                keys = {self._outermost_within(part, op) for op in part.ops}
+                for name in _names(part):
+                    stand_ins[name] += keys
+        self.scene.stand_ins = dict(stand_ins)
+
+    def _outermost_within(self, part: Part, op: int) -> str:
+        def is_within(key: str) -> bool:
+            ops = self._parts[key].ops
+            return part.ops[0] <= ops[0] and ops[-1] <= part.ops[-1]
+
+        return next(filter(is_within, self._homes[op]), self._wiring.boxes_of[op][0])
+
+
+def _names(part: Part) -> tuple[str, ...]:
+    return tuple(filter(None, dict.fromkeys((part.title, part.name, *part.aliases))))

@@ -1,12 +1,12 @@
 """A scene with groups, seen one level at a time, or with some groups open."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
 
-from tutor.draw.scene import Arrow, Box, Look, Scene, State
+from tutor.draw.folding.timelines import merged
+from tutor.draw.scene import Arrow, Box, Scene, State
 
 # A merged arrow looks like the first of these that any of its arrows does.
 PRECEDENCE: tuple[State, ...] = ("backward", "forward", "done", "failed", "plain", "future")
@@ -25,6 +25,9 @@ class Level(Scene):
 @dataclass
 class Grouped(Scene):
     """It is indexed when first asked, so its boxes and arrows must not change after that."""
+
+    # What else can be unfolded by name: the groups or boxes that stand for it.
+    stand_ins: dict[str, list[str]] = field(default_factory=dict)
 
     @cached_property
     def parents(self) -> dict[str, str]:
@@ -57,7 +60,7 @@ class Grouped(Scene):
 
     def opened(self, groups: Collection[str]) -> Level:
         """Everything in one picture, with just these groups replaced by their members."""
-        shown_as = {x: next(k for k in self.path(x) if k not in groups) for x in self.boxes}
+        shown_as = self.shown_as(groups)
         shown = set(shown_as.values())
         flat = Level({key: box for key, box in self._everything() if key in shown})
         between = defaultdict(list)
@@ -67,6 +70,10 @@ class Grouped(Scene):
         for (tail, head), numbers in between.items():
             self._connect(flat, tail, head, numbers)
         return flat
+
+    def shown_as(self, groups: Collection[str]) -> dict[str, str]:
+        """For each box: itself, or the closed group that hides it while these are open."""
+        return {x: next(key for key in self.path(x) if key not in groups) for x in self.boxes}
 
     def _everything(self) -> Iterable[tuple[str, Box]]:
         return (*self.boxes.items(), *self.groups.items())
@@ -78,23 +85,7 @@ class Grouped(Scene):
             level.merged += [[number] for number in numbers]
         else:
             dashed = all(arrow.dashed for arrow in arrows)
-            level.arrows.append(Arrow(tail=tail, head=head, dashed=dashed, looks=_merged(arrows)))
+            # It has no label: a share belongs to one op, and that is hidden.
+            looks = merged([arrow.looks for arrow in arrows], PRECEDENCE)
+            level.arrows.append(Arrow(tail=tail, head=head, dashed=dashed, looks=looks))
             level.merged.append(numbers)
-
-
-def _merged(arrows: Sequence[Arrow]) -> list[Look]:
-    """It has no label: a share belongs to one op, and that is hidden."""
-    changes = [(x.since, n, x.state) for n, arrow in enumerate(arrows) for x in arrow.looks]
-    states: dict[int, State] = {}
-    counts = Counter[State]()
-    looks: list[Look] = []
-    for since, together in groupby(sorted(changes), lambda change: change[0]):
-        for _, number, state in together:
-            if number in states:
-                counts[states[number]] -= 1
-            states[number] = state
-            counts[state] += 1
-        strongest = next(state for state in PRECEDENCE if counts[state])
-        if not looks or looks[-1].state != strongest:
-            looks.append(Look(since, strongest))
-    return looks

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Hashable
 from dataclasses import replace
 
-from tutor.draw.folding.loops import with_loops
-from tutor.draw.folding.parts import CALLS, Part
+from tutor.draw.folding.loops import LoopFinder
+from tutor.draw.folding.parts import CALLS, Part, span_title
 from tutor.draw.story import Story
-from tutor.explain.trace import Operation, Trace
+from tutor.explain.trace import Invocation, Operation, Trace
 
 DEEPEST = 24  # calls within calls
 
@@ -33,7 +33,7 @@ def outline(story: Story, shown: Collection[int]) -> Part:
         stack[-1][1].parts.append(Part("op", ops=[index]))
         for _, part in stack:
             part.ops.append(index)
-    _find_loops(trace, root)
+    _find_loops(LoopFinder(trace), root)
     return _pruned(root, shown)
 
 
@@ -52,12 +52,19 @@ def _paths(trace: Trace) -> list[Path]:
         path = () if call.parent is None else paths[call.parent]
         is_recursive = call.kind == "function" and any(x.name == call.name for _, x in path)
         if len(path) < DEEPEST and not (is_recursive and siblings[call.parent, call.name] == 1):
-            modules = [part.name for _, part in path if part.kind == "module"]
-            dotted = ".".join([*modules, call.name]) if call.kind == "module" else ""
-            aliases = tuple(filter(None, (call.name, call.detail, dotted)))
-            path = (*path, (index, Part(call.kind, call.name, call.detail, aliases=aliases)))
+            modules = [part for _, part in path if part.kind == "module"]
+            path = (*path, (index, _blank(call, modules[-1] if modules else None)))
         paths.append(path)
     return paths
+
+
+def _blank(call: Invocation, owner: Part | None) -> Part:
+    """A module's first alias is its whole path. A bare index, as in a Sequential, gets an owner."""
+    name = dotted = call.name
+    if call.kind == "module" and owner:
+        name = f"{owner.name}.{name}" if name.isdigit() else name
+        dotted = f"{owner.aliases[0]}.{dotted}"
+    return Part(call.kind, name, call.detail, aliases=tuple(filter(None, (dotted, call.detail))))
 
 
 def _rule_path(story: Story, op: Operation) -> Path:
@@ -68,7 +75,7 @@ def _rule_path(story: Story, op: Operation) -> Path:
     return (("pass", number), whole), (op.maker, rule)
 
 
-def _find_loops(trace: Trace, part: Part) -> None:
+def _find_loops(finder: LoopFinder, part: Part) -> None:
     calls = [each for each in part.parts if each.kind in CALLS]
     totals, counts = Counter(each.name for each in calls), Counter[str]()
     for call in calls:
@@ -76,17 +83,21 @@ def _find_loops(trace: Trace, part: Part) -> None:
         call.number = counts[call.name] if totals[call.name] > 1 else 0
     for each in part.parts:
         if each.parts:
-            _find_loops(trace, each)
+            _find_loops(finder, each)
     if part.kind not in ("pass", "rule", "library"):
-        part.parts = with_loops(trace, part.parts)
+        part.parts = finder.with_loops(part.parts)
 
 
 def _pruned(part: Part, shown: Collection[int]) -> Part:
     """Without what is not shown, and without wrappers around a single part."""
     part.ops = [op for op in part.ops if op in shown]
     part.parts = [each for each in (_pruned(x, shown) for x in part.parts) if each.ops]
+    if part.kind == "loop" and len(part.parts) == 1:
+        return part.parts[0]
+    if part.kind == "loop" and part.parts and all(each.kind in CALLS for each in part.parts):
+        return replace(part, kind="run", name=span_title(part.parts), aliases=("loop",))
     if len(part.parts) != 1 or (inner := part.parts[0]).kind == "op":
         return part
-    if part.kind in ("loop", "round") and inner.kind in CALLS:
+    if part.kind == "round" and inner.kind in CALLS:
         return inner
-    return replace(part, parts=inner.parts, aliases=(*part.aliases, *inner.aliases))
+    return replace(part, parts=inner.parts, aliases=(*part.aliases, inner.name, *inner.aliases))

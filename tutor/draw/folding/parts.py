@@ -13,11 +13,10 @@ PartKind = Literal[
     "rule",  # those of one node in it
     "loop",
     "round",
-    "statement",
+    "expression",  # the ops for one result
     "run",  # neighbours that are too many to draw one by one
 ]
 CALLS = ("module", "function", "library")
-MOST_RUNS = 10
 
 
 @dataclass(eq=False)
@@ -31,6 +30,7 @@ class Part:
     ops: list[int] = field(default_factory=list)
     number: int = 0  # among its like, from 1; 0 if it is the only one
     aliases: tuple[str, ...] = ()
+    prefix: str = ""  # says whose part it is, where it is drawn among the parts of others
 
     @classmethod
     def of(cls, kind: PartKind, parts: Sequence["Part"], name: str = "") -> "Part":
@@ -38,32 +38,24 @@ class Part:
 
     @property
     def title(self) -> str:
-        return f"{self.name} {self.number}" if self.number else self.name
+        mark = "" if self.kind == "round" else "#"
+        return f"{self.name} {mark}{self.number}" if self.number else self.name
+
+    @property
+    def is_group(self) -> bool:
+        """A module of one op still has a name to show, and parameters to hide."""
+        return len(self.ops) > 1 or self.kind == "module"
 
 
-def run_length(count: int) -> int:
-    """A round number that cuts so many things into four to ten runs."""
-    power = 1
-    while power * MOST_RUNS < count:
-        power *= 10
-    return next((n for n in (power, power // 2, power // 5) if 0 < 3 * n < count), 1)
-
-
-def in_runs(parts: Sequence[Part]) -> list[Part]:
-    """At most ten parts, which hold these."""
-    if len(parts) <= MOST_RUNS:
-        return list(parts)
-    length = run_length(len(parts))
-    runs = (parts[start : start + length] for start in range(0, len(parts), length))
-    return [run[0] if len(run) == 1 else _run(run) for run in runs]
-
-
-def _run(parts: Sequence[Part]) -> Part:
+def span_title(parts: Sequence[Part]) -> str:
+    """Such as "rounds 1–10", "layers.0–5" or "embed … norm", or "" if they have no names."""
     first, last = parts[0], parts[-1]
     if first.number and all(each.name == first.name for each in parts):
-        name = f"{'rounds' if first.kind == 'round' else first.name} {first.number}–{last.number}"
-    elif all(each.kind in CALLS for each in (first, last)):
-        name = f"{first.title} … {last.title}"
-    else:
-        name = ""
-    return Part.of("run", parts, name)
+        opening = f"rounds {first.number}" if first.kind == "round" else first.title
+        return f"{opening}–{last.number}"
+    if not (first.kind in CALLS and last.kind in CALLS):
+        return ""
+    owner, _, index = last.name.rpartition(".")
+    if owner and index.isdigit() and all(x.title.rpartition(".")[0] == owner for x in parts):
+        return f"{first.title}–{index}"
+    return f"{first.title} … {last.title}"

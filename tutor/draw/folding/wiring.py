@@ -1,7 +1,9 @@
 """How the boxes of a scene belong to ops, and feed each other."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
+from tutor.draw.folding.parts import Part
 from tutor.draw.scene import Scene
 from tutor.draw.story import Story
 
@@ -10,10 +12,8 @@ class Wiring:
     def __init__(self, story: Story, scene: Scene) -> None:
         self.story, self.scene = story, scene
         self.heads: dict[str, list[str]] = {key: [] for key in scene.boxes}
-        self.tails: dict[str, list[str]] = {key: [] for key in scene.boxes}
         for arrow in scene.arrows:
             self.heads[arrow.tail].append(arrow.head)
-            self.tails[arrow.head].append(arrow.tail)
         self.op_of: dict[str, int] = {}
         self.boxes_of: dict[int, list[str]] = defaultdict(list)
         # The values that no op in the picture made. A leaf may have an AccumulateGrad box too.
@@ -26,12 +26,22 @@ class Wiring:
             else:
                 self.op_of[key] = op
                 self.boxes_of[op].append(key)
+        self._makers: dict[int, list[int]] = defaultdict(list)
+        for arrow in scene.arrows:
+            if arrow.tail in self.op_of and arrow.head in self.op_of:
+                self._makers[self.op_of[arrow.head]].append(self.op_of[arrow.tail])
+
+    def result(self, part: Part) -> int:
+        return self.story.trace.ops[part.ops[-1]].outputs[0]
+
+    def feeders(self, parts: Sequence[Part]) -> list[set[int]]:
+        """For each of these, the positions of the others that feed it."""
+        position = {op: at for at, part in enumerate(parts) for op in part.ops}
+        return [
+            {position.get(maker, at) for op in part.ops for maker in self._makers[op]} - {at}
+            for at, part in enumerate(parts)
+        ]
 
     def users(self, keys: list[str]) -> set[int]:
         """The ops that these boxes feed."""
         return {self.op_of[x] for key in keys for x in self.heads[key] if x in self.op_of}
-
-    def makers(self, op: int) -> set[int]:
-        """The other ops that feed this one."""
-        tails = (tail for key in self.boxes_of[op] for tail in self.tails[key])
-        return {self.op_of[tail] for tail in tails if tail in self.op_of} - {op}

@@ -59,7 +59,9 @@ class Flipbook:
             for arrow, route in zip(scene.arrows, layout.routes, strict=True):
                 look = arrow.at(frame.step)
                 attributes = dot.arrow_attributes(arrow, look, self._palette)
-                graph.edge(arrow.tail, arrow.head, **attributes, **self._along(route, points_back(look)))
+                graph.edge(
+                    arrow.tail, arrow.head, **attributes, **self._along(route, points_back(look))
+                )
             if label:
                 centre = f"{width / 2},{self._height - layout.height - height / 2}"
                 graph.node("footer", label, shape="plain", pos=centre)

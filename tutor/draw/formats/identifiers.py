@@ -1,9 +1,10 @@
-"""Readable names for the boxes and styles of a file that its author will edit."""
+"""Readable names for a file that its author will edit, and for its boxes and styles."""
 
 import re
 import unicodedata
 from collections import Counter
 
+from tutor.draw.figure import Figure
 from tutor.draw.richtext import Text
 from tutor.draw.scene import Arrow, Box, Look, Scene
 
@@ -23,6 +24,14 @@ def box_names(scene: Scene) -> dict[str, str]:
         counts[stem] += 1
         names[key] = stem if counts[stem] == 1 else f"{stem}__{counts[stem]}"
     return names
+
+
+def summary(figure: Figure) -> str:
+    """One line about its first frame."""
+    frame = figure.frames[0]
+    if told := frame.caption:
+        return f"A computation graph. {told.position}. {told.title}"
+    return frame.description.partition("\n")[0]
 
 
 def title(box: Box) -> str:

@@ -41,7 +41,9 @@ def _png(graph: graphviz.Digraph, lines: list[str], dpi: float) -> bytes:
 def _svg(graph: graphviz.Digraph, lines: list[str]) -> bytes:
     drawn = render(graph, "svg").decode()
     # Graphviz's titles are the keys of the boxes, which a browser would show as tooltips.
-    drawn = re.sub(r"<(!--.*?--|title>.*?</title)>\n?", "", drawn[drawn.index("<svg") :], flags=re.S)
+    drawn = re.sub(
+        r"<(!--.*?--|title>.*?</title)>\n?", "", drawn[drawn.index("<svg") :], flags=re.S
+    )
     opening, _, body = drawn.partition(">")
     title, whole = (html.escape(text, quote=False) for text in (lines[0], "\n".join(lines)))
     return f'{opening} role="img">\n<title>{title}</title>\n<desc>{whole}</desc>{body}'.encode()

@@ -1,51 +1,52 @@
-"""Rich text as the HTML of a Mermaid label."""
+"""Rich text as a Mermaid label, with only the tags that every version draws: b, i and br."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
-from tutor.draw.appearance import text_colour
-from tutor.draw.palette import Palette
-from tutor.draw.richtext import BOLD, Grid, Piece, Row, Text
+from tutor.draw.richtext import BOLD, Grid, Piece, Row, Text, plain
 
-MATRIX_CSS = (
-    "table { display: inline-table; vertical-align: middle; margin: 2px; "
-    "border-left: 1.5px solid; border-right: 1.5px solid; border-radius: 5px } "
-    "td { padding: 0 5px; text-align: right; line-height: 1.2 }"
-)
+DIGIT_SPACE = "\u2007"  # as wide as a digit, and never collapsed
 # Mermaid looks for its own syntax, and for Markdown, HTML and KaTeX, even between quotes.
 SYNTAX = re.compile(
-    r"""["#$%&*;<>@\\`{|}~_]
-      | :(?!\ )                     # an icon, an address or a style
-      | ^[-+=] | (?<=\d)[.)](?=\ |$)  # a list
-      | (?<=\])[(:] | (?<=www)\.    # a link
+    r"""["#$%&*<>\\`{|}~]
+      | (?<![^\W_])_ | _(?![^\W_])     # emphasis
+      | ^[-+=] | ^\d+(?=[.)](\ |$))    # a list
+      | [:@](?!\ ) | (?<=\])[(:] | (?<=www)\.    # an icon, an address or a link
       | (?<=direction)\s
-      | [ﬂ¶]                        # what Mermaid hides its own entities behind
     """,
     re.VERBOSE,
 )
 
 
 def escaped(text: str) -> str:
-    printable = "".join(each if each.isprintable() else " " for each in text)
-    return SYNTAX.sub(lambda found: f"#{ord(found[0])};", printable)
+    printable = "".join(x if x.isprintable() or x == DIGIT_SPACE else " " for x in text)
+    return SYNTAX.sub(lambda found: "".join(f"#{ord(x)};" for x in found[0]), printable)
 
 
-def label(rows: tuple[Row, ...], palette: Palette, coloured: bool = True) -> str:
+def label(rows: Iterable[Row]) -> str:
     """With its quotes."""
-    lines = ("".join(_piece(piece, palette, coloured) for piece in row) for row in rows)
-    return f'"{"<br>".join(lines).strip() or " "}"'
+    return f'"{"<br>".join(map(_line, rows)).strip() or " "}"'
 
 
-def _piece(piece: Piece, palette: Palette, coloured: bool) -> str:
+def with_matrices_upright(rows: Iterable[Row]) -> Iterator[Row]:
+    """A matrix that ends a row gets lines of its own. Elsewhere it stays a nested list."""
+    for row in rows:
+        if not row or not isinstance(grid := row[-1], Grid) or grid.transposed:
+            yield row
+            continue
+        yield from [row[:-1]] * (len(row) > 1)
+        widths = [max(map(len, column)) for column in zip(*grid.rows, strict=True)]
+        for cells in grid.rows:
+            padded = (x.rjust(n, DIGIT_SPACE) for x, n in zip(cells, widths, strict=True))
+            yield (Text(f"[{DIGIT_SPACE.join(padded)}]", grid.style),)
+
+
+def _line(row: Row) -> str:
+    runs = ((tag, escaped(plain(tuple(run)))) for tag, run in groupby(row, _tag))
+    return "".join(f"<{tag}>{text}</{tag}>" if tag else text for tag, text in runs)
+
+
+def _tag(piece: Piece) -> str:
     assert isinstance(piece, Text | Grid), "heat maps appear only in the inspector"
-    html = escaped(piece.text) if isinstance(piece, Text) else _table(piece)
-    if piece.style in BOLD:
-        html = f"<b>{html}</b>"
-    elif piece.style == "aside":
-        html = f"<small>{html}</small>"
-    colour = text_colour(piece.style, palette)
-    return f"<font color='{colour}'>{html}</font>" if coloured and colour != palette.ink else html
-
-
-def _table(grid: Grid) -> str:
-    rows = ("".join(f"<td>{escaped(cell)}</td>" for cell in row) for row in grid.rows)
-    return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>" + "ᵀ" * grid.transposed
+    return "b" if piece.style in BOLD else "i" if piece.style == "aside" else ""

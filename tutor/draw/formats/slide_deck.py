@@ -94,7 +94,9 @@ class Deck:
         run.font.color.rgb = rgb(self._palette.ink)
 
     def _caption(self, shapes: Any, whole: Caption) -> None:
-        position = Pen(self._palette).paragraphs(shapes, POSITION, [(Text(whole.position, "aside"),)])
+        position = Pen(self._palette).paragraphs(
+            shapes, POSITION, [(Text(whole.position, "aside"),)]
+        )
         position.name = "position"
         told, scale = self._plan.fitted(whole)
         pen, area = Pen(self._palette, scale), self._plan.caption_area

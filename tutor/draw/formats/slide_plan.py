@@ -84,7 +84,9 @@ class Plan:
             )
         if room.width < body.width:
             left = room.left + room.width + 2 * GAP
-            self.caption_area = replace(body, left=left, width=SIDE_CAPTION_WIDTH).below(body.top + GAP)
+            self.caption_area = replace(body, left=left, width=SIDE_CAPTION_WIDTH).below(
+                body.top + GAP
+            )
         else:
             # The caption gets half of any height that the graph leaves.
             _, top, _, bottom = graph.bounds()

@@ -9,7 +9,7 @@ from tutor.draw.appearance import Stroke, arrow_stroke, box_paint, points_back, 
 from tutor.draw.equations import Equation
 from tutor.draw.figure import Figure
 from tutor.draw.formats import tex_document
-from tutor.draw.formats.identifiers import box_names, style_words, title
+from tutor.draw.formats.identifiers import box_names, style_words, summary, title
 from tutor.draw.formats.latex import COLOURS, OPERATORS, Typesetter
 from tutor.draw.formats.tex_characters import needs_font
 from tutor.draw.layout import Point, Route, lay_out
@@ -29,8 +29,7 @@ GAP = 18
 def write(figure: Figure) -> bytes:
     picture = _Picture(figure)
     body = [*picture.boxes(), *picture.arrows(), *picture.legend(), *picture.caption()]
-    description = figure.frames[0].description.partition("\n")[0]
-    return tex_document.around(picture.settings(), body, description, figure.options).encode()
+    return tex_document.around(picture.settings(), body, summary(figure), figure.options).encode()
 
 
 class _Picture:
@@ -141,7 +140,9 @@ class _Picture:
             is_new_line = position > 0 and width + needed > self.text_width
             width = (indent if is_new_line else width) + needed
             lines[-1] += r" \\" * is_new_line
-            sign = "&" * (is_new_line or not position) + OPERATORS["=" if position else equation.sign]
+            sign = (
+                "&" * (is_new_line or not position) + OPERATORS["=" if position else equation.sign]
+            )
             lines.append(f"{sign} {self.tex.math(side, fractions=True)}")
             self.text_width = max(self.text_width, width)  # or the page would cut the line off
         return "\n".join([r"$\begin{aligned}", *(f"  {x}" for x in lines), r"\end{aligned}$"])

@@ -1,0 +1,52 @@
+"""Bundling cards that stand side by side: a level's inputs, or the results of one op."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tutor.draw.folding.stretches import MOST_RUNS, round_length
+from tutor.draw.story import Story
+
+MOST_IN_A_BUNDLE = 16
+
+Bundle = list["int | Bundle"]  # values, and bundles of them
+
+
+def family(name: str) -> str:
+    """What w[0][1], w11 and w₂ have in common."""
+    return re.sub(r"\[\d+\]|[\d₀-₉]+", "", name)
+
+
+def families(story: Story, values: Sequence[int]) -> list[list[int]]:
+    """The smallest first."""
+    found = defaultdict(list)
+    for value in values:
+        found[family(story.name(value))].append(value)
+    return sorted(found.values(), key=len)
+
+
+def bundled(story: Story, values: Sequence[int], room: int) -> Bundle:
+    """No more values and bundles than there is room for. The largest families go first."""
+    loose, bundles = families(story, values), Bundle()
+    count = len(values)
+    while count > room and loose and len(loose[-1]) > 1:
+        count -= len(loose[-1]) - 1
+        bundles.append(nested(loose.pop()))
+    members: Bundle = [*sorted(value for each in loose for value in each), *bundles]
+    if count > room:
+        members = nested(members, room)
+    if len(members) == 1 and isinstance(only := members[0], list) and len(only) <= room:
+        return only
+    return members
+
+
+def nested(members: Sequence["int | Bundle"], room: int = MOST_IN_A_BUNDLE) -> Bundle:
+    if len(members) <= room:
+        return list(members)
+    length = round_length(len(members)) if room >= MOST_RUNS else -(-len(members) // room)
+    runs = (members[start : start + length] for start in range(0, len(members), length))
+    return [run[0] if len(run) == 1 else nested(run) for run in runs]
+
+
+def values_in(bundle: Bundle) -> list[int]:
+    return [x for each in bundle for x in (values_in(each) if isinstance(each, list) else [each])]
