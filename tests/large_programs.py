@@ -145,6 +145,7 @@ def loop_with_a_branch():
                 x = x.sin()
             else:
                 x = x * 1.5
+                x = x - 0.25
             x = x + 0.1
             if n % 10 == 4:
                 x = x / 2

@@ -7,9 +7,10 @@ import traitlets
 from tutor.draw import assets, descriptions, exporting, stills
 from tutor.draw.figures import OVERVIEWS
 from tutor.draw.options import View
-from tutor.draw.playbook import Json, overview_playbook, stepper_playbook
+from tutor.draw.playbook import overview_playbook, stepper_playbook
 from tutor.draw.predict.questions import Question, questions
 from tutor.draw.sources import opened
+from tutor.draw.staging import Json
 from tutor.draw.story import Story, page_of
 from tutor.errors import InputError
 from tutor.explain import Trace, record

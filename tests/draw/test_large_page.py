@@ -21,22 +21,25 @@ ODD_NAMES = ["<b>x</b>", 'a"b\\', "</script>", "x_1 & 50%", "θ", "损失"]
 # Each line's ends as the keys of the boxes that they touch, and every kind of collision.
 SURVEY = """() => {
     const rectangle = (x) => x.getBoundingClientRect();
-    const boxes = [...document.querySelectorAll(".at-box")].map((x) => [x.dataset.key, rectangle(x)]);
-    const titles = [...document.querySelectorAll(".at-frame-title")].map((x) => ["title", rectangle(x)]);
-    const labels = [...document.querySelectorAll(".at-label:has(*)")].map((x) => ["label", rectangle(x)]);
+    const all = (selector) => [...document.querySelectorAll(selector)];
+    const boxes = all(".at-box").map((x) => [x.dataset.key, rectangle(x)]);
+    const titles = all(".at-frame-title").map((x) => ["title", rectangle(x)]);
+    const labels = all(".at-label:has(*)").map((x) => ["label", rectangle(x)]);
     const solids = [...boxes, ...titles, ...labels];
     const holds = (r, { x, y }, slack) =>
         x > r.left - slack && x < r.right + slack && y > r.top - slack && y < r.bottom + slack;
-    const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    const meet = (a, b) =>
+        a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
     const faults = solids.flatMap(([key, a], i) =>
         solids.slice(0, i).filter(([, b]) => meet(a, b)).map(([other]) => `${key} on ${other}`));
-    for (const frame of [...document.querySelectorAll(".at-frame")].map(rectangle)) {
+    for (const frame of all(".at-frame").map(rectangle)) {
         for (const [key, r] of boxes) {
             const corners = [{ x: r.left, y: r.top }, { x: r.right, y: r.bottom }];
-            if (meet(frame, r) && !corners.every((x) => holds(frame, x, 0))) faults.push(`${key} on a frame`);
+            const isInside = corners.every((x) => holds(frame, x, 0));
+            if (meet(frame, r) && !isInside) faults.push(`${key} on a frame`);
         }
     }
-    const ends = [...document.querySelectorAll(".at-arrow")].map((arrow) => {
+    const ends = all(".at-arrow").map((arrow) => {
         const [path, head] = arrow.children, matrix = path.getScreenCTM();
         const at = (length) => path.getPointAtLength(length).matrixTransform(matrix);
         for (let length = 8; length < path.getTotalLength() - 8; length += 24) {
@@ -235,7 +238,7 @@ def test_odd_names_stay_text_in_groups_in_search_and_in_the_caption(visit):
         expect(page.locator('[data-found="this"]')).to_contain_text(name)
     expect(page.locator(".at-root b")).to_have_count(0)
     assert_no_text_overflows(page)
-    with pytest.raises(InputError, match="no group 'nowhere'"):
+    with pytest.raises(InputError, match="'nowhere' to unfold"):
         html_page.html(trace, options=Options.of(unfold="nowhere"))
 
 

@@ -6,7 +6,7 @@ import graphviz
 
 from tutor.draw import dot
 from tutor.draw.figure import Figure
-from tutor.draw.figures import figure_of
+from tutor.draw.figures import figure_of, is_many
 from tutor.draw.formats import images
 from tutor.draw.options import Options
 from tutor.draw.sources import trace_of
@@ -56,7 +56,7 @@ def diagram(trace: Any, *, step: int | None = None, pass_index: int = 0, **optio
     node, step 0 the moment before it, and the forward pass has the negative numbers. The options
     are those of `export`.
     """
-    if isinstance(step, range) or step == "all":
+    if is_many(step):
         raise InputError("A diagram is one picture. For many steps, export a .pdf, .pptx or .gif.")
     chosen = Options.of(**options)
     return drawn(figure_of(Story(trace_of(trace), pass_index, chosen), step))

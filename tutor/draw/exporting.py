@@ -8,7 +8,7 @@ import graphviz
 from tutor.draw import dot, page
 from tutor.draw.diagrams import Diagram, drawn
 from tutor.draw.figure import Figure
-from tutor.draw.figures import Steps, chosen_steps, figure_of
+from tutor.draw.figures import Steps, chosen_steps, figure_of, is_many
 from tutor.draw.formats import flipbook, gif, mermaid, pages, slides, tikz
 from tutor.draw.options import Options
 from tutor.draw.richtext import written_to
@@ -68,8 +68,7 @@ def export(
 
 def check_steps_fit(format: str, step: Steps) -> None:
     """What can be refused before there is a trace."""
-    is_many = isinstance(step, range) or step == "all"
-    if is_many and format not in (*SEQUENCES, *WHOLE_TRACE):
+    if is_many(step) and format not in (*SEQUENCES, *WHOLE_TRACE):
         raise InputError(
             f"A .{format} file holds one picture. Pick one step, or write a .pdf, .pptx or .gif."
         )

@@ -18,8 +18,11 @@ from tutor.errors import InputError
 
 OVERVIEWS = {"values": overview_scene, "pytorch": torch_scene}
 
-
 Steps = int | range | Literal["all"] | None
+
+
+def is_many(step: Steps) -> bool:
+    return isinstance(step, range) or step == "all"
 
 
 def chosen_steps(story: Story, step: Steps) -> Sequence[int]:

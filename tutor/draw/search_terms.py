@@ -17,10 +17,10 @@ def search_terms(story: Story, scene: Grouped) -> dict[str, list[str]]:
             words = [op.node, story.name(box.value)] if box.kind == "node" else [op.name, op.node]
             terms[key] = [word for word in words if word]
     # A call that has no group, such as a module of one op, is found at its last op.
-    for op, names in _call_endings(story, sorted(box_of_op)):
-        around = scene.path(box_of_op[op])[:-1]
+    for last, names in _call_endings(story, sorted(box_of_op)):
+        around = scene.path(box_of_op[last])[:-1]
         if not any(names[0] in terms[group] for group in around):
-            terms[box_of_op[op]] += names
+            terms[box_of_op[last]] += names
     return {key: list(dict.fromkeys(names)) for key, names in terms.items()}
 
 

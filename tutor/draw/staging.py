@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from tutor.draw.appearance import box_size
-from tutor.draw.folding import level, with_groups
+from tutor.draw.folding import with_groups
 from tutor.draw.folding.levels import Grouped
 from tutor.draw.folding.unfolding import to_open
 from tutor.draw.layout import lay_out
@@ -40,7 +40,7 @@ def _planned(story: Story, scene: Grouped, direction: Direction | None) -> Json:
     planner, terms = Planner(scene, direction), search_terms(story, scene)
 
     def inside(group: str | None) -> Json:
-        members = level(scene, group)
+        members = scene.levels[group]
         return {"members": list(members.boxes), "plan": planner.number_for(members)}
 
     def sized(key: str, box: Box) -> Json:
@@ -57,11 +57,11 @@ def _planned(story: Story, scene: Grouped, direction: Direction | None) -> Json:
     }
 
 
-def _best_direction(scene: Scene) -> Direction:
+def _best_direction(scene: Grouped) -> Direction:
     """Left to right, as in the lessons, unless much less is out of sight from top to bottom."""
 
     def screenfuls(direction: Direction) -> float:
-        width, height = extent_of(level(scene), direction)
+        width, height = extent_of(scene.levels[None], direction)
         return max(1, width / SCREEN[0]) * max(1, height / SCREEN[1])
 
     return "TB" if screenfuls("TB") < 0.9 * screenfuls("LR") else "LR"

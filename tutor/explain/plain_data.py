@@ -76,7 +76,7 @@ def reader(kind: Any) -> Reader:
 def checked(data: Any, kind: type) -> Any:
     if type(data) is not kind:
         raise ValueError(f"it has {type(data).__name__} where {kind.__name__} belongs")
-    if kind is int and not 0 <= data < 2**63:
+    if isinstance(data, int) and not 0 <= data < 2**63:
         raise ValueError("a count or a position is out of range")
     return data
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tutor.draw.folding.grouping import grouped
-from tutor.draw.folding.levels import Grouped, Level
+from tutor.draw.folding.levels import Grouped
 from tutor.draw.folding.looks import pointing
 from tutor.draw.folding.timelines import subjects
 from tutor.draw.folding.unfolding import outermost_names, to_open
@@ -27,11 +27,6 @@ def with_groups(story: Story, scene: Scene) -> Grouped:
     if len(scene.boxes) <= MOST_UNFOLDED:
         return Grouped(scene.boxes, scene.arrows)
     return grouped(Wiring(story, scene))
-
-
-def level(scene: Grouped, group: str | None = None) -> Level:
-    """The members of a group, or else the top level, with the arrows among them, merged."""
-    return scene.levels[group]
 
 
 def folded(story: Story, scene: Scene, steps: Sequence[int] = ()) -> Scene:

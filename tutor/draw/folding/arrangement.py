@@ -21,16 +21,17 @@ class Arranger:
         self._wiring, self._focus = wiring, frozenset(focus)
         self.dissolved: list[Part] = []  # those whose parts are drawn in their place
 
-    def top(self, root: Part) -> list[Part]:
+    def top(self, root: Part, has_input: bool) -> list[Part]:
+        fewest = FEWEST - has_input
         self.dissolved.append(root)
-        members = self._fitted(root, FEWEST)
+        members = self._fitted(root, fewest)
         if self._focus:
             while held := [x for x in members if x.is_group and self._is_in_focus(x)]:
                 members = self._replaced(members, held[0])
             return members
         members = self._balanced(members)
-        while self._count(members) < FEWEST and (largest := _largest(members)):
-            members = self._balanced(self._replaced(members, largest, FEWEST))
+        while self._count(members) < fewest and (largest := _largest(members)):
+            members = self._balanced(self._replaced(members, largest, fewest))
         return members
 
     def inside(self, part: Part) -> list[Part]:

@@ -34,9 +34,11 @@ class _Grouper:
         self._headings: dict[str, titles.Heading] = {}  # inner groups first
         self.scene = Grouped(wiring.scene.boxes, wiring.scene.arrows)
 
+        main = self._main_inputs()
         if wiring.boxes_of:
-            self._add_parts(self._arranger.top(outline(self._story, wiring.boxes_of)), ())
-        leaves = self._add_sources()
+            root = outline(self._story, wiring.boxes_of)
+            self._add_parts(self._arranger.top(root, has_input=bool(main)), ())
+        leaves = self._add_sources(main)
         for path, members in reversed(self._members.items()):
             if path:
                 self._add_group(path[-1], members, leaves[path[-1]])
@@ -62,9 +64,9 @@ class _Grouper:
         bundle = nested([self.scene.boxes[key].value for key in cards])
         return [*(key for key in keys if not key.startswith("value")), *self._keys([bundle])]
 
-    def _add_sources(self) -> Counter[str]:
+    def _add_sources(self, main: set[int]) -> Counter[str]:
         """Each goes into the innermost group that holds all of its users. Counts the leaves."""
-        sources, main = self._wiring.sources, self._main_inputs()
+        sources = self._wiring.sources
         homed: dict[Path, list[int]] = defaultdict(list)
         leaves = Counter[str]()
         for value, keys in sources.items():

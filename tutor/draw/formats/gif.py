@@ -86,8 +86,9 @@ def _colours(palette: Palette) -> Image.Image:
     pairs = [(ink, fill) for fill in fills for ink in inks]
     pairs += [(line, palette.paper) for line in (palette.orange_soft, palette.red)]
     chosen = [ImageColor.getrgb(each) for each in dict.fromkeys(astuple(palette))]
-    for pair in pairs:
-        for blend in np.linspace(*map(ImageColor.getrgb, pair), SHADES + 1).round().astype(int):
+    for ink, fill in pairs:
+        blends = np.linspace(ImageColor.getrgb(ink), ImageColor.getrgb(fill), SHADES + 1)
+        for blend in blends.round().astype(int):
             # Pillow matches colours roughly, and would take a close blend for the paper itself.
             if np.abs(np.array(chosen) - blend).max(axis=1).min() > 6:
                 chosen.append(tuple(blend))

@@ -170,7 +170,6 @@ def _front_matter(palette: Palette) -> list[str]:
     spacing = "nodeSpacing: 24, rankSpacing: 32, padding: 10, minNodeWidth: 0"
     config = [
         "theme: base",
-        "look: classic",
         "fontFamily: Arial, sans-serif",
         f"flowchart: {{ {spacing}, wrappingWidth: {NEVER_WRAP} }}",
         "themeVariables:",

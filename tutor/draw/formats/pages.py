@@ -29,7 +29,7 @@ def write(figure: Figure) -> bytes:
         assert drawing is not None
         rubbed.set_data(FIRST_TEXT.sub(b"", drawing.get_data(), count=1))
         page.replace_contents(rubbed.flate_encode())
-        document.add_outline_item(_bookmark(frame), page)
+        document.add_outline_item(title=_bookmark(frame), page_number=page)
     document.compress_identical_objects()
     return content_of(document)
 

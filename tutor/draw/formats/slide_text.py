@@ -128,6 +128,7 @@ class Pen:
 def _runs(row: Row) -> list[Row]:
     """Each matrix alone, and the texts between them together."""
     runs: list[Row] = []
-    for is_matrix, pieces in groupby(row, lambda piece: isinstance(piece, Grid)):
-        runs += [(piece,) for piece in pieces] if is_matrix else [tuple(pieces)]
+    for kind, run in groupby(row, type):
+        pieces = tuple(run)
+        runs += [(piece,) for piece in pieces] if kind is Grid else [pieces]
     return runs

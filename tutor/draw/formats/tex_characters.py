@@ -107,9 +107,9 @@ def _known(character: str) -> str:
     for sign, scripts in (("_", SUBSCRIPTS), ("^", SUPERSCRIPTS)):
         if character in scripts:
             return f"${sign}{{{scripts[character]}}}$"
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0].isascii() and parts[1:] in ACCENTS:
+        return f"\\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return ""
 
 

@@ -21,7 +21,8 @@ PREAMBLE = r"""\documentclass[border=4pt]{standalone}
 \usepackage{amsmath,tikz}
 \IfFileExists{lmodern.sty}{\usepackage[T1]{fontenc}\usepackage{lmodern}}{}"""
 # These stay within the picture, since \input skips the preamble.
-GLYPH = r"""\def\unicodenumber#1#2{{\fboxsep=0.6pt\,\fbox{\normalfont\tiny\shortstack{#1\\[-2pt]#2}}}}
+GLYPH = r"""\def\unicodenumber#1#2{{\fboxsep=0.6pt\,%
+  \fbox{\normalfont\tiny\shortstack{#1\\[-2pt]#2}}}}
 \def\glyph#1#2#3{\ifdefined\glyphfont
   {\glyphfont\iffontchar\font`#1 #1\else\unicodenumber{#2}{#3}\fi}%
   \else\unicodenumber{#2}{#3}\fi}"""
