@@ -38,7 +38,7 @@ def run(*command):
 
 
 def from_pdf(path, _browser):
-    run("pdftoppm", "-png", "-r", "110", path, f"{path.stem}_page")
+    run("pdftoppm", "-png", "-r", "144", path, f"{path.stem}_page")
     pages = sorted(Path().glob(f"{path.stem}_page-*.png"))
     chosen = dict.fromkeys(pages[int(len(pages) * part)] for part in MIDDLE_PAGES)
     images = list(map(Image.open, chosen))

@@ -125,7 +125,7 @@ SECTIONS = [
         with recording() as trace:
             loss = layer(tokens).square().mean()
             loss.backward()
-        export(trace, "layer.html")
+        export(trace, "layer.html", step=12)
         export(trace, "layer.svg", direction="TB", values=False, gradients=False)
         """,
         {

@@ -1,6 +1,5 @@
 """What stands under a graph: the legend, the author's caption and the step's chain rule."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from tutor.draw.appearance import (
@@ -9,19 +8,20 @@ from tutor.draw.appearance import (
     box_paint,
     points_back,
 )
+from tutor.draw.caption_lines import equation_lines, sentence_lines, width_of
 from tutor.draw.dot_text import Pen, cell, element, table
-from tutor.draw.equations import Caption, Equation
+from tutor.draw.equations import Caption
 from tutor.draw.legend import Key
 from tutor.draw.options import Options
 from tutor.draw.palette import Palette
-from tutor.draw.richtext import Row, Style, Text, extent
+from tutor.draw.richtext import Style, Text, extent
 from tutor.draw.scene import Arrow, Box
 
 # In points.
 NARROWEST = 360  # under a narrower graph, lines still get this long
 STEP_WIDTH = 720  # of a step's sentences and equations
 SAMPLE_WIDTH, SAMPLE_HEIGHT = 28, 17
-KEY_GAP = 12
+KEY_GAP = 16
 BLOCK_GAP = 10
 
 
@@ -40,30 +40,16 @@ def footer(caption: Caption | None, legend: Sequence[Key], options: Options, wid
     return f"<{table(rows, cellpadding=3)}>" if rows else ""
 
 
-def wrapped(text: str, style: Style, width: float) -> list[str]:
-    """Lines end at spaces, or inside a word that is too long for one, as Chinese text is."""
-    lines, used = [""], 0.0
-    for word in re.findall(r"\S+\s*", text):
-        for part in word if _width(word, style) > width else [word]:
-            if used and used + _width(part.rstrip(), style) > width:
-                lines, used = [*lines, ""], 0.0
-            lines[-1] += part
-            used += _width(part, style)
-    return [line.strip() for line in lines]
-
-
-def _width(text: str, style: Style) -> float:
-    return extent(((Text(text, style),),))[0]
-
-
 def _sentences(sentences: Sequence[str], style: Style, pen: Pen, width: float) -> list[str]:
-    return [pen.text(Text(x, style)) for each in sentences for x in wrapped(each, style, width)]
+    return [pen.row(row) for row in sentence_lines(sentences, style, width)]
 
 
 def _step(caption: Caption, pen: Pen) -> list[str]:
     lines = _sentences([caption.position], "aside", pen, STEP_WIDTH)
     lines += _sentences([caption.title], "name", pen, STEP_WIDTH)
-    for row in (row for equation in caption.equations for row in _broken(equation)):
+    for row in (
+        row for equation in caption.equations for row in equation_lines(equation, STEP_WIDTH)
+    ):
         # Without a size of its own, a row that holds a matrix is stretched across the caption.
         width, height = (round(length * FALLBACK_FONT_WIDENS) for length in extent((row,)))
         lines.append(pen.row(row, fixedsize="TRUE", align="LEFT", width=width, height=height))
@@ -71,29 +57,20 @@ def _step(caption: Caption, pen: Pen) -> list[str]:
     return lines + _sentences(caption.facts, "aside", pen, STEP_WIDTH)
 
 
-def _broken(equation: Equation) -> list[Row]:
-    rows = [equation.target]
-    for position, side in enumerate(equation.sides):
-        side = (Text(f"  {'=' if position else equation.sign}  "), *side)
-        if position and extent(((*rows[-1], *side),))[0] > STEP_WIDTH:
-            rows.append((Text(" " * 4),))
-        rows[-1] += side
-    return rows
-
-
 def _legend(keys: Sequence[Key], options: Options, width: float) -> Iterator[str]:
     """Its lines, each with as many keys as fit."""
+    pen = Pen(options.palette)
     lines: list[list[tuple[Key, int]]] = []
     for key in keys:
-        room = round(_width(f"  {key.meaning}", "aside")) + KEY_GAP
+        room = round(width_of(f" {key.meaning}", "aside")) + KEY_GAP
         if not lines or sum(SAMPLE_WIDTH + x for _, x in [*lines[-1], (key, room)]) > width:
             lines.append([])
         lines[-1].append((key, room))
     for line in lines:
         cells = "".join(
-            cell(_sample(key.sample, options), align="RIGHT" if position else "LEFT")
-            + cell(Pen(options.palette).text(Text(f"  {key.meaning}", "aside")), align="LEFT")
-            for position, (key, _) in enumerate(line)
+            cell(_sample(key.sample, options), width=SAMPLE_WIDTH)
+            + cell(pen.text(Text(f" {key.meaning}", "aside")), align="LEFT", width=room)
+            for key, room in line
         )
         yield _fixed(
             [cells],

@@ -2,13 +2,13 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
 from tutor.draw.appearance import text_colour
 from tutor.draw.palette import Palette
-from tutor.draw.richtext import ASIDE_SIZE, BOLD, FONT_SIZE, Grid, Piece, Row, Text
+from tutor.draw.richtext import ASIDE_SIZE, BOLD, FONT_SIZE, Grid, Piece, Row, Text, plain
 
 SPACES_THAT_GET_LOST = re.compile(r"^ +| +$| {2,}")
 
@@ -59,7 +59,7 @@ class Pen:
 
     def row(self, row: Row, **attributes: object) -> str:
         """The attributes are for the table that a row with a matrix needs."""
-        runs = ["".join(map(self._piece, run)) for _, run in groupby(row, type)]
+        runs = ["".join(map(self._piece, run)) for _, run in groupby(_joined(row), type)]
         if all(isinstance(piece, Text) for piece in row):
             return "".join(runs)
         return table(["".join(map(cell, runs))], **attributes)
@@ -85,3 +85,10 @@ class Pen:
         if piece.transposed:
             rows[0] += cell(self.text(Text("ᵀ")))
         return table(rows, color=self.palette.line)
+
+
+def _joined(row: Row) -> Iterator[Piece]:
+    """Graphviz places each text by itself, so a viewer with other fonts shows the seams."""
+    for style, run in groupby(row, lambda piece: isinstance(piece, Text) and piece.style):
+        pieces = tuple(run)
+        yield from [Text(plain(pieces), style)] if style else pieces

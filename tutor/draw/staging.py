@@ -1,5 +1,6 @@
 """A Scene as the player gets it: laid out if it is small, and otherwise folded, with plans."""
 
+import math
 from contextlib import suppress
 from typing import Any
 
@@ -62,6 +63,8 @@ def _best_direction(scene: Grouped) -> Direction:
 
     def screenfuls(direction: Direction) -> float:
         width, height = extent_of(scene.levels[None], direction)
+        if direction == "LR":  # the player breaks it into rows
+            return max(1, math.ceil(width / SCREEN[0]) * height / SCREEN[1])
         return max(1, width / SCREEN[0]) * max(1, height / SCREEN[1])
 
     return "TB" if screenfuls("TB") < 0.9 * screenfuls("LR") else "LR"

@@ -227,15 +227,25 @@ class Story:
         return ops[::-1]
 
     def _from_data_alone(self) -> set[int]:
-        """The ops that nothing which requires grad leads to."""
-        carriers = {i for i, value in enumerate(self.trace.values) if value.requires_grad}
-        found = set()
-        for index, op in enumerate(self.trace.ops):
+        """The ops that only prepare data. Once it has reached the model, it is followed."""
+        trace, found = self.trace, {}
+        carriers = {i for i, value in enumerate(trace.values) if value.requires_grad}
+        followed: set[int] = set()
+        for index, op in enumerate(trace.ops):
             if carriers.isdisjoint(op.inputs):
-                found.add(index)
+                found[index] = op
             else:
                 carriers.update(op.outputs)
-        return found
+                followed.update(op.inputs)
+        in_module: set[int | None] = set()
+        for index, call in enumerate(trace.invocations):
+            if call.kind == "module" or call.parent in in_module:
+                in_module.add(index)
+        for index, op in list(found.items()):
+            if op.within in in_module or not followed.isdisjoint(op.inputs):
+                followed.update(op.outputs)
+                del found[index]
+        return set(found)
 
     def _values(self) -> list[int]:
         def touched(ops: list[int] | range) -> set[int]:

@@ -42,6 +42,7 @@ class _Grouper:
         for path, members in reversed(self._members.items()):
             if path:
                 self._add_group(path[-1], members, leaves[path[-1]])
+        self.scene.groups |= {key: self.scene.groups.pop(key) for key in self._parts}
         self._note_stand_ins()
         add_looks(wiring, self.scene, self._headings)
 

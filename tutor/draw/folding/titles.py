@@ -1,5 +1,6 @@
 """What a group says about itself, above the cards of its results."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from tutor.explain.trace import Place
 
 LONGEST_TITLE = 32  # characters
 MOST_OP_NAMES = 2
+VARIANT = re.compile("^number_|_(number|tensor|scaled)$")  # pow_number is pow to its user
 
 
 class Heading(NamedTuple):
@@ -57,7 +59,7 @@ def _clipped(text: str) -> str:
 def _op_names(story: Story, part: Part) -> str:
     """Those that save something do the work. The rest mostly move entries about."""
     ops = sorted((story.trace.ops[op] for op in part.ops), key=lambda op: not op.saved)
-    names = list(dict.fromkeys(short(op.name) for op in ops))
+    names = list(dict.fromkeys(short(VARIANT.sub("", op.name)) for op in ops))
     return ", ".join(names[:MOST_OP_NAMES] + ["…"] * (len(names) > MOST_OP_NAMES))
 
 

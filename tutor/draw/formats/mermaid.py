@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from tutor.draw.appearance import Stroke, arrow_stroke, box_paint, points_back, text_colour
+from tutor.draw.caption_lines import explanation_lines, sentence_lines
 from tutor.draw.figure import Figure
-from tutor.draw.formats.caption_lines import explanation_lines, sentence_lines
 from tutor.draw.formats.identifiers import box_names, style_words, summary
 from tutor.draw.formats.mermaid_text import escaped, label, with_matrices_upright
 from tutor.draw.options import Direction

@@ -15,10 +15,10 @@ from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.util import Pt
 
 from tutor.draw.appearance import box_paint
+from tutor.draw.caption_lines import equation_lines
 from tutor.draw.equations import Caption
 from tutor.draw.figure import Figure, Frame
 from tutor.draw.formats import slide_plan
-from tutor.draw.formats.caption_lines import equation_lines
 from tutor.draw.formats.identifiers import box_names
 from tutor.draw.formats.slide_arrows import links
 from tutor.draw.formats.slide_plan import LINE_GAP, POSITION, SAMPLE_WIDTH, TITLE, Plan

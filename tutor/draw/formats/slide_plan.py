@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from tutor.draw.caption_lines import explanation_lines, sentence_lines
 from tutor.draw.equations import Caption
 from tutor.draw.figure import Figure
-from tutor.draw.formats.caption_lines import explanation_lines, sentence_lines
 from tutor.draw.formats.slide_graph import Graph
 from tutor.draw.layout import Point, lay_out
 from tutor.draw.legend import Key

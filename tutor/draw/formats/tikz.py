@@ -128,7 +128,7 @@ class _Picture:
         if not paragraphs:
             return []
         options = f"below right, align=flush left, text width={self.text_width * CM:.1f}cm"
-        text = " \\par\\smallskip\n".join(paragraphs).split("\n")
+        text = " \\par\\medskip\n".join(paragraphs).split("\n")
         start = rf"\node[{options}] (caption) at {_at((0, self.bottom))} {{"
         return ["", "% Caption", start, *(f"  {line}" for line in text), "};"]
 

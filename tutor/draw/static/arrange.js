@@ -4,6 +4,7 @@
 // columns, and a column has places: a member, or a lane that holds a strand for each source.
 
 import { clamp } from "./camera.js";
+import { Rows, rowStarts } from "./rows.js";
 
 const OUTSIDE = -1;
 const HEAD = 8; // the length of an arrowhead, for which each column has room on both sides
@@ -13,8 +14,14 @@ const GUTTERS = { least: 12, most: 110, slope: 0.22 }; // wider where wires have
 const FRAME = { padding: 12, title: 30, marker: 16 };
 
 // The same data as a small scene has, with the frames of the open groups.
-export function arrange(scene, folds) {
-  return new Arrangement(scene, folds).result();
+export function arrange(scene, folds, starts) {
+  return new Arrangement(scene, folds).result(starts);
+}
+
+// Where a sideways picture is broken into rows, given a width and a height.
+export function breaks(scene, folds, room) {
+  const { isSideways, top, spans } = new Arrangement(scene, folds);
+  return isSideways ? rowStarts(top.columns, spans, room) : [];
 }
 
 class Arrangement {
@@ -26,6 +33,8 @@ class Arrangement {
     this.wires = this.wiring();
     this.measure(this.top);
     this.settle(this.top, 0, 0);
+    const columnOf = (part) => this.top.columns.indexOf(this.placeOf(folds.around(part)[0] ?? part).column);
+    this.spans = this.wires.map(({ tail, head }) => ({ source: tail, from: columnOf(tail), to: columnOf(head) }));
   }
 
   // From width and height to length and breadth, or back.
@@ -34,7 +43,11 @@ class Arrangement {
   }
 
   point(along, across) {
-    return this.turned([this.isReversed ? this.top.length - along : along, across]);
+    return this.facing(this.rows.moved(along, across));
+  }
+
+  facing([along, across]) {
+    return this.turned([this.isReversed ? this.rows.length - along : along, across]);
   }
 
   level(group) {
@@ -153,8 +166,7 @@ class Arrangement {
       place.along = column.start + HEAD + Math.max(...peers.map((each) => each.length)) / 2;
       place.across += across;
       if (!part) continue;
-      const spot = { part, centre: this.point(place.along, place.across), size: this.turned([length, breadth]) };
-      (inner ? this.frames : this.boxes).push(spot);
+      (inner ? this.frames : this.boxes).push(place);
       if (inner) this.settle(inner, place.along - length / 2 + place.inset[0], place.across - breadth / 2 + place.inset[1]);
     }
   }
@@ -178,14 +190,17 @@ class Arrangement {
     return runs;
   }
 
-  result() {
+  result(starts) {
+    this.rows = new Rows(this.top.columns, this.spans, starts);
     const routes = this.wires.map((wire) => this.runsOf(wire));
     const lanes = [...this.levels.values()].flatMap(({ places }) => places.filter(({ part }) => !part));
     for (const lane of lanes.sort((a, b) => a.column.start - b.column.start)) comb(lane);
-    for (const { part } of this.boxes) fanIn(this.placeOf(part));
-    const arrows = this.wires.map((wire, i) => ({ arrows: wire.arrows, label_at: this.labelAt(wire), ...this.curveOf(routes[i]) }));
-    const [width, height] = this.turned([this.top.length, this.top.breadth]);
-    return { width, height, boxes: this.boxes, frames: this.frames, arrows };
+    this.boxes.forEach(fanIn);
+    this.wires.forEach(({ tail }, i) => this.rows.announce(tail, routes[i]));
+    const arrows = this.wires.map((wire, i) => ({ arrows: wire.arrows, label_at: this.labelAt(wire), ...this.curveOf(wire.tail, routes[i]) }));
+    const spot = ({ part, along, across, length, breadth }) => ({ part, start: along - length / 2, centre: this.point(along, across), size: this.turned([length, breadth]) });
+    const [width, height] = this.turned([this.rows.length, this.rows.breadth]);
+    return { width, height, boxes: this.boxes.map(spot), frames: this.frames.map(spot), arrows };
   }
 
   labelAt({ stops }) {
@@ -193,16 +208,15 @@ class Arrangement {
     return strand?.isLabel ? this.point(place.along, strand.runs[0].across - (strand.size[1] + STRAND) / 2) : null;
   }
 
-  curveOf(runs) {
+  curveOf(source, runs) {
     const [first, last] = [runs[0], runs.at(-1)];
     const tips = [this.point(first.start, first.across), this.point(last.end, last.across)];
     first.start += HEAD;
     last.end -= HEAD;
     const curve = runs.flatMap(({ start, end, across }, i) => {
       const [from, to] = [this.point(start, across), this.point(end, across)];
-      const middle = i && (runs[i - 1].end + start) / 2;
-      const bend = i ? [this.point(middle, runs[i - 1].across), this.point(middle, across)] : [];
-      return [...bend, from, from, to, to];
+      const approach = i ? this.rows.way(source, runs[i - 1], runs[i]).map((point) => this.facing(point)) : [from];
+      return [...approach, from, to, to];
     });
     return { tips, curve };
   }

@@ -11,9 +11,9 @@ const ZOOM_STEP = 1.25;
 const DRAG_FROM = 4; // pixels; anything less is a click
 
 export class Camera {
-  // `onMove` hears how far into the world the left edge of the view is.
-  constructor(world, onMove) {
-    Object.assign(this, { world, onMove });
+  // `onMove` hears how far into the world the left edge of the view is, and `onRoom` how much can be in view.
+  constructor(world, onMove, onRoom) {
+    Object.assign(this, { world, onMove, onRoom });
     this.size = { width: 1, height: 1 };
     this.at = { x: 0, y: 0, scale: 1 };
     this.subjects = [];
@@ -77,6 +77,7 @@ export class Camera {
   reset() {
     this.widthSeen = this.viewport.clientWidth;
     if (!this.widthSeen) return;
+    this.onRoom([this.widthSeen - 2 * MARGIN, this.tallest - 2 * MARGIN]);
     const fitting = Math.max(this.fittingScale(this.limits.heights.most), Math.min(1, this.fittingScale(this.tallest)));
     const scale = !this.isLarge && fitting >= SCALES.small ? fitting : 1;
     this.viewport.style.height = `${this.heightAt(scale)}px`;

@@ -1,6 +1,6 @@
 // A scene on screen. It is built again when a group opens or closes; a step only restyles it.
 
-import { arrange } from "./arrange.js";
+import { arrange, breaks } from "./arrange.js";
 import { Camera } from "./camera.js";
 import { el, pieces, svg } from "./dom.js";
 import { ACTIVE, Folds, isOp } from "./folds.js";
@@ -21,26 +21,25 @@ export class Picture {
   constructor(onPick) {
     Object.assign(this, { onPick, stepsInside: false, found: [], frames: [] });
     this.world = el("div", { className: "at-world" });
-    this.camera = new Camera(this.world, (left) => this.slideTitles(left));
+    this.camera = new Camera(this.world, (left) => this.slideTitles(left), (room) => this.fitRows(room));
     this.element = this.camera.viewport;
   }
 
   load(scene) {
-    Object.assign(this, { scene, folds: scene.top ? new Folds(scene) : null, step: 0, question: null, finding: null, found: [], sought: null });
+    Object.assign(this, { scene, folds: scene.top ? new Folds(scene) : null, step: 0, question: null, finding: null, found: [], sought: null, starts: [] });
     this.build();
     this.camera.frame(this.size, Boolean(this.folds) || this.boxes.length > MOST_SHRUNK);
   }
 
   build() {
     const { scene, folds } = this;
-    const { width, height, boxes, arrows, frames = [] } = folds ? arrange(scene, folds) : scene;
+    const { width, height, boxes, arrows, frames = [] } = folds ? arrange(scene, folds, this.starts) : scene;
     const focused = this.world.contains(document.activeElement) && document.activeElement.dataset.key;
     this.size = { width, height };
     this.lines = svg("svg", { width, height, "aria-hidden": "true" });
     this.world.replaceChildren(this.lines);
     this.arrows = arrows.map((arrow) => this.addArrow(arrow));
-    const axis = Number(Boolean(folds) && !scene.direction.includes("L"));
-    const start = ({ centre, size }) => centre[axis] - size[axis] / 2;
+    const start = ({ start, centre, size }) => start ?? centre[0] - size[0] / 2;
     const inOrder = [...frames, ...boxes].sort((a, b) => start(a) - start(b)); // for the Tab key
     const isFrame = new Set(frames);
     const drawn = inOrder.map((spot) => (isFrame.has(spot) ? this.addFrame(spot) : this.addBox(spot)));
@@ -48,6 +47,18 @@ export class Picture {
     this.boxes = drawn.filter(({ restyle }) => restyle);
     this.frames = drawn.filter(({ restyle }) => !restyle);
     if (focused) (this.drawnAs(focused)?.element ?? this.element.closest(".at-player")).focus({ preventScroll: true });
+  }
+
+  // The rows are those that suit the closed groups, so that opening one does not shuffle them.
+  fitRows(room) {
+    if (!this.folds) return;
+    const starts = breaks(this.scene, new Folds({ ...this.scene, unfolded: [] }), room);
+    if (String(starts) === String(this.starts)) return;
+    this.starts = starts;
+    this.build();
+    this.paint();
+    const subjects = this.camera.subjects.map(({ key }) => this.drawn.get(key)).filter(Boolean);
+    Object.assign(this.camera, { size: this.size, subjects });
   }
 
   // After groups have opened or closed. The part with this key stays where it is on screen.
