@@ -104,7 +104,7 @@ class Playground(BackwardStepper):
         self._typed = form.fields[0]
         if trace is None:
             return None
-        Story(trace)  # which refuses a graph that is too large
+        Story(trace)  # which refuses what cannot be drawn
         return FormulaSections(text, form.inputs, trace)
 
     def _run_code(self, text: str) -> CodeSections:

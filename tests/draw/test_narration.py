@@ -7,7 +7,7 @@ from tutor.draw.richtext import plain
 from tutor.draw.story import Story
 from tutor.draw.torch_scene import torch_scene
 from tutor.draw.value_scene import overview_scene, stepped_scene
-from tutor.explain import InputError, record, recording
+from tutor.explain import record, recording
 
 SKETCH = "a = x*w; k = long(x); b = x^2; c = a + b; loss = c*k"
 
@@ -135,11 +135,6 @@ def test_odd_tensors_make_playbooks(x):
     story = Story(record("sum(x * x)", x=x))
     assert len(stepper_playbook(story)["captions"]) == 7
     assert len(overview_playbook(story)["details"]["0"]["exhibits"]) == 2
-
-
-def test_a_graph_too_large_to_read_is_refused():
-    with pytest.raises(InputError, match="500 ops"):
-        Story(record(lambda x: sum([x] * 500), 1))
 
 
 def test_an_unnoticed_edit_keeps_the_equation_true():

@@ -52,7 +52,7 @@ def test_the_power_rule_as_a_graph(engine):
     assert "itself recorded" not in second
     story = Story(trace, 1)
     assert any("PowBackward0's rule" in x for x in details(story, story.values[-1]).facts)
-    assert "by&#160;PowBackward0" in diagram(trace, pass_index=1, view="pytorch").digraph.source
+    assert "by PowBackward0" in diagram(trace, pass_index=1, view="pytorch").digraph.source
 
 
 def test_an_op_of_the_forward_pass_is_there_once_under_its_own_name(engine):

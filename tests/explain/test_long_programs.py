@@ -46,12 +46,12 @@ def test_a_watched_program_runs_on_past_the_limit(engine, monkeypatch):
     assert len(trace.ops) < 1500 and "left out" in trace.caveats[0]
 
 
-def test_a_graph_too_large_to_draw_still_has_its_findings(engine):
+def test_a_large_graph_whose_backward_is_refused_is_whole(engine):
     with pytest.raises(RuntimeError), recording() as trace:
         sum([engine.ones(2, requires_grad=True)] * 500).backward()
     story = Story(trace)
     assert trace.findings[0].cause == "non-scalar-output"
-    assert "500 ops" in caption(story, 0).notes[0]
+    assert len(story.ops) == 500 and "scalar outputs" in " ".join(caption(story, 0).notes)
 
 
 def test_a_last_pass_through_every_round_is_whole(engine):

@@ -329,8 +329,8 @@ def test_it_goes_through_json_and_every_export(tmp_path):
     loaded = Trace.load(tmp_path / "t.json")
     assert stepper_playbook(Story(loaded)) == stepper_playbook(Story(trace))
     assert "dy/dt" in diagram(loaded).digraph.source
-    assert "contributions&#160;add&#160;up" in diagram(loaded, step=2).digraph.source
-    assert "grad_fn&#160;is&#160;None" in diagram(loaded, view="pytorch").digraph.source
+    assert "contributions add up" in diagram(loaded, step=2).digraph.source
+    assert "grad_fn is None" in diagram(loaded, view="pytorch").digraph.source
     page = export(loaded, tmp_path / "t.html").read_text()
     assert "<title>Forward mode" in page and "dy/dt" in page
     assert export(loaded, tmp_path / "t.png", step=6).read_bytes().startswith(b"\x89PNG")

@@ -44,12 +44,13 @@ def test_predict_mode_keeps_no_answer(monkeypatch):
     assert "= 91" in kept(stepper)[0] and ">91<" in drawn[-1]
 
 
-def test_a_long_graph_runs_downwards_and_a_huge_one_gets_words():
-    _, png = kept(GraphView("x" + " * 1.1" * 14, x=1))
-    image = Image.open(io.BytesIO(png))
-    assert image.height > image.width and len(png) < 100_000
-    words, png = kept(GraphView("x" + " * 1.1" * 100, x=1))
-    assert png is None and "100 ops" in words and len(words.splitlines()) < 40
+def test_a_long_graph_runs_downwards_a_longer_one_folds_and_a_huge_one_gets_words():
+    for ops in (14, 100):
+        _, png = kept(GraphView("x" + " * 1.1" * ops, x=1))
+        image = Image.open(io.BytesIO(png))
+        assert image.height > image.width and len(png) < 100_000
+    words, png = kept(GraphView(lambda x: sum([x] * 1001), 1))
+    assert png is None and "1,001 ops" in words and len(words.splitlines()) < 40
 
 
 def test_a_failure_to_draw_falls_back_to_words(monkeypatch):

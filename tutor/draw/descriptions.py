@@ -39,7 +39,7 @@ def of_graph(story: Story, view: str) -> str:
 
 def of_step(story: Story, step: int, question: Question | None = None) -> str:
     told = _caption(question.caption if question else caption(story, step))
-    return f"A stepper through a graph of {counted(len(story.ops), 'op')}.\n{told}"
+    return f"One step through a graph of {counted(len(story.ops), 'op')}.\n{told}"
 
 
 def of_pair(stories: tuple[Story, Story], labels: tuple[str, str], moment: Moment) -> str:

@@ -1,6 +1,7 @@
 """One step of a Scene as a `graphviz.Digraph`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tutor.draw.appearance import arrow_stroke, box_paint, box_size, points_back
 from tutor.draw.digraph import Digraph
@@ -23,8 +24,8 @@ SECOND_OUTLINE = 8  # points that Graphviz adds to a box's size for it
 
 def of_figure(figure: Figure) -> Digraph:
     """Its first frame."""
-    frame = figure.frames[0]
-    return digraph(figure.scene, frame.step, frame.caption, figure.options, figure.legend)
+    frame, options = figure.frames[0], replace(figure.options, direction=figure.direction)
+    return digraph(figure.scene, frame.step, frame.caption, options, figure.legend)
 
 
 def digraph(

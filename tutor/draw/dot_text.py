@@ -8,7 +8,17 @@ from itertools import groupby
 
 from tutor.draw.appearance import text_colour
 from tutor.draw.palette import Palette
-from tutor.draw.richtext import ASIDE_SIZE, BOLD, FONT_SIZE, Grid, Piece, Row, Text, plain
+from tutor.draw.richtext import (
+    ASIDE_SIZE,
+    BOLD,
+    FONT_SIZE,
+    Grid,
+    Piece,
+    Row,
+    Text,
+    plain,
+    printable,
+)
 
 SPACES_THAT_GET_LOST = re.compile(r"^ +| +$| {2,}")
 
@@ -26,10 +36,6 @@ def table(rows: Iterable[str], **attributes: object) -> str:
     """Each row is a run of cells."""
     bare = {"border": 0, "cellspacing": 0, "cellpadding": 0}
     return element("TABLE", "".join(element("TR", row) for row in rows), **bare | attributes)
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def escaped(text: str) -> str:

@@ -1,11 +1,17 @@
 """What a file shows, before it is put into any format."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 
+from tutor.draw.appearance import box_size
 from tutor.draw.equations import Caption
 from tutor.draw.legend import Key
-from tutor.draw.options import Options
+from tutor.draw.options import Direction, Options
 from tutor.draw.scene import Scene
+
+WIDEST = 1500  # points: a page or a screen would shrink a wider picture past reading
+RANK_GAP = 26
 
 
 @dataclass(frozen=True)
@@ -21,3 +27,20 @@ class Figure:
     frames: tuple[Frame, ...]  # one for a still, or one for each page
     options: Options
     legend: tuple[Key, ...] = ()
+
+    @property
+    def direction(self) -> Direction:
+        """Unless one was chosen, a long graph runs downwards."""
+        return self.options.direction or ("TB" if _length(self.scene) > WIDEST else "LR")
+
+
+def _length(scene: Scene) -> float:
+    """Of its longest path, from left to right."""
+    feeders = defaultdict(list)
+    for arrow in scene.arrows:
+        feeders[arrow.head].append(arrow.tail)
+    reach: dict[str, float] = {}
+    for key in TopologicalSorter(feeders).static_order():
+        before = max((reach[tail] + RANK_GAP for tail in feeders[key]), default=0)
+        reach[key] = before + box_size(scene.boxes[key])[0]
+    return max(reach.values(), default=0)

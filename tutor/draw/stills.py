@@ -8,15 +8,18 @@ from PIL import Image
 
 from tutor.draw import dot
 from tutor.draw.comparison import Moment
+from tutor.draw.equations import Caption
 from tutor.draw.figures import OVERVIEWS
+from tutor.draw.folding import folded
 from tutor.draw.narration import caption
 from tutor.draw.palette import LIGHT
 from tutor.draw.predict.questions import Question, cover
 from tutor.draw.render import render
+from tutor.draw.scene import Scene
 from tutor.draw.story import Story
 from tutor.draw.value_scene import stepped_scene
 
-MOST_OPS = 40  # past this, no layout fits
+MOST_OPS = 1000  # past this, the picture would keep the live widget waiting
 DPI = 84
 WIDEST, TALLEST = 1700, 3000  # pixels
 COLOURS = 128
@@ -24,7 +27,7 @@ GAP = 24  # pixels
 
 
 def of_graph(story: Story, view: str) -> bytes | None:
-    return _png(dot.digraph(OVERVIEWS[view](story), 0)) if _is_drawable(story) else None
+    return _png(_digraph(story, OVERVIEWS[view](story), 0)) if _is_drawable(story) else None
 
 
 def of_step(story: Story, step: int, question: Question | None = None) -> bytes | None:
@@ -41,16 +44,16 @@ def of_pair(stories: tuple[Story, Story], labels: tuple[str, str], moment: Momen
         told = replace(
             told, title=f"{label}. {told.title}", notes=(*told.notes, *verdict), facts=()
         )
-        graphs.append(dot.digraph(stepped_scene(story), step, told))
+        graphs.append(_digraph(story, stepped_scene(story), step, told))
     return _png(*graphs)
 
 
 def step_digraph(story: Story, step: int, question: Question | None) -> graphviz.Digraph:
     scene = stepped_scene(story)
     if question is None:
-        return dot.digraph(scene, step, caption(story, step))
+        return _digraph(story, scene, step, caption(story, step))
     cover(scene, story, question)
-    return dot.digraph(scene, step, question.caption)
+    return _digraph(story, scene, step, question.caption)
 
 
 def stacked(*pngs: bytes) -> bytes:
@@ -71,6 +74,12 @@ def halved(png: bytes) -> bytes:
     stream = io.BytesIO()
     Image.open(io.BytesIO(png)).reduce(2).save(stream, "png", compress_level=1)
     return stream.getvalue()
+
+
+def _digraph(
+    story: Story, scene: Scene, step: int, told: Caption | None = None
+) -> graphviz.Digraph:
+    return dot.digraph(folded(story, scene, [step]), step, told)
 
 
 def _is_drawable(story: Story) -> bool:

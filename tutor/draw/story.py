@@ -55,9 +55,10 @@ class Story:
                 "The trace is empty. Draw it after the `with recording()` block has ended, and "
                 "compute with tensors inside the block. Import PyTorch before it, not in it."
             )
-        if not 0 <= pass_index < page_count(trace):
+        if pass_index not in range(page_count(trace)) or isinstance(pass_index, bool | float):
             raise InputError(
-                f"There is no pass {pass_index}: the trace has {len(trace.passes)}, counted from 0."
+                f"There is no pass {pass_index!r}: the trace has {len(trace.passes)}, "
+                "counted from 0."
             )
         self.trace = self.recorded = trace
         self.options = options or Options()

@@ -1,5 +1,6 @@
 """Choosing which parts of the outline are drawn side by side."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -31,7 +32,8 @@ class Arranger:
             return members
         members = self._balanced(members)
         while self._count(members) < fewest and (largest := _largest(members)):
-            members = self._balanced(self._replaced(members, largest, fewest))
+            chosen = _largest(_without_twins(members)) or largest
+            members = self._balanced(self._replaced(members, chosen, fewest))
         return members
 
     def inside(self, part: Part) -> list[Part]:
@@ -119,6 +121,12 @@ class Arranger:
 
 def _largest(parts: Sequence[Part]) -> Part | None:
     return max((x for x in parts if x.is_group), key=lambda x: len(x.ops), default=None)
+
+
+def _without_twins(parts: Sequence[Part]) -> list[Part]:
+    """Equal calls of one function should look alike, so none of them is opened if others can be."""
+    copies = Counter((x.name, len(x.ops)) for x in parts)
+    return [x for x in parts if not x.name or copies[x.name, len(x.ops)] == 1]
 
 
 def _prefix(owner: Part, part: Part, has_peers: bool) -> str:

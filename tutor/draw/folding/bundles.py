@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 
 from tutor.draw.folding.stretches import MOST_RUNS, round_length
 from tutor.draw.story import Story
@@ -23,6 +24,25 @@ def families(story: Story, values: Sequence[int]) -> list[list[int]]:
     for value in values:
         found[family(story.name(value))].append(value)
     return sorted(found.values(), key=len)
+
+
+def by_owner(story: Story, values: Sequence[int], depth: int = 1) -> Bundle:
+    """Those with dotted names, such as a model's parameters, bundled as their paths branch."""
+    found = defaultdict(list)
+    for value in values:
+        path = story.name(value).split(".")
+        found[tuple(path[:depth]) if len(path) > depth else ()].append(value)
+    members = bundled(story, found.pop((), []), MOST_IN_A_BUNDLE)
+    for owned in found.values():
+        inner = by_owner(story, owned, depth + 1)
+        members += inner if len(inner) == 1 else [inner]
+    return nested(members)
+
+
+def owner(story: Story, values: Sequence[int]) -> str:
+    """The start that their dotted names have in common."""
+    paths = (story.name(value).split(".")[:-1] for value in values)
+    return ".".join(x[0] for x in takewhile(lambda x: len(set(x)) == 1, zip(*paths, strict=False)))
 
 
 def bundled(story: Story, values: Sequence[int], room: int) -> Bundle:

@@ -5,7 +5,16 @@ from collections.abc import Collection
 
 from tutor.draw.folding import titles
 from tutor.draw.folding.arrangement import MOST_RESULTS, Arranger
-from tutor.draw.folding.bundles import Bundle, bundled, families, family, nested, values_in
+from tutor.draw.folding.bundles import (
+    Bundle,
+    bundled,
+    by_owner,
+    families,
+    family,
+    nested,
+    owner,
+    values_in,
+)
 from tutor.draw.folding.levels import Grouped
 from tutor.draw.folding.looks import add_looks
 from tutor.draw.folding.outline import outline
@@ -15,6 +24,7 @@ from tutor.draw.scene import Group
 
 MOST_MEMBERS = 40  # boxes at one level
 FEWEST_INPUTS, MOST_INPUTS = 4, 14  # the room for cards that no op of a level made
+MOST_SHARED = 3  # parameters that many groups read: each has an arrow to every one of them
 MOST_MAIN_INPUTS = 6  # that stay in view although only one group reads them
 
 Path = tuple[str, ...]  # the keys of the groups around something, from the outermost
@@ -69,19 +79,26 @@ class _Grouper:
         """Each goes into the innermost group that holds all of its users. Counts the leaves."""
         sources = self._wiring.sources
         homed: dict[Path, list[int]] = defaultdict(list)
-        leaves = Counter[str]()
+        leaves, shared = Counter[str](), set()
         for value, keys in sources.items():
             paths = {self._homes[op] for op in self._wiring.users(keys) if value not in main}
             # Paths that have parted never meet again.
             path = tuple(x[0] for x in zip(*paths, strict=False) if len(set(x)) == 1)
             homed[path].append(value)
+            if len(paths) > 1 and owner(self._story, [value]):
+                shared.add(value)
             if any(self.scene.boxes[key].kind == "leaf" for key in keys):
                 leaves.update(path)
         for path, values in homed.items():
             boxes_each = max(len(sources[value]) for value in values)
             room = min(MOST_INPUTS, (MOST_MEMBERS - len(self._members[path])) // boxes_each)
-            bundle = bundled(self._story, sorted(values), max(room, FEWEST_INPUTS))
-            self._members[path][:0] = self._keys(bundle)
+            parameters = shared.intersection(values)
+            if len(parameters) <= MOST_SHARED:
+                parameters = set()
+            owners = nested(by_owner(self._story, sorted(parameters)), MOST_SHARED)
+            room = max(room - len(owners), FEWEST_INPUTS)
+            bundle = bundled(self._story, sorted(set(values) - parameters), room)
+            self._members[path][:0] = self._keys([*bundle, *owners])
         return leaves
 
     def _main_inputs(self) -> set[int]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tutor.draw.folding.bundles import owner
 from tutor.draw.folding.parts import Part
 from tutor.draw.folding.wiring import Wiring
 from tutor.draw.richtext import Row, Text, short
@@ -48,8 +49,12 @@ def of_bundle(wiring: Wiring, values: Sequence[int]) -> Heading:
     first, last = story.name(values[0]), story.name(values[-1])
     kinds = {x.kind for value in values if (x := wiring.scene.boxes.get(f"value{value}"))}
     noun = {"leaf": "leaves", "constant": "constants"}.get("".join(kinds), "values")
-    title = (Text(f"{short(first)} … {short(last)}", "name"),)
-    return Heading(f"{first} … {last}", title, f"{len(values):,} {noun}")
+    contents, path = f"{len(values):,} {noun}", owner(story, values)
+    neighbours = (x for x in wiring.sources if story.name(x).startswith(f"{path}."))
+    if path and set(neighbours) == set(values):
+        return Heading(f"{path}.*", (Text(_clipped(f"{path}.*"), "name"),), contents)
+    title = f"{short(first)} … {short(last).removeprefix('…')}"
+    return Heading(f"{first} … {last}", (Text(title, "name"),), contents)
 
 
 def _clipped(text: str) -> str:

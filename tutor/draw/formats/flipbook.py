@@ -30,7 +30,7 @@ class Flipbook:
     def __init__(self, figure: Figure) -> None:
         check_frames(len(figure.frames))
         self._figure, self._palette = figure, figure.options.palette
-        layout = self._layout = lay_out(figure.scene, figure.options.direction or "LR")
+        layout = self._layout = lay_out(figure.scene, figure.direction)
         self._footers = [
             footer(frame.caption, figure.legend, figure.options, layout.width)
             for frame in figure.frames

@@ -8,9 +8,9 @@ import graphviz
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from tutor.draw.dot_text import printable
 from tutor.draw.formats.pdf import bound, content_of
 from tutor.draw.render import POINTS_PER_INCH, at_dpi, bitmap_dpi, render
+from tutor.draw.richtext import printable
 
 PNG_DPI = 192
 UNDESCRIBED = "A computation graph."

@@ -51,7 +51,7 @@ class _Chart:
 
     def __init__(self, figure: Figure) -> None:
         self.figure, self.frame, self.palette = figure, figure.frames[0], figure.options.palette
-        self.direction = figure.options.direction or "LR"
+        self.direction = figure.direction
         self.names = box_names(figure.scene)
         self.classes: dict[str, str] = {}
         self.links: dict[str, list[int]] = defaultdict(list)  # their numbers, by style

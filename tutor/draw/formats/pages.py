@@ -9,11 +9,12 @@ import html
 import re
 import textwrap
 
-from tutor.draw.dot_text import cell, element, escaped, printable, table
+from tutor.draw.dot_text import cell, element, escaped, table
 from tutor.draw.figure import Figure, Frame
 from tutor.draw.formats.flipbook import Flipbook
 from tutor.draw.formats.pdf import bound, content_of
 from tutor.draw.render import PLACED, render
+from tutor.draw.richtext import printable
 
 FIRST_TEXT = re.compile(rb"\bBT\n.*?\nET\n", re.S)
 

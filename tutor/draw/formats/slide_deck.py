@@ -23,10 +23,10 @@ from tutor.draw.formats.identifiers import box_names
 from tutor.draw.formats.slide_arrows import links
 from tutor.draw.formats.slide_plan import LINE_GAP, POSITION, SAMPLE_WIDTH, TITLE, Plan
 from tutor.draw.formats.slide_shapes import add_arrow, add_box, area_of, glue
-from tutor.draw.formats.slide_text import Pen, has_matrix, lengths, printable, rgb
+from tutor.draw.formats.slide_text import Pen, has_matrix, lengths, rgb
 from tutor.draw.layout import Spot
 from tutor.draw.options import Options
-from tutor.draw.richtext import Text
+from tutor.draw.richtext import Text, printable
 from tutor.draw.scene import Box, Look
 
 FIRST_BOX_ID = 2  # 1 is the slide's own

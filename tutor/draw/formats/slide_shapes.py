@@ -9,10 +9,10 @@ from pptx.util import Pt
 from tutor.draw.appearance import Stroke, arrow_stroke, box_paint, points_back
 from tutor.draw.formats.slide_graph import corners
 from tutor.draw.formats.slide_plan import Area
-from tutor.draw.formats.slide_text import Pen, child, has_matrix, lengths, printable, rgb, unstyled
+from tutor.draw.formats.slide_text import Pen, child, has_matrix, lengths, rgb, unstyled
 from tutor.draw.layout import Point, Spot
 from tutor.draw.palette import Palette
-from tutor.draw.richtext import plain
+from tutor.draw.richtext import plain, printable
 from tutor.draw.scene import Arrow, Box, Look
 
 OUTLINES = {

@@ -14,7 +14,17 @@ from pptx.util import Length, Pt
 from tutor.draw.appearance import text_colour
 from tutor.draw.formats.slide_plan import Area
 from tutor.draw.palette import Palette
-from tutor.draw.richtext import ASIDE_SIZE, BOLD, FONT_SIZE, Grid, Row, Text, extent, plain
+from tutor.draw.richtext import (
+    ASIDE_SIZE,
+    BOLD,
+    FONT_SIZE,
+    Grid,
+    Row,
+    Text,
+    extent,
+    plain,
+    printable,
+)
 
 COLUMN_GAP = 9  # points, as `extent` reckons
 
@@ -25,10 +35,6 @@ def rgb(code: str) -> RGBColor:
 
 def lengths(area: Area) -> tuple[Length, ...]:
     return Pt(area.left), Pt(area.top), Pt(area.width), Pt(area.height)
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def child(parent: Any, tag: str, **attributes: object) -> Any:

@@ -6,6 +6,7 @@ import unicodedata
 
 from tutor.draw.formats.tex_characters import needs_font
 from tutor.draw.options import Options
+from tutor.draw.richtext import printable
 
 LINE_LENGTH = 100
 CJK_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL")
@@ -34,7 +35,7 @@ BACKGROUND = (
 
 
 def around(settings: list[str], body: list[str], description: str, options: Options) -> str:
-    summary = "".join(x if x.isprintable() else " " for x in description)
+    summary = printable(description)
     comments = [*(f"% {line}" for line in textwrap.wrap(summary, LINE_LENGTH - 2)), USAGE]
     preamble = [PREAMBLE]
     if missing := [x for x in dict.fromkeys("".join(body)) if needs_font(x)]:

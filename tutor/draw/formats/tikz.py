@@ -36,7 +36,7 @@ class _Picture:
     def __init__(self, figure: Figure) -> None:
         self.figure, self.frame, self.scene = figure, figure.frames[0], figure.scene
         self.palette = figure.options.palette
-        self.layout = lay_out(_with_room_for_glyphs(self.scene), figure.options.direction or "LR")
+        self.layout = lay_out(_with_room_for_glyphs(self.scene), figure.direction)
         self.names = box_names(self.scene)
         self.tex = Typesetter(map(title, self.scene.boxes.values()))
         self.styles: dict[str, str] = {}
