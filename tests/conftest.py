@@ -4,6 +4,8 @@ import shutil
 import pytest
 from hypothesis import settings
 
+import tutor
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -23,6 +25,11 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def torch():
     return pytest.importorskip("torch", reason="PyTorch is not installed: pip install '.[torch]'")
+
+
+@pytest.fixture(params=["tutor", "torch"])
+def engine(request):
+    return tutor if request.param == "tutor" else request.getfixturevalue("torch")
 
 
 @pytest.fixture(scope="session")

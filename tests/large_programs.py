@@ -240,9 +240,14 @@ def transformer(torch):
     return trace
 
 
-PROGRAMS = [
+# One scalar 2-3-1 network, written in five ways.
+NETWORKS = [
     *(network_of_classes, network_of_functions, network_of_comprehensions, network_of_lines),
-    *(network_as_a_formula, batch_of_samples, loop, loop_without_source, loop_of_calls),
+    network_as_a_formula,
+]
+PROGRAMS = [
+    *NETWORKS,
+    *(batch_of_samples, loop, loop_without_source, loop_of_calls),
     *(loop_with_a_branch, nested_loops, recursion, recurrent_network, sequential, wide_stack),
     *(long_formula, second_derivative, forward_sweep),
 ]

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from large_programs import loop
+
 import tutor
 from tutor.draw.figures import figure_of
 from tutor.draw.options import Options
@@ -31,15 +33,6 @@ def named(names):
     wanted = dict(zip(leaves, names, strict=True))
     values = (replace(x, name=wanted.get(x.name, x.name)) for x in trace.values)
     return replace(trace, values=tuple(values))
-
-
-def loop(rounds):
-    with recording() as trace:
-        x = h = tutor.tensor(0.5, requires_grad=True)
-        for _ in range(rounds):
-            h = (h * x).cos()
-        h.backward()
-    return trace
 
 
 def of_every_sort():

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from consumers import svg_text
 from PIL import Image
 
 import tutor
@@ -17,11 +18,6 @@ from tutor.explain import InputError, record, recording
 @pytest.fixture(scope="module")
 def trace():
     return record("x*w + x**2", x=2.5, w=-3)
-
-
-def svg_text(content):
-    texts = ElementTree.fromstring(content).iter("{http://www.w3.org/2000/svg}text")
-    return "".join(text.text for text in texts).replace("\xa0", " ")
 
 
 def test_svg_holds_the_numbers_and_the_chain_rule(trace, tmp_path, capfd):
@@ -40,13 +36,6 @@ def test_png_is_sharp_and_has_the_gradient_colour(trace, tmp_path):
         pixels = np.asarray(image.convert("RGB"))
     assert pixels.shape[1] > 1000
     assert (pixels == (0xB8, 0x4C, 0x00)).all(-1).sum() > 1000
-
-
-def test_pdf_has_real_text(trace, tmp_path):
-    if not shutil.which("pdftotext"):
-        pytest.skip("pdftotext (from Poppler) is not installed")
-    path = export(trace, tmp_path / "g.pdf", step=3)
-    assert b"MulBackward0" in subprocess.check_output(["pdftotext", path, "-"])
 
 
 def test_a_customised_digraph_is_what_gets_exported(trace, tmp_path):

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from consumers import svg_text
 from PIL import Image
 
 from tutor.draw import diagram, export
@@ -21,9 +22,7 @@ def trace():
 @pytest.fixture
 def text(tmp_path):
     def of(trace, **options):
-        root = ElementTree.parse(export(trace, tmp_path / "g.svg", **options))
-        texts = root.iter("{http://www.w3.org/2000/svg}text")
-        return "".join(each.text for each in texts).replace("\xa0", " ")
+        return svg_text(export(trace, tmp_path / "g.svg", **options).read_bytes())
 
     return of
 

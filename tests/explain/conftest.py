@@ -1,16 +1,10 @@
 import pytest
 
-import tutor
 from tutor.explain import record_script
 
 IMPORTS = (
     "import torch; from torch import nn; import torch.nn.functional as F; torch.manual_seed(0)"
 )
-
-
-@pytest.fixture(params=["tutor", "torch"])
-def engine(request):
-    return tutor if request.param == "tutor" else request.getfixturevalue("torch")
 
 
 @pytest.fixture

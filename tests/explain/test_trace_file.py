@@ -5,7 +5,7 @@ import pytest
 
 import tutor
 from tutor.draw import diagram
-from tutor.explain import InputError, Trace, record
+from tutor.explain import InputError, Trace, record, trace_file
 
 
 @pytest.fixture
@@ -42,11 +42,11 @@ def test_the_file_is_strict_versioned_json(saved):
         (lambda text: text[:100], "not whole JSON"),
         (lambda text: "[]", "not a trace"),
         (lambda text: text.replace('"version": 1,', '"version": 2,', 1), "Upgrade"),
-        (lambda text: text.replace('"inputs": [0]', '"inputs": [999]'), "damaged"),
-        (lambda text: text.replace('"inputs": [0]', '"inputs": "0"'), "damaged"),
+        (lambda text: text.replace('"inputs":[0]', '"inputs":[999]'), "damaged"),
+        (lambda text: text.replace('"inputs":[0]', '"inputs":"0"'), "damaged"),
         (lambda text: text.replace('"float64"', '"object"'), "damaged"),
         (
-            lambda text: text.replace('"shape": [3], "entries"', '"shape": [2, 2], "entries"'),
+            lambda text: text.replace('"shape":[3],"entries"', '"shape":[2,2],"entries"'),
             "damaged",
         ),
     ],
@@ -56,3 +56,15 @@ def test_a_bad_file_is_refused_with_its_cause(saved, damage, phrase):
     path.write_text(damage(path.read_text()))
     with pytest.raises(InputError, match=phrase):
         Trace.load(path)
+
+
+def test_a_file_past_the_limit_is_neither_written_nor_read(saved, monkeypatch):
+    trace, path = saved
+    whole = path.read_bytes()
+    monkeypatch.setattr(trace_file, "MAX_BYTES", len(whole))
+    Trace.load(path).save(path)
+    monkeypatch.setattr(trace_file, "MAX_BYTES", len(whole) - 1)
+    for attempt in (trace.save, Trace.load):
+        with pytest.raises(InputError, match=r"limit.*Record fewer passes"):
+            attempt(path)
+    assert path.read_bytes() == whole

@@ -50,8 +50,7 @@ def of_bundle(wiring: Wiring, values: Sequence[int]) -> Heading:
     kinds = {x.kind for value in values if (x := wiring.scene.boxes.get(f"value{value}"))}
     noun = {"leaf": "leaves", "constant": "constants"}.get("".join(kinds), "values")
     contents, path = f"{len(values):,} {noun}", owner(story, values)
-    neighbours = (x for x in wiring.sources if story.name(x).startswith(f"{path}."))
-    if path and set(neighbours) == set(values):
+    if path and wiring.owned[path] == len(values):
         return Heading(f"{path}.*", (Text(_clipped(f"{path}.*"), "name"),), contents)
     title = f"{short(first)} … {short(last).removeprefix('…')}"
     return Heading(f"{first} … {last}", (Text(title, "name"),), contents)

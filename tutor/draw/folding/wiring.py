@@ -1,7 +1,8 @@
 """How the boxes of a scene belong to ops, and feed each other."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from tutor.draw.folding.parts import Part
 from tutor.draw.scene import Scene
@@ -30,6 +31,12 @@ class Wiring:
         for arrow in scene.arrows:
             if arrow.tail in self.op_of and arrow.head in self.op_of:
                 self._makers[self.op_of[arrow.head]].append(self.op_of[arrow.tail])
+
+    @cached_property
+    def owned(self) -> Counter[str]:
+        """How many sources have names under each dotted path."""
+        paths = (self.story.name(value).split(".") for value in self.sources)
+        return Counter(".".join(path[:end]) for path in paths for end in range(1, len(path)))
 
     def result(self, part: Part) -> int:
         return self.story.trace.ops[part.ops[-1]].outputs[0]
