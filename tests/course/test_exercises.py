@@ -13,11 +13,6 @@ from tutor.explain import InputError
 each_exercise = pytest.mark.parametrize("exercise", catalogue().values(), ids=catalogue())
 
 
-@pytest.fixture(params=["tutor", "torch"])
-def engine(request):
-    return tutor if request.param == "tutor" else request.getfixturevalue("torch")
-
-
 def marked(name, source, engine=tutor):
     exercise = find(name)
     return mark(exercise, outcomes.answer_in(inspect.cleandoc(source), exercise, engine))

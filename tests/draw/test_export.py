@@ -1,8 +1,6 @@
 import json
 import shutil
-import subprocess
 import sys
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest

@@ -7,8 +7,8 @@ import large_programs
 import pytest
 from driving import assert_no_text_overflows, assert_opens_readably, is_in_view
 from large_programs import leaf, loop
-from sample_figures import ODD_NAMES
 from playwright.sync_api import expect
+from sample_figures import ODD_NAMES
 
 import tutor
 from tutor.draw import page as html_page

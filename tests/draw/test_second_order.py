@@ -13,11 +13,6 @@ from tutor.draw.value_scene import stepped_scene
 from tutor.explain import Trace, record, recording
 
 
-@pytest.fixture(params=["tutor", "torch"])
-def engine(request):
-    return pytest.importorskip(request.param)
-
-
 def twice(engine, function, x=2.0):
     def slope(x):
         y = function(x)

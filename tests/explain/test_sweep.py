@@ -23,11 +23,6 @@ from tutor.ops import TABLE
 BAYDIN = "a = ln(x1); b = x1*x2; c = sin(x2); y = a + b - c"
 
 
-@pytest.fixture(params=["tutor", "torch"])
-def engine(request):
-    return pytest.importorskip(request.param)
-
-
 def sweep(source, *args, along=None, **inputs):
     return record_sweep(source, args, inputs, along)
 

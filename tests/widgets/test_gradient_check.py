@@ -9,11 +9,6 @@ from tutor.errors import InputError
 from widgets.gradient_check import EPSILONS, GradientCheck
 
 
-@pytest.fixture(params=["tutor", "torch"])
-def engine(request):
-    return tutor if request.param == "tutor" else request.getfixturevalue("torch")
-
-
 def leaf(engine, numbers, dtype="float64"):
     return engine.tensor(numbers, dtype=getattr(engine, dtype), requires_grad=True)
 

@@ -5,11 +5,6 @@ from tutor.errors import InputError
 from widgets.jacobian import JacobianExplorer
 
 
-@pytest.fixture(params=["tutor", "torch"])
-def engine(request):
-    return tutor if request.param == "tutor" else request.getfixturevalue("torch")
-
-
 def squares(engine, dtype=None, **options):
     mix = engine.tensor([[1.0, 2.0], [3.0, -1.0]], dtype=dtype)
     return JacobianExplorer(lambda x: (mix @ x) ** 2, [1, 2], **options)
