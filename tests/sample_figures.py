@@ -15,7 +15,7 @@ ODD_NAMES = ["<b>x</b>", 'a"b\\', "</script>", "x_1 & 50%", "θ", "损失", "é"
 
 
 def figure(trace, step=None, page=0, **options):
-    return figure_of(Story(trace, page, Options(**options)), step)
+    return figure_of(Story(trace, page, Options.of(**options)), step)
 
 
 def scalars():

@@ -68,11 +68,11 @@ def test_a_small_graph_is_not_folded():
 @pytest.mark.parametrize(
     ("program", "pattern", "count"),
     [
-        (large_programs.network_of_classes, r"neurons\[\d\]", 4),
-        (large_programs.network_of_functions, "neuron", 4),
+        (large_programs.network_of_classes, r"^layers\.0\.neurons\.\d$", 3),
+        (large_programs.network_of_functions, r"^layer #1 / neuron #\d$", 3),
         (large_programs.network_of_lines, r"^h\d$", 3),
         (large_programs.loop, r"^rounds \d*1–\d0$", 5),
-        (large_programs.loop_without_source, r"^rounds \d*1–\d0$", 5),
+        (large_programs.sequential, r"^model\.\d+$", 12),
     ],
 )
 def test_groups_are_the_parts_of_the_program(program, pattern, count):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from consumers import SVG, pdf_pictures, pdf_texts, run, svg_text, unspaced
 from large_programs import loop
-from PIL import Image, ImageChops, ImageColor, ImageSequence
+from PIL import Image, ImageChops, ImageColor, ImageFilter, ImageSequence
 from sample_figures import ODD_NAMES, named, of_every_sort, scalars
 
 from tutor.draw import export
@@ -27,6 +27,12 @@ def margins(image):
     paper = Image.new("RGB", image.size, image.getpixel((0, 0)))
     left, top, right, bottom = ImageChops.difference(image, paper).getbbox()
     return left, top, image.width - right, image.height - bottom
+
+
+def area_of_leaves(image):
+    is_blue = (abs(np.asarray(image, int) - LEAF_FILL) < 3).all(-1)
+    without_specks = Image.fromarray(np.uint8(is_blue)).filter(ImageFilter.MinFilter(5))
+    return without_specks.getbbox()
 
 
 def frames_of(path):
@@ -95,7 +101,7 @@ def test_a_pdf_has_a_page_for_each_step_with_its_chain_rule(tmp_path):
     for step, text in zip(STEPS, pdf_texts(path), strict=True):
         told = caption(STORY, step)
         assert text.count(unspaced(told.position)) == 1 and unspaced(told.title) in text
-    assert "∂f/∂w+=∂f/∂v₁·x=1·2.5=2.5" in "".join(pdf_texts(path))
+    assert "∂f/∂x+=∂f/∂v₁·w=1·(−3)=−3" in "".join(pdf_texts(path))
 
 
 @pytest.mark.parametrize("suffix", ["pdf", "gif"])
@@ -106,9 +112,7 @@ def test_nothing_moves_from_frame_to_frame(suffix, tmp_path):
     assert len({image.size for image in images}) == 1
     assert min(min(margins(image)) for image in images) >= 2
     # The leaves are the only blue boxes before the backward pass.
-    leaves = [(abs(np.asarray(x, int) - LEAF_FILL) < 3).all(-1) for x in images[: -STORY.first]]
-    spans = np.array([[each.min(), each.max()] for x in leaves for each in x.nonzero()])
-    assert np.ptp(spans.reshape(-1, 4), axis=0).max() <= 1
+    assert np.ptp([area_of_leaves(x) for x in images[: -STORY.first]], axis=0).max() <= 1
 
 
 def test_a_gif_loops_and_leaves_time_to_read(tmp_path):

@@ -96,7 +96,7 @@ def test_a_transformer_layer_opens_readably(visit, torch):
 
 def test_a_long_chain_wraps_into_rows_on_a_narrow_screen(visit):
     page = visit(large_programs.sequential())
-    page.set_viewport_size({"width": 1100, "height": 1080})
+    page.set_viewport_size({"width": 1500, "height": 1080})
     page.reload()
     groups = page.locator(".at-group")
     first, last = groups.first.bounding_box(), groups.last.bounding_box()

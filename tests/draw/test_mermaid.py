@@ -32,7 +32,7 @@ def drawn(page, tmp_path):
 
 
 def test_mermaid_objects_to_bad_source(page):
-    with pytest.raises(Error, match="Parse error"):
+    with pytest.raises(Error, match="line 2"):
         draw(page, 'flowchart LR\n  a["a"b"] --> c')
 
 
@@ -41,23 +41,24 @@ def test_every_sort_of_figure_is_drawn_whole(page, sort):
     figure = FIGURES[sort]
     svg, told = draw(page, figure_content(figure, "mmd").decode()), figure.frames[0].caption
     assert svg.locator(".node").count() == len(figure.scene.boxes) + len(figure.legend) + bool(told)
-    assert svg.locator(".flowchart-link").count() == len(figure.scene.arrows)
+    links = svg.locator(".flowchart-link:not(.edge-thickness-invisible)")
+    assert links.count() == len(figure.scene.arrows)
     assert not told or unspaced(told.title) in unspaced(svg.text_content())
 
 
 @pytest.mark.parametrize("step", [None, -1, 3, 6])
 def test_data_flows_the_chosen_way_whichever_way_the_arrows_point(drawn, step):
     svg = drawn(scalars(), step=step, direction="RL")
-    leaf, result = (svg.locator(f'.node[id*="{x}"]').bounding_box() for x in ("leaf_w", "value_f"))
+    leaf, result = (svg.locator(f'[data-id="{x}"]').bounding_box() for x in ("leaf_w", "value_f"))
     assert result["x"] < leaf["x"]
 
 
 @pytest.mark.parametrize("names", [ODD_NAMES, MARKUP])
 def test_odd_names_stay_text(drawn, names):
     svg = drawn(named(names), step=1, caption=" ".join(names))
-    shown = svg.locator('.node[id*="leaf"] b').all_text_contents()
+    shown = svg.locator('.node[data-id^="leaf"] tspan[font-weight="bold"]').all_text_contents()
     assert set(names) <= set(shown)
-    assert unspaced("".join(names)) in unspaced(svg.locator('.node[id*="caption"]').text_content())
+    assert unspaced("".join(names)) in unspaced(svg.locator('[data-id="caption"]').text_content())
 
 
 def test_more_than_mermaid_draws_is_refused(tmp_path):

@@ -43,7 +43,7 @@ def test_a_slide_for_each_step_with_its_title_chain_rule_and_notes(tmp_path):
         assert slide.shapes.title.text == told.title
         assert told.position in slide.notes_slide.notes_text_frame.text
         equations += [unspaced(text_of(x)) for x in slide.shapes if x.name == "equation"]
-    assert "∂f/∂w+=∂f/∂v₁·x=1·2.5=2.5" in "".join(equations)
+    assert "∂f/∂x+=∂f/∂v₁·w=1·(−3)=−3" in "".join(equations)
 
 
 @pytest.mark.parametrize("program", [scalars, lambda: loop(10)])
@@ -61,7 +61,8 @@ def test_every_sort_of_figure_is_made_of_shapes_that_fit_and_do_not_collide(sort
     for left, top, right, bottom in map(area, slide.shapes):
         assert 0 <= left <= right <= deck.slide_width and 0 <= top <= bottom <= deck.slide_height
     names = set(box_names(figure.scene).values())
-    boxes = [area(x) for x in slide.shapes if x.name in names]
+    members = (x for shape in slide.shapes for x in getattr(shape, "shapes", [shape]))
+    boxes = [area(x) for x in members if x.name in names]
     assert len(boxes) == len(figure.scene.boxes)
     for a, b in combinations(boxes, 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]

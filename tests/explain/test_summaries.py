@@ -22,10 +22,9 @@ def test_ten_million_parameters_take_a_few_megabytes(engine, tmp_path):
     assert saved_size(trace, tmp_path) < FEW_MEGABYTES
 
     grads = Trace.load(tmp_path / "t.json").grads
-    (bias,), (weight,) = ([x for x in grads if x.endswith(f".18.{y}")] for y in ("bias", "weight"))
-    np.testing.assert_array_equal(grads[bias], model[18].bias.grad.numpy())
+    np.testing.assert_array_equal(grads["model[18].bias"], model[18].bias.grad.numpy())
     with pytest.raises(InputError, match=r"only a summary.*tensor's own \.grad"):
-        grads[weight]
+        grads["model[18].weight"]
 
 
 def test_so_does_a_transformer_of_that_size(torch, tmp_path):

@@ -46,7 +46,7 @@ def test_the_file_is_strict_versioned_json(saved):
         (lambda text: text.replace('"inputs":[0]', '"inputs":"0"'), "damaged"),
         (lambda text: text.replace('"float64"', '"object"'), "damaged"),
         (
-            lambda text: text.replace('"shape":[3],"entries"', '"shape":[2,2],"entries"'),
+            lambda text: text.replace('"shape":[3]}', '"shape":[2,2]}'),
             "damaged",
         ),
     ],
