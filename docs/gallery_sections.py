@@ -121,9 +121,9 @@ SECTIONS = [
 
         torch.manual_seed(0)
         layer = torch.nn.TransformerEncoderLayer(64, 4, 256, batch_first=True)
-        tokens = torch.randn(2, 10, 64)
+        tokens, target = torch.randn(2, 10, 64), torch.randn(2, 10, 64)
         with recording() as trace:
-            loss = layer(tokens).square().mean()
+            loss = torch.nn.functional.mse_loss(layer(tokens), target)
             loss.backward()
         export(trace, "layer.html", step=12)
         export(trace, "layer.svg", direction="TB", values=False, gradients=False)

@@ -25,8 +25,10 @@ def entries(snapshot: Snapshot, style: Style) -> Text | Grid:
 
 
 def is_written_out(snapshot: Snapshot) -> bool:
-    piece = numbers(snapshot, "plain", SIDE)
-    return fits(snapshot, SIDE) and (isinstance(piece, Grid) or len(piece.text) <= LONGEST_VECTOR)
+    if len(snapshot.shape) != 1:
+        return fits(snapshot, SIDE)
+    vector = plain((numbers(snapshot, "plain", SIDE),))
+    return fits(snapshot, SIDE) and len(vector) <= LONGEST_VECTOR
 
 
 def labelled(label: str, amount: Text | Grid, *more: Text) -> tuple[Row, ...]:

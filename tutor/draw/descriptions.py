@@ -8,6 +8,7 @@ from tutor.draw.narration import caption
 from tutor.draw.predict.questions import Question
 from tutor.draw.remarks import failure
 from tutor.draw.richtext import plain
+from tutor.draw.scene import Scene
 from tutor.draw.story import Story
 from tutor.draw.value_scene import overview_scene
 from tutor.explain.findings.words import counted
@@ -16,7 +17,8 @@ from tutor.explain.trace import Trace
 MOST_LINES = 30  # of one list
 
 
-def of_graph(story: Story, view: str) -> str:
+def of_graph(story: Story, view: str, scene: Scene | None = None) -> str:
+    """Given the scene of that view, it need not be made again."""
     trace = story.trace
     if view == "pytorch":
         heading = "The grad_fn nodes of a computation graph, from the result to the leaves."
@@ -29,7 +31,7 @@ def of_graph(story: Story, view: str) -> str:
         lines += [f"AccumulateGrad for {x.name}" for x in leaves if x.is_leaf and x.requires_grad]
     else:
         heading = f"A computation graph of {counted(len(story.ops), 'op')}."
-        boxes = overview_scene(story).boxes
+        boxes = (scene or overview_scene(story)).boxes
         lines = [
             _card(story, index, map(plain, boxes[f"value{index}"].at(0).rows))
             for index in story.values

@@ -56,8 +56,8 @@ def question_figure(story: Story, question: Question) -> Figure:
 
 def whole_figure(story: Story) -> Figure:
     view = story.options.view
-    frame = Frame(0, None, descriptions.of_graph(story, view))
-    return _figure(story, OVERVIEWS[view](story), [frame])
+    scene = OVERVIEWS[view](story)
+    return _figure(story, scene, [Frame(0, None, descriptions.of_graph(story, view, scene))])
 
 
 def stepped_figure(story: Story, steps: Sequence[int]) -> Figure:

@@ -80,12 +80,12 @@ def _document(path: PathLike) -> dict[str, Any]:
 def _content(path: PathLike) -> bytes:
     try:
         with expanded(path).open("rb") as file:
-            is_too_large = os.fstat(file.fileno()).st_size > MAX_BYTES
-            content = b"" if is_too_large else file.read(MAX_BYTES + 1)  # a pipe states no size
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            content = b"" if size > MAX_BYTES else file.read(size or MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise InputError(f"Cannot read {path}: {cause}. Give the path of a saved trace.") from None
-    if is_too_large or len(content) > MAX_BYTES:
+    if max(size, len(content)) > MAX_BYTES:
         raise InputError(
             f"{path} is larger than {MAX_BYTES / 1e6:,g} MB, the limit for a trace file. Record "
             "fewer passes, or a smaller part of the program."
