@@ -109,6 +109,15 @@ def test_a_group_is_unfolded_by_name():
         figure(trace, unfold="round 51")
 
 
+@pytest.mark.parametrize("options", [{}, {"step": 3}, {"view": "pytorch"}])
+def test_a_weight_is_repeated_beside_each_round_of_an_unfolded_loop(options):
+    picture = figure(recorded(loop), unfold=True, **options)
+    repeats = [text.split(" of ")[-1] for text in texts(picture).values() if "repeated" in text]
+    assert Counter(text[0] for text in repeats) == {"w": 49, "b": 49}
+    assert Counter(x.tail for x in picture.scene.arrows).most_common(1)[0][1] == 1
+    assert "repeated" not in "".join(texts(figure(loop(8), unfold=True, **options)).values())
+
+
 def test_too_many_boxes_are_refused_with_a_name_to_try():
     trace = loop(200)
     with pytest.raises(InputError, match=r"unfold 1,203 boxes.*can show 1,000") as refusal:

@@ -20,6 +20,8 @@ from tutor.errors import InputError
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"
 PAD = 6  # points around the picture
 SECOND_OUTLINE = 8  # points that Graphviz adds to a box's size for it
+MANY_BOXES = 40  # with more, the inputs along a chain would pull it into a staircase
+STRAIGHT = {"weight": "8"}
 
 
 def of_figure(figure: Figure) -> Digraph:
@@ -43,8 +45,10 @@ def digraph(
     graph.graph_attr.update(rankdir=direction, ranksep=ranksep, nodesep="0.28")
     for key, box in scene.boxes.items():
         graph.node(key, **box_attributes(box, box.at(step), palette))
+    computed = {arrow.head for arrow in scene.arrows} if len(scene.boxes) > MANY_BOXES else ()
     for number, arrow in enumerate(scene.arrows):
         attributes = arrow_attributes(arrow, arrow.at(step), palette) | every_arrow
+        attributes |= STRAIGHT if arrow.tail in computed else {}
         graph.edge(arrow.tail, arrow.head, id=f"arrow{number}", **attributes)
     width = _width(graph) if legend or options.own_caption else 0
     if label := footer(caption, legend, options, width):

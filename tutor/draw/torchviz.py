@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tutor.draw.digraph import Digraph
-from tutor.draw.dot import blank
+from tutor.draw.dot import STRAIGHT, blank
 from tutor.draw.dot_text import plain_label
 from tutor.draw.live_graph import walk
 from tutor.draw.live_nodes import Unreadable, is_custom, kept_by
@@ -14,7 +14,6 @@ from tutor.explain.engines import is_tensor
 from tutor.explain.numerals import shape_text
 
 MOST_NODES_POLISHED = 1500  # past this, Graphviz stops nudging boxes after a few hundred rounds
-STRAIGHT = {"weight": "8"}
 
 CARD = {"style": "filled,rounded"}
 LEAF = CARD | {"color": LIGHT.blue, "fillcolor": LIGHT.blue_wash}

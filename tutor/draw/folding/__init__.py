@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from tutor.draw.folding.grouping import grouped
 from tutor.draw.folding.levels import Grouped
 from tutor.draw.folding.looks import pointing
+from tutor.draw.folding.repeats import with_repeats
 from tutor.draw.folding.timelines import subjects
 from tutor.draw.folding.unfolding import outermost_names, to_open
 from tutor.draw.folding.wiring import Wiring
@@ -39,7 +40,7 @@ def folded(story: Story, scene: Scene, steps: Sequence[int] = ()) -> Scene:
     if len(scene.boxes) <= MOST_UNFOLDED:
         return scene
     if unfold is True and len(scene.boxes) <= MOST_VISIBLE:
-        return scene
+        return with_repeats(story, scene)
     wiring, about = Wiring(story, scene), subjects(scene)
     active = {step: about[step] for step in steps if step in about}
     if active and not unfold and len(active) <= MOST_UNFOLDED:
@@ -58,7 +59,7 @@ def folded(story: Story, scene: Scene, steps: Sequence[int] = ()) -> Scene:
         if shown_as[key] != key:
             places[shown_as[key]][step] = short(story.name(scene.boxes[key].value))
     picture.boxes |= {key: pointing(picture.boxes[key], each) for key, each in places.items()}
-    return picture
+    return with_repeats(story, picture) if len(picture.boxes) > MOST_UNFOLDED else picture
 
 
 def _close_up(wiring: Wiring, keys: list[str]) -> Scene:

@@ -39,7 +39,8 @@ def _alphabet(book: Flipbook) -> str:
     used = {letter for graph in book.graphs() for letter in html.unescape(graph.source)}
     # Apart, as neighbours affect the choice of a font; and then the pairs that are drawn as one.
     letters = " ".join([*sorted(x for x in used if x.isprintable() and x != " "), "fi", "fl"])
-    lines = [escaped(line) for line in textwrap.wrap(letters, 60)]
+    # Pango fails on a line whose width rounds to 0.
+    lines = [escaped(f"{line} MMM") for line in textwrap.wrap(letters, 60)]
     lines += [element("B", line) for line in lines]
     return f"<{table(cell(element('FONT', x, **{'point-size': 1})) for x in lines)}>"
 
