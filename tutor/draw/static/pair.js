@@ -5,7 +5,7 @@ import { button, el } from "./dom.js";
 import { Stepper } from "./player.js";
 import { Transport, listenToKeys } from "./transport.js";
 
-const TALLEST = 720; // pixels. The graphs run downwards
+const TALLEST_SIDE = 720; // pixels. The graphs run downwards
 
 export class Pair {
   constructor(onChange) {
@@ -30,7 +30,8 @@ export class Pair {
     Object.assign(this, { first, moments });
     this.transport.load(first, first + moments.length - 1);
     // A folded scene has no height of its own.
-    const height = Math.min(TALLEST, Math.max(...playbooks.map(({ scenes }) => scenes.values.height ?? TALLEST)) + 2 * MARGIN);
+    const heights = playbooks.map(({ scenes }) => scenes.values.height ?? TALLEST_SIDE);
+    const height = Math.min(TALLEST_SIDE, Math.max(...heights) + 2 * MARGIN);
     this.sides.forEach((side, i) => {
       side.picture.camera.limits = { heights: { least: height, most: height }, tallest: height, scale: 1 };
       side.load(playbooks[i]);
