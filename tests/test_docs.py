@@ -1,5 +1,6 @@
 import inspect
 import re
+import runpy
 import tomllib
 from pathlib import Path
 
@@ -20,10 +21,13 @@ EXAMPLES = [
 def test_an_example_runs_and_writes_the_files_that_it_names(example, tmp_path, monkeypatch):
     if re.search("^import torch", example, re.MULTILINE):
         pytest.importorskip("torch")
-    monkeypatch.chdir(tmp_path)
-    exec(example, {"__name__": "example"})
+    script = tmp_path / "example.py"  # a file, since names and loops are read from the source
+    script.write_text(example, "utf-8")
+    (folder := tmp_path / "work").mkdir()
+    monkeypatch.chdir(folder)
+    runpy.run_path(str(script), run_name="example")
     named = set(re.findall(r'"(\w+\.(?:svg|png|pdf|dot|tex|mmd|gif|pptx|json|html|py))"', example))
-    assert {path.name for path in tmp_path.iterdir()} == named
+    assert {path.name for path in folder.iterdir()} == named
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from consumers import svg_text
 from driving import assert_no_text_overflows, download, menu, retype
 from playwright.sync_api import expect
 
@@ -79,9 +80,7 @@ def test_stepping_with_the_keyboard_and_editing(run_lesson):
     expect(words).to_contain_text("−0.2837 (through c) + 2 (through b) = 1.716")
     expect(stepper.locator(".at-side:nth-child(2) > .at-equals")).to_have_text(["=", "+="])
     expect(stepper.locator("mark")).to_have_text("x1 * x2")
-    assert "step\xa04\xa0of\xa07" in download(page, stepper, "SVG").decode().replace(
-        "&#160;", "\xa0"
-    )
+    assert "step 4 of 7" in svg_text(download(page, stepper, "SVG"))
     page.keyboard.press("ArrowLeft")
     expect(position).to_have_text("Backward, step 3 of 7")
     page.keyboard.press("End")

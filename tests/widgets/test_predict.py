@@ -1,6 +1,7 @@
 """Predict mode in a browser: in the exported page, and in JupyterLab."""
 
 import pytest
+from consumers import svg_text
 from driving import assert_no_text_overflows, download, retype
 from playwright.sync_api import expect
 
@@ -145,9 +146,7 @@ def test_predicting_in_jupyterlab(run_cells):
     stepper.get_by_role("button", name="Next").click()
     expect(field).to_be_focused()
     expect(stepper.locator('[data-asked="true"]')).to_contain_text("∂f/∂v₃ = ?")
-    assert "∂f/∂v₃&#160;=&#160;?" in download(page, stepper, "SVG").decode().replace(
-        "\xa0", "&#160;"
-    )
+    assert "∂f/∂v₃ = ?" in svg_text(download(page, stepper, "SVG"))
 
     # To JupyterLab, b adds a cell and dd deletes one. To the stepper, Home is the first step.
     retype(field, "bdd")

@@ -45,10 +45,10 @@ def test_predict_mode_keeps_no_answer(monkeypatch):
 
 
 def test_a_long_graph_runs_downwards_a_longer_one_folds_and_a_huge_one_gets_words():
-    for ops in (14, 100):
-        _, png = kept(GraphView("x" + " * 1.1" * ops, x=1))
-        image = Image.open(io.BytesIO(png))
-        assert image.height > image.width and len(png) < 100_000
+    pngs = [kept(GraphView("x" + " * 1.1" * ops, x=1))[1] for ops in (14, 100)]
+    long, longer = (Image.open(io.BytesIO(png)) for png in pngs)
+    assert long.height > long.width and max(longer.size) < long.height
+    assert all(len(png) < 100_000 for png in pngs)
     words, png = kept(GraphView(lambda x: sum([x] * 1001), 1))
     assert png is None and "1,001 ops" in words and len(words.splitlines()) < 40
 
