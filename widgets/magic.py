@@ -13,7 +13,7 @@ from IPython.display import display
 
 from tutor.draw.story import page_count
 from tutor.errors import InputError
-from tutor.explain import engines, report, script
+from tutor.explain import Trace, engines, report, script
 from tutor.explain.engines import Engine
 from widgets.graph import BackwardStepper
 
@@ -66,13 +66,21 @@ def _explain(shell: Any, line: str, cell: str) -> None:
     if not trace.values and not trace.findings:
         print(*trace.caveats, sep="\n")
         return
+    try:
+        display(_opened_at_the_trouble(trace))
+    except InputError:  # too large to draw, but the findings hold
+        print(report.text(trace))
+        raise
+
+
+def _opened_at_the_trouble(trace: Trace) -> BackwardStepper:
     stepper = _Explanation(trace)
     if trace.findings:
         stepper.finding = 0
     elif trace.error:
         stepper.pass_index = page_count(trace) - 1
         stepper.step = sys.maxsize
-    display(stepper)
+    return stepper
 
 
 class _Explanation(BackwardStepper):

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from tutor.draw import export
 from tutor.draw.narration import caption
 from tutor.draw.story import Story
-from tutor.explain import Trace, builder, recording
+from tutor.explain import InputError, Trace, builder, recording
 
 
 def test_a_long_loop_keeps_its_first_and_last_passes(engine, tmp_path):
@@ -44,6 +45,25 @@ def test_a_watched_program_runs_on_past_the_limit(engine, monkeypatch):
         (x * count).backward()
     assert (x.grad.item(), trace.grads["x"]) == (3000, 3000)
     assert len(trace.ops) < 1500 and "left out" in trace.caveats[0]
+    assert "x" in map(Story(trace).name, Story(trace).values)
+
+
+@pytest.mark.parametrize("runs_backward", [True, False])
+def test_a_graph_that_has_lost_its_start_is_saved_but_not_drawn(
+    engine, runs_backward, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(builder, "MAX_OPS", 500)
+    y = x = engine.tensor(2.0, requires_grad=True)
+    with recording() as trace:
+        for _ in range(3000):
+            y = y + 1
+        if runs_backward:
+            y.backward()
+    saved = export(trace, tmp_path / "long.json")
+    assert Trace.load(saved).grads == ({"x": x.grad.item()} if runs_backward else {})
+    for suffix in ("svg", "html"):
+        with pytest.raises(InputError, match=r"past its limit.*Record fewer rounds"):
+            export(saved, tmp_path / f"long.{suffix}")
 
 
 def test_a_large_graph_whose_backward_is_refused_is_whole(engine):

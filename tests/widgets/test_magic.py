@@ -42,6 +42,14 @@ def test_a_cell_is_explained_with_the_line_numbers_beside_it(shell, shown):
     assert shell.user_ns["y"].tolist() == [2, 4]
 
 
+def test_a_cell_too_long_to_draw_still_gets_its_findings(shell, shown, capsys, monkeypatch):
+    monkeypatch.setattr("tutor.explain.builder.MAX_OPS", 500)
+    cell = CELL.replace("y.backward()", "for _ in range(3000): y = y + 1\ny.backward()")
+    with pytest.raises(UsageError, match="past its limit"):
+        shell.run_cell_magic("explain", "--engine tutor", cell)
+    assert "| y.backward()" in capsys.readouterr().out and shown == []
+
+
 def test_the_magic_follows_the_notebooks_torch(shell, shown, torch):
     shell.run_cell_magic("explain", "", CELL)
     assert isinstance(shell.user_ns["y"], torch.Tensor)

@@ -4,7 +4,7 @@ from driving import assert_no_text_overflows, menu, retype
 from playwright.sync_api import expect
 
 import tutor
-from tutor.explain import InputError, snippet
+from tutor.explain import InputError, builder, snippet
 from widgets.playground import Playground
 from widgets.playground_examples import EXAMPLES
 
@@ -77,12 +77,13 @@ def test_code_can_use_the_inputs():
         (X + "y = x * float(input())", "code", "Write the value into the code"),
         ("nn.Linear(2, 1)", "code", "'nn' is not defined"),
         (X + "while True: pass", "code", "never end"),
-        (X + "for _ in range(401): x = x.sin()", "code", "401 ops"),
+        (X + "for _ in range(3000): x = x.sin()", "code", "past its limit"),
     ],
 )
 def test_a_mistake_keeps_the_last_good_picture(text, taken_as, phrase, monkeypatch):
     playground = Playground()
     trace, frame = playground.trace, playground._frame
+    monkeypatch.setattr(builder, "MAX_OPS", 500)
     monkeypatch.setattr(snippet, "MOST_SECONDS", 0.1 if "while" in text else 100)
     assert phrase in send(playground, "run", text=text)
     assert taken_as in playground._editor["remark"]

@@ -19,6 +19,7 @@ from tutor.draw.options import Options
 from tutor.draw.richtext import short
 from tutor.draw.waiting import Queue, queues
 from tutor.errors import InputError
+from tutor.explain.builder import MAX_OPS, OVERFLOWED
 from tutor.explain.names import numbered, stem_of
 from tutor.explain.trace import Check, Finding, Maker, Operation, Share, Step, Trace
 from tutor.explain.zeros import which_zero
@@ -95,6 +96,7 @@ class Story:
             for value in (*(share.value for share in step.shares), *step.passed_none):
                 self.debts[value].append(number)
         self.values = self._values()
+        self._refuse_if_cut_short()
         self.tops: dict[int, str] = {}  # what each pass differentiates, by its number
         self.meanings: dict[int, str] = {}  # of values that are gradients, such as ∂y/∂x
         self._choose_names()
@@ -107,6 +109,16 @@ class Story:
             and not (value in self.gradients or value in self.arrivals or value in edited)
             and (trace.values[value].is_leaf or trace.values[value].replaces is None)
         ]
+
+    def _refuse_if_cut_short(self) -> None:
+        """A graph without its first ops would seem to start midway, apart from its leaves."""
+        sources = (self.trace.values[x] for x in self.values if x not in self.producer)
+        if OVERFLOWED in self.trace.caveats and not all(each.is_leaf for each in sources):
+            raise InputError(
+                f"This graph cannot be drawn: the recording went past its limit of {MAX_OPS:,} "
+                "ops, and lacks the first ones. Record fewer rounds of the loop, or use tensors "
+                "in place of many single numbers."
+            )
 
     @cached_property
     def names(self) -> set[str]:

@@ -35,6 +35,10 @@ NOVEL_ROUNDS = 10
 # Thinning out takes time, so it waits until this many rounds, or entries of gradients, are spare.
 SPARE_ROUNDS, SPARE_ENTRIES = 64, 10_000_000
 BRIDGED_GAP = 4  # lines between two used ones that are shown, so that the code reads on
+OVERFLOWED = (
+    f"More than {MAX_OPS:,} ops ran between two backward passes. The earliest are left out, so a "
+    "finding about them may be missing."
+)
 
 
 @dataclass
@@ -178,10 +182,7 @@ class TraceBuilder:
         if not self._refuses_overflow and max(len(current.ops), len(current.events)) > MAX_OPS:
             for parts in (current.values, current.ops, current.events):
                 del parts[: len(parts) // 2]
-            self.admit(
-                f"More than {MAX_OPS:,} ops ran between two backward passes. The earliest are left "
-                "out, so a finding about them may be missing."
-            )
+            self.admit(OVERFLOWED)
             self._thin_out(set())
         spare = len(self._rounds) - 1 - FIRST_ROUNDS - LAST_ROUNDS
         if spare > SPARE_ROUNDS or (spare > 0 and self._entries > SPARE_ENTRIES):
