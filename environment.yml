@@ -8,12 +8,16 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9.13
+  - beautifulsoup4>=4.13
   - contourpy>=1.2
   - filelock>=3.13
   - ipython>=8.0
   - ipywidgets>=8.1.5
+  - jinja2>=3.1
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
+  - nbclient>=0.10
+  - nbconvert>=7.16
   - numba>=0.61
   - numpy>=2.0
   - pillow>=10.1
@@ -22,4 +26,5 @@ dependencies:
   - python-graphviz>=0.20
   - pip
   - pip:
+      - ziamath>=0.12
       - -e .

@@ -44,3 +44,20 @@ def assert_opens_readably(player):
             * new DOMMatrix(text.closest(".at-world").style.transform).a)""")
     assert min(sizes) >= 14
     assert_no_text_overflows(player)
+
+
+def present(widget):
+    widget.get_by_role("button", name="Present", exact=True).click()
+    widget.page.wait_for_function("document.fullscreenElement?.matches('.at-root')")
+    widget.page.wait_for_timeout(200)  # for the camera, which waits for the next frame
+
+
+def smallest_type(widget):
+    """In pixels on the screen, of any text that is shown."""
+    return widget.evaluate("""root => {
+        const hasText = x => x.matches("input[type=text], textarea, select")
+            || [...x.childNodes].some(node => node.nodeType === 3 && node.data.trim());
+        const scale = x => new DOMMatrix(x.closest(".at-world")?.style.transform).a;
+        const shown = [...root.querySelectorAll("*")].filter(x => hasText(x) && x.checkVisibility());
+        return Math.min(...shown.map(x => parseFloat(getComputedStyle(x).fontSize) * scale(x)));
+    }""")

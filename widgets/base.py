@@ -1,13 +1,16 @@
 """What every widget shares: styles, a still fallback, exporting, and the browser's messages."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
 
+from tutor.course.site import exhibits
 from tutor.draw import assets
 from tutor.errors import InputError
+from widgets.options import Switch
 
 STATIC = Path(__file__).parent / "static"
 
@@ -18,8 +21,10 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
     _menu = traitlets.Dict().tag(sync=True)  # the settings that come with the formats
     _fields = traitlets.List(traitlets.Dict()).tag(sync=True)
 
-    def __init__(self, formats: tuple[str, ...]) -> None:
-        super().__init__(_formats=formats)
+    controls = Switch()  # off, its buttons, sliders and fields are hidden, but for Present
+
+    def __init__(self, formats: tuple[str, ...], controls: bool = True) -> None:
+        super().__init__(_formats=formats, controls=controls)
         self.on_msg(self._on_message)
 
     def __repr__(self) -> str:
@@ -30,7 +35,9 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
         """Whoever cannot run the widget, such as GitHub's preview, gets a picture or words."""
         data, metadata = super()._repr_mimebundle_(**kwargs)
         data["text/plain"] = description = self._description()
-        if still := self._still():
+        if os.environ.get(exhibits.WANTED):
+            data[exhibits.MEDIA_TYPE] = {"exhibits": self._exhibits()}
+        elif still := self._still():
             data["image/png"] = still
             metadata = {**metadata, "image/png": {"alt": description}}
         return data, metadata
@@ -42,6 +49,10 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
     def _still(self) -> bytes | None:
         """What is on screen, as a PNG."""
         return None
+
+    def _exhibits(self) -> list[exhibits.Exhibit]:
+        """What stands for it on a page of the static site."""
+        raise NotImplementedError
 
     def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
         if message.get("kind") == "edit":

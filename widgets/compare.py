@@ -5,6 +5,7 @@ from typing import Any
 
 import traitlets
 
+from tutor.course.site import exhibits
 from tutor.draw import assets, descriptions, exporting, stills
 from tutor.draw.comparison import Comparison, Moment
 from tutor.draw.playbook import stepper_playbook
@@ -37,6 +38,7 @@ class Compare(TutorWidget):
         *,
         labels: tuple[str, str] = ("A", "B"),
         pass_indices: tuple[int, int] = (0, 0),
+        controls: bool = True,
     ) -> None:
         for name, pair in (("labels", labels), ("pass_indices", pass_indices)):
             if not isinstance(pair, tuple | list) or len(pair) != 2:
@@ -45,7 +47,7 @@ class Compare(TutorWidget):
         left, right = map(Story, traces, pass_indices)
         labels = str(labels[0]), str(labels[1])
         comparison = Comparison(left, right, labels)
-        super().__init__(exporting.FORMATS)
+        super().__init__(exporting.FORMATS, controls)
         self._menu = downloads.menu(*downloads.SCOPES, traces=labels)
         self._comparison, self._stories, self._labels = comparison, (left, right), labels
         self._timeline = {
@@ -69,6 +71,9 @@ class Compare(TutorWidget):
 
     def _still(self) -> bytes | None:
         return stills.of_pair(self._stories, self._labels, self._moment())
+
+    def _exhibits(self) -> list[exhibits.Exhibit]:
+        return [exhibits.player({"timeline": self._timeline, "step": self.step})]
 
     def _file(
         self, format: str, scope: str = "step", trace: int = 0, **settings: Any

@@ -7,6 +7,7 @@ import traitlets
 from tutor.course import lessons
 from tutor.course.exercises import Exercise, catalogue
 from tutor.course.progress import Standing
+from tutor.course.site import exhibits
 from tutor.draw import assets
 from widgets.base import STATIC, TutorWidget
 from widgets.home import lesson_links, progress
@@ -49,6 +50,9 @@ class Contents(TutorWidget):
             "summary": f"{count} of {len(catalogue())} exercises solved",
             "notice": self._progress.notice,
         }
+
+    def _exhibits(self) -> list[exhibits.Exhibit]:
+        return [exhibits.contents()]
 
     def __repr__(self) -> str:
         rows = (f"{x['number']:>2}. {x['title']}: {x['tally']}" for x in self._view["rows"])

@@ -41,8 +41,9 @@ class FiniteDifferences(FormulaPlot[DifferenceFigure]):
         x: float = 1.0,
         h: float = 0.01,
         dtype: str = "float64",
+        controls: bool = True,
     ) -> None:
-        super().__init__(function)
+        super().__init__(function, controls)
         self.x, self.h, self.dtype = x, h, dtype
         middle = 0 if abs(self.x) <= X_REACH else round(self.x)
         self._xs = multiples(X_STEP, middle - X_REACH, middle + X_REACH)

@@ -61,8 +61,9 @@ class DiscreteVsContinuous(FormulaPlot[SlopeFigure | FloatFigure]):
         descent: bool = True,
         floats: bool = False,
         zoom: float = 0,
+        controls: bool = True,
     ) -> None:
-        super().__init__(function)
+        super().__init__(function, controls)
         low, high = self._span = ends_of(span)
         self._take(function)
         self._xs = multiples(X_STEP, low, high)

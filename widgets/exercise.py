@@ -1,6 +1,6 @@
 """`check`: the card under an exercise, with its verdict, hints and solution."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import traitlets
@@ -8,11 +8,13 @@ import traitlets
 from tutor.course import exercises
 from tutor.course.marking import mark
 from tutor.course.progress import Standing
+from tutor.course.site import exhibits
 from tutor.draw import assets
 from widgets.base import STATIC, TutorWidget
-from widgets.home import progress
+from widgets.home import is_code_free, progress
 
 HEADINGS = {"blank": "Not answered yet", "wrong": "Not yet", "right": "Right"}
+NO_CODE = "This page hides its code. Work it out on paper, or answer it in JupyterLab."
 
 
 def check(name: str, answer: object, /) -> "Card":
@@ -27,6 +29,8 @@ class Card(TutorWidget):
 
     def __init__(self, exercise: exercises.Exercise, answer: object) -> None:
         verdict = mark(exercise, answer)
+        if verdict.status != "right" and is_code_free():
+            verdict = replace(verdict, status="blank", feedback=NO_CODE, results=())
         super().__init__(formats=())
         self._exercise, self._verdict, self._progress = exercise, verdict, progress()
         self._standing = self._progress.read().get(exercise.name, Standing())
@@ -75,6 +79,9 @@ class Card(TutorWidget):
 
     def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
         {"hint": self.hint, "solution": self.solution}[message["kind"]]()
+
+    def _exhibits(self) -> list[exhibits.Exhibit]:
+        return [exhibits.exercise(self._exercise.name)]
 
     def __repr__(self) -> str:
         results = self._verdict.results

@@ -60,12 +60,13 @@ class ForwardStepper(BackwardStepper):
         *args: Any,
         along: Along = None,
         step: int | None = None,
+        controls: bool = True,
         **inputs: Any,
     ) -> None:
         source = opened(source)
         if not isinstance(source, Trace):
             trace = record_sweep(source, args, inputs, along)
-            super().__init__(trace, step=step)
+            super().__init__(trace, step=step, controls=controls)
             self._offer(_SweepForm(source, args, inputs, trace))
         elif not source.is_forward_mode:
             raise InputError(
@@ -75,4 +76,4 @@ class ForwardStepper(BackwardStepper):
         elif args or inputs or along is not None:
             raise InputError("A trace is already recorded, and takes no inputs or tangents.")
         else:
-            super().__init__(source, step=step)
+            super().__init__(source, step=step, controls=controls)

@@ -36,9 +36,11 @@ class GradientCheck(PlotWidget[CheckFigure]):
     precision = Dtype(PRECISIONS)
     _which = traitlets.Int()  # of the inputs is shown
 
-    def __init__(self, function: Callable[..., Any], *inputs: Any, eps: float = 1e-6) -> None:
+    def __init__(
+        self, function: Callable[..., Any], *inputs: Any, eps: float = 1e-6, controls: bool = True
+    ) -> None:
         check = Check(function, inputs)
-        super().__init__()
+        super().__init__(controls)
         self._check = check
         with self.hold_trait_notifications():  # each is validated with the other
             self.precision, self.eps = check.precision, eps

@@ -4,14 +4,15 @@ from typing import Any
 
 import traitlets
 
-from tutor.draw import assets, descriptions, exporting, stills
+from tutor.course.site import exhibits
+from tutor.draw import assets, descriptions, exporting, page, stills
 from tutor.draw.figures import OVERVIEWS
 from tutor.draw.options import View
 from tutor.draw.playbook import overview_playbook, stepper_playbook
 from tutor.draw.predict.questions import Question, questions
 from tutor.draw.sources import opened
 from tutor.draw.staging import Json
-from tutor.draw.story import Story, page_of
+from tutor.draw.story import Story, page_count, page_of
 from tutor.errors import InputError
 from tutor.explain import Trace, record
 from tutor.explain.capture import Recordable
@@ -37,7 +38,9 @@ class _GraphWidget(TutorWidget):
         sync=True
     )
 
-    def __init__(self, source: Source, args: tuple[Any, ...], inputs: dict[str, Any]) -> None:
+    def __init__(
+        self, source: Source, args: tuple[Any, ...], inputs: dict[str, Any], controls: bool
+    ) -> None:
         source = opened(source)
         if isinstance(source, Trace):
             if args or inputs:
@@ -46,7 +49,7 @@ class _GraphWidget(TutorWidget):
         else:
             trace, form = record(source, *args, **inputs), Form(source, args, inputs)
         story = Story(trace)
-        super().__init__(exporting.FORMATS)
+        super().__init__(exporting.FORMATS, controls)
         self._lessons = lesson_links()
         self._offer(form)
         self._show(story)
@@ -90,6 +93,12 @@ class _GraphWidget(TutorWidget):
     def _go_to(self, step: int | None) -> None:
         """Show a step of the backward pass, or else its end."""
 
+    def _exhibits(self) -> list[exhibits.Exhibit]:
+        stories = (Story(self.trace, index) for index in range(page_count(self.trace)))
+        names = filter(self.has_trait, ("pass_index", "finding", "step", "predict", "view"))
+        on_screen = {name: getattr(self, name) for name in names}
+        return [exhibits.player(page.every_pass([*map(self._write_playbook, stories)]) | on_screen)]
+
     def _edit(self, texts: dict[str, str]) -> None:
         if self._form is None:
             return
@@ -117,9 +126,10 @@ class GraphView(_GraphWidget):
         /,
         *args: Any,
         view: View = "values",
+        controls: bool = True,
         **inputs: Any,
     ) -> None:
-        super().__init__(source, args, inputs)
+        super().__init__(source, args, inputs, controls)
         self.view = view
         self._offer_scopes()
 
@@ -160,13 +170,14 @@ class BackwardStepper(_GraphWidget):
         *args: Any,
         step: int | None = None,
         predict: bool = False,
+        controls: bool = True,
         **inputs: Any,
     ) -> None:
         if not isinstance(predict, bool):
             raise InputError(
                 "predict must be True or False. To give a variable that name, call record first."
             )
-        super().__init__(source, args, inputs)
+        super().__init__(source, args, inputs, controls)
         views = ["values"] if self.trace.is_forward_mode else OVERVIEWS
         self._menu = downloads.menu("step", *views, "all")
         self.predict = predict

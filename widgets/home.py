@@ -1,5 +1,6 @@
 """Where the running notebook finds the lessons, and keeps its progress."""
 
+import os
 from pathlib import Path
 
 from IPython.core.getipython import get_ipython
@@ -16,6 +17,11 @@ def _notebook_folder() -> Path:
 def lesson_links() -> str:
     """The start of a relative link from the notebook to a lesson."""
     return lessons.nearby(_notebook_folder())
+
+
+def is_code_free() -> bool:
+    """Whether the notebook is a page under Voilà, where no cell can be edited."""
+    return os.environ.get("SERVER_SOFTWARE", "").startswith("voila")
 
 
 def progress() -> Progress:

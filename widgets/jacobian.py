@@ -41,9 +41,10 @@ class JacobianExplorer(PlotWidget[JacobianFigure]):
         vector: Any = None,
         zeroing: bool = True,
         cloning: bool = True,
+        controls: bool = True,
     ) -> None:
         passes = Rows(function, x)
-        super().__init__()
+        super().__init__(controls)
         self._passes = passes
         self.vector = [1] * len(passes.outputs) if vector is None else vector
         self.zeroing, self.cloning = zeroing, cloning

@@ -48,10 +48,11 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
         rate: float = 0.1,
         mirrored: bool = False,
         span: tuple[float, float] = (-3, 3),
+        controls: bool = True,
     ) -> None:
         low, high = ends_of(span)
         landscape = Landscape(function, low, high)
-        super().__init__()
+        super().__init__(controls)
         self._landscape = landscape
         self._parts = multiples(
             0.05 if high - low < 4 else 0.1 if high - low < 20 else 0.5, low, high

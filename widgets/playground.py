@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import traitlets
 from IPython.core.getipython import get_ipython
 
+from tutor.course.site import exhibits
 from tutor.draw import assets, stills
 from tutor.draw.palette import DARK, LIGHT
 from tutor.draw.plots.section_plot import SectionPlot, section_caption
@@ -63,7 +64,14 @@ class Playground(BackwardStepper):
     _frame = traitlets.Dict().tag(sync=True)
     _dark = traitlets.Bool().tag(sync=True)
 
-    def __init__(self, text: PathLike = EXAMPLES[0].text, *, predict: bool = False, **inputs: Any):
+    def __init__(
+        self,
+        text: PathLike = EXAMPLES[0].text,
+        *,
+        predict: bool = False,
+        controls: bool = True,
+        **inputs: Any,
+    ):
         text = str(text) if isinstance(text, os.PathLike) else text
         if not isinstance(text, str):
             raise InputError("Playground takes a formula or code as text, such as 'x*w'.")
@@ -78,7 +86,7 @@ class Playground(BackwardStepper):
         if sections is None:
             fields = [self._typed, *self._value_fields()]
             raise InputError(next(field.problem for field in fields if field.problem))
-        super().__init__(sections.trace, predict=predict)
+        super().__init__(sections.trace, predict=predict, controls=controls)
         self._present(sections)
         if not predict and not self.trace.findings:
             self.step = self._story.last
@@ -209,6 +217,12 @@ class Playground(BackwardStepper):
     def _description(self) -> str:
         plot = [] if self._questions_ahead() else [self._caption]
         return "\n".join([self._typed.text, self._remark, super()._description(), *plot])
+
+    def _exhibits(self) -> list[exhibits.Exhibit]:
+        shown = [exhibits.code(self._typed.text), *super()._exhibits()]
+        if (light := self._plot_png(False)) and (dark := self._plot_png(True)):
+            shown.append(exhibits.plot(light, dark, "The result and its slope.", [[self._caption]]))
+        return shown
 
     def _still(self) -> bytes | None:
         graph = super()._still()

@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 import traitlets
 from matplotlib.axes import Axes
 
+from tutor.course.site import exhibits
 from tutor.draw import assets
 from tutor.draw.palette import DARK, LIGHT, Palette
 from tutor.draw.plots.plot import FORMATS, Caption, Plot
@@ -74,8 +75,8 @@ class PlotWidget(TutorWidget, Generic[APlot]):
     _dark = traitlets.Bool().tag(sync=True)
     _frame = traitlets.Dict().tag(sync=True)
 
-    def __init__(self) -> None:
-        super().__init__(FORMATS)
+    def __init__(self, controls: bool = True) -> None:
+        super().__init__(FORMATS, controls)
         self._plot: APlot
         self._work: Iterator[Progress] | None = None
         self._progress: Progress = (0, "")
@@ -235,18 +236,25 @@ class PlotWidget(TutorWidget, Generic[APlot]):
     def _still(self) -> bytes | None:
         return bytes(self._frame["png"])
 
+    def _afresh(self, palette: Palette) -> APlot:
+        plot = self._build(palette)
+        self._update(plot)
+        return plot
+
+    def _exhibits(self) -> list[exhibits.Exhibit]:
+        light, dark = (self._afresh(palette).png() for palette in (LIGHT, DARK))
+        return [exhibits.plot(light, dark, self._alt, [x.paragraphs() for x in self._captions()])]
+
     def _file(self, format: str, **_: Any) -> tuple[str, bytes]:
-        page = self._build(LIGHT)
-        self._update(page)
         name = re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()
-        return f"{name}.{format}", page.encode(format, self._captions())
+        return f"{name}.{format}", self._afresh(LIGHT).encode(format, self._captions())
 
 
 class FormulaPlot(PlotWidget[APlot]):
     """A plot of a function. One that is given as a formula can be retyped."""
 
-    def __init__(self, function: object) -> None:
-        super().__init__()
+    def __init__(self, function: object, controls: bool) -> None:
+        super().__init__(controls)
         self._fields = [Field(FORMULA, function).plain()] if isinstance(function, str) else []
 
     def _take(self, function: str) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from tutor.course.site import exhibits
 from tutor.draw.palette import Palette
 from tutor.draw.plots.plot import Caption
 from tutor.draw.plots.training_captions import captions
@@ -31,9 +32,15 @@ class Trainer(PlotWidget[TrainingFigure]):
     rate = Real(RATES[0] / 100, RATES[-1])
 
     def __init__(
-        self, *, bits: int = 3, rate: float = 0.3, steps: int = 1000, seed: int = 0
+        self,
+        *,
+        bits: int = 3,
+        rate: float = 0.3,
+        steps: int = 1000,
+        seed: int = 0,
+        controls: bool = True,
     ) -> None:
-        super().__init__()
+        super().__init__(controls)
         self._steps = whole("steps", steps, 1, MOST_STEPS)
         self._seed = whole("seed", seed, 0, 2**64)
         self.bits, self.rate = bits, rate
@@ -84,6 +91,11 @@ class Trainer(PlotWidget[TrainingFigure]):
         with self._one_frame():
             self._stop()
             self._training, self._goal = Training(self.bits, self._seed), self._steps
+
+    def _exhibits(self) -> list[exhibits.Exhibit]:
+        if not self._training.state.steps:  # a reader of the site has no button to press
+            self.train()
+        return super()._exhibits()
 
     def _controls(self) -> list[Control]:
         return [

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tutor.cli import lab, main
+from tutor.cli import lab, main, serving
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +62,7 @@ def test_graph_reports_a_mistake_and_writes_nothing(words, phrase, capsys):
     ],
 )
 def test_lab_tells_its_folder_from_jupyters_flags(words, folder, flags):
-    assert lab.split_folder(words.split(), {"--no-browser"}) == (
+    assert serving.split_folder(words.split(), {"no-browser"}) == (
         Path(folder).resolve(),
         flags.split(),
     )

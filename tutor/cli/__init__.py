@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from tutor.cli import explain, graph, lab, reset
+from tutor.cli import explain, graph, lab, reset, site, voila
 from tutor.errors import InputError
 
 __all__ = ["main"]
@@ -17,7 +17,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Learn automatic differentiation by stepping through it.",
         epilog="`autograd-tutor COMMAND --help` describes a command.",
     )
-    commands = {"lab": lab, "reset": reset, "explain": explain, "graph": graph}
+    commands = {
+        "lab": lab,
+        "reset": reset,
+        "explain": explain,
+        "graph": graph,
+        "voila": voila,
+        "site": site,
+    }
     listing = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in commands.items():
         listing.add_parser(name, help=module.SUMMARY)

@@ -1,15 +1,13 @@
 """`autograd-tutor lab`: open the learner's copy of the lessons in JupyterLab."""
 
 import os
-import subprocess
-import sys
 import sysconfig
 from pathlib import Path
 from urllib.parse import quote
 
+from tutor.cli.serving import split_folder, warming
 from tutor.course import lessons
 from tutor.errors import LESSON_FOLDER
-from tutor.files import expanded
 
 SUMMARY = "open the lessons in JupyterLab"
 HELP = f"""usage: autograd-tutor lab [DIR] [JUPYTER FLAGS]
@@ -25,34 +23,14 @@ def run(words: list[str]) -> int:
         return 0
     from jupyterlab.labapp import LabApp  # slow, and of no use to the other commands
 
-    switches = {f"-{'-' * (len(name) > 1)}{name}" for name in LabApp.flags}
-    folder, flags = split_folder(words, switches)
+    folder, flags = split_folder(words, LabApp.flags)
     added = lessons.copy_to(folder)
     print(f"Your lessons are in {folder} ({len(added)} new). Ctrl-C stops JupyterLab.", flush=True)
     # A cell can then run `!autograd-tutor`, even if nobody activated the environment.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    # Compiling the kernels takes seconds, which pass while the learner reads the first lines.
-    warming = subprocess.Popen(
-        [sys.executable, "-m", "tutor.course.warm"],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
+    with warming():
         LabApp.launch_instance(jupyter_arguments(folder, flags))
-    finally:
-        warming.terminate()
-        warming.wait()
     return 0
-
-
-def split_folder(words: list[str], switches: set[str]) -> tuple[Path, list[str]]:
-    """The folder is the first word that is neither a flag nor a flag's value."""
-    for position, word in enumerate(words):
-        before = words[position - 1] if position else ""
-        is_value = before.startswith("-") and "=" not in before and before not in switches
-        if not word.startswith("-") and not is_value:
-            return expanded(word).resolve(), words[:position] + words[position + 1 :]
-    return Path(LESSON_FOLDER).resolve(), words
 
 
 def jupyter_arguments(folder: Path, flags: list[str]) -> list[str]:

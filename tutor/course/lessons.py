@@ -5,6 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
+from tutor.course import folders
 from tutor.errors import LESSON_FOLDER, InputError
 from tutor.files import unused_name, write_whole
 
@@ -15,6 +16,11 @@ def originals() -> list[Path]:
     """The lessons in order. A wheel has them beside the package, and a clone in notebooks/."""
     installed = _INSTALL / "autograd_tutor_lessons"
     return sorted((installed if installed.is_dir() else _INSTALL / "notebooks").glob("*.ipynb"))
+
+
+def for_learners() -> list[Path]:
+    """All but the lecture, which holds the answers to what a class votes on."""
+    return [each for each in originals() if each.stem != "lecture"]
 
 
 @cache
@@ -37,24 +43,19 @@ def find(text: str) -> Path:
 
 def nearby(start: Path = Path()) -> str:
     """The start of a relative link to a lesson, from the working folder."""
-    folders = (
+    places = (
         f"{up}{name}" for up in ("", "../") for name in ("", f"{LESSON_FOLDER}/", "notebooks/")
     )
     names = [lesson.name for lesson in originals()]
-    holding = (each for each in folders if any((start / each / x).is_file() for x in names))
+    holding = (each for each in places if any((start / each / x).is_file() for x in names))
     return next(holding, f"{LESSON_FOLDER}/")
 
 
-def copy_to(folder: Path) -> list[Path]:
+def copy_to(folder: Path, wanted: list[Path] | None = None) -> list[Path]:
     """Add the lessons that the folder lacks, and return those. No file is ever overwritten."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot use {folder} as a folder: {error.strerror}. Name another."
-        ) from None
+    folders.make(folder)
     present = {path.name.casefold() for path in folder.iterdir()}
-    missing = (lesson for lesson in originals() if lesson.name.casefold() not in present)
+    missing = (each for each in wanted or originals() if each.name.casefold() not in present)
     return [write_whole(folder / lesson.name, lesson.read_bytes()) for lesson in missing]
 
 

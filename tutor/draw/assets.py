@@ -7,7 +7,7 @@ from pathlib import Path
 from tutor.draw.palette import DARK, LIGHT, Palette
 
 STATIC = Path(__file__).parent / "static"
-SHEETS = STATIC / "player.css", STATIC / "folds.css", STATIC / "quiz.css"
+SHEETS = [STATIC / f"{name}.css" for name in ("player", "folds", "quiz", "present")]
 IMPORT = re.compile(r'^import \{[^}]*\} from "(\.[^"]+)";\n', re.MULTILINE)
 
 

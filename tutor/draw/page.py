@@ -58,12 +58,10 @@ def html(
         folded(story, OVERVIEWS[options.view](story))
     write = overview_playbook if options.view == "pytorch" else stepper_playbook
     playbooks = [write(Story(trace, index, options)) for index in range(page_count(trace))]
-    shared = {key: playbooks[0][key] for key in SAME_IN_EVERY_PASS if key in playbooks[0]}
     media_type, data = _packed(
         {
-            **_opening(story, step, bool(shared["findings"])),
-            "shared": shared,
-            "playbooks": [{key: x[key] for key in x if key not in shared} for x in playbooks],
+            **_opening(story, step, bool(playbooks[0]["findings"])),
+            **every_pass(playbooks),
             "predict": predict,
             "view": options.view,
             "theme": options.theme,
@@ -81,6 +79,13 @@ def html(
         data=data,
         script=assets.script(assets.STATIC / "page.js"),
     )
+
+
+def every_pass(playbooks: list[Json]) -> Json:
+    """As standalone.js takes them, with what they have in common given once."""
+    shared = {key: playbooks[0][key] for key in SAME_IN_EVERY_PASS if key in playbooks[0]}
+    own = [{key: each[key] for key in each if key not in shared} for each in playbooks]
+    return {"shared": shared, "playbooks": own}
 
 
 def _width(playbooks: list[Json]) -> str:

@@ -2,7 +2,7 @@
 
 import { button, el } from "../../tutor/draw/static/dom.js";
 import { lessonLink } from "./links.js";
-import { Listeners } from "./shell.js";
+import { Listeners, presentButton, widgetRoot } from "./shell.js";
 
 const MARKS = { open: ["○", "not solved yet"], solved: ["●", "solved"], shown: ["◐", "solved after seeing the solution"] };
 
@@ -22,8 +22,8 @@ function render({ model, el: host }) {
   const summary = el("b", { "aria-live": "polite" });
   const legend = el("span", { className: "at-gap at-fact" }, Object.values(MARKS).map((mark) => mark.join(" ")).join("   "));
   const [table, notice] = [el("table", { className: "at-contents" }), el("p", { className: "at-problem" })];
-  const bar = el("div", { className: "at-toolbar" }, summary, legend, button("Refresh", "Read the progress again", refresh));
-  const root = el("div", { className: "at-root" }, bar, el("div", { className: "at-card" }, table, notice));
+  const bar = el("div", { className: "at-toolbar" }, summary, legend, button("Refresh", "Read the progress again", refresh), presentButton(listeners, { click: () => false }));
+  const root = widgetRoot(model, listeners, bar, el("div", { className: "at-card" }, table, notice));
   host.append(root);
   listeners.watch("_view", () => {
     const view = model.get("_view");

@@ -1,7 +1,7 @@
 // The card under an exercise. The kernel marks the answer, and hands out hints when asked.
 
 import { button, el, withCode } from "../../tutor/draw/static/dom.js";
-import { Listeners } from "./shell.js";
+import { Listeners, presentButton, widgetRoot } from "./shell.js";
 
 const SIGNS = { blank: "○", wrong: "✗", right: "✓" };
 
@@ -23,10 +23,16 @@ function render({ model, el: host }) {
   const solution = button("Show solution", "Show the solution", ask("solution"));
   const { status, heading, title, feedback, results } = model.get("_view");
   const verdict = el("b", { className: "at-status", "data-status": status }, `${SIGNS[status]} ${heading}`);
-  const bar = el("div", { className: "at-toolbar" }, verdict, el("span", { className: "at-gap" }, title), hint, solution);
+  // A clicker opens the hints, and then the solution.
+  const click = (sense) => {
+    const next = sense > 0 && [hint, solution].find((each) => !each.hidden && each.ariaDisabled !== "true");
+    if (next) next.click();
+    return Boolean(next);
+  };
+  const bar = el("div", { className: "at-toolbar" }, verdict, el("span", { className: "at-gap" }, title), hint, solution, presentButton(listeners, { click }));
   const help = el("div", { className: "at-help", "aria-live": "polite" });
   const body = el("div", { className: "at-card" }, el("p", { className: "at-feedback" }, ...withCode(feedback)), ...trials(results), help);
-  host.append(el("div", { className: "at-root", role: "group", "aria-label": `Exercise: ${title}` }, bar, body));
+  host.append(Object.assign(widgetRoot(model, listeners, bar, body), { role: "group", ariaLabel: `Exercise: ${title}` }));
 
   listeners.watch("_view", () => {
     const view = model.get("_view");

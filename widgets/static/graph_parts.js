@@ -4,7 +4,7 @@ import { Findings, PassMenu } from "../../tutor/draw/static/findings.js";
 import { Overview, Stepper } from "../../tutor/draw/static/player.js";
 import { exportMenu } from "./export_menu.js";
 import { lessonLink } from "./links.js";
-import { tell } from "./shell.js";
+import { presentButton, tell } from "./shell.js";
 
 export function graphParts(model, listeners) {
   const [Kind, trait] = model.get("_playbook").captions ? [Stepper, "step"] : [Overview, "view"];
@@ -15,7 +15,7 @@ export function graphParts(model, listeners) {
   );
   const onQuiz = ({ isOn, settled }) => tell(model, { predict: isOn, _settled: settled, step: player.step });
   const player = new Kind((value) => tell(model, { [trait]: value }), { onQuiz, findings });
-  player.toolbar.append(passMenu.element, exportMenu(model, listeners));
+  player.toolbar.append(passMenu.element, exportMenu(model, listeners), presentButton(listeners, player));
 
   const show = () => {
     findings.show(model.get("finding"));

@@ -2,7 +2,7 @@
 
 import { button, el } from "../../tutor/draw/static/dom.js";
 import { graphParts } from "./graph_parts.js";
-import { Listeners, followTheme, form } from "./shell.js";
+import { Listeners, followTheme, form, widgetRoot } from "./shell.js";
 
 const MOST_ROWS = 16;
 const RUNNING = "Running… To stop it, interrupt the kernel: press ■ in the notebook's toolbar.";
@@ -103,7 +103,9 @@ function plotPanel(model, listeners) {
 function render({ model, el: host }) {
   const listeners = new Listeners(model);
   const parts = [editor(model, listeners), form(model, listeners), ...graphParts(model, listeners), plotPanel(model, listeners)];
-  host.append(el("div", { className: "at-root at-playground" }, ...parts));
+  const root = widgetRoot(model, listeners, ...parts);
+  root.classList.add("at-playground");
+  host.append(root);
   return () => listeners.dispose();
 }
 

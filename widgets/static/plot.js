@@ -1,9 +1,10 @@
 // A PlotWidget: its controls, the figure that the kernel draws, and the captions.
 
 import { el } from "../../tutor/draw/static/dom.js";
+import { CaptionRow } from "./captions.js";
 import { controlBar } from "./controls.js";
 import { exportMenu } from "./export_menu.js";
-import { Listeners, followTheme, form } from "./shell.js";
+import { Listeners, followTheme, form, presentButton, widgetRoot } from "./shell.js";
 
 const LONGEST_WAIT = 3000; // milliseconds
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -69,32 +70,6 @@ function figure(throttle) {
   return { image, update };
 }
 
-// A line must not break at the slash of ∂L/∂x.
-function unbroken(text) {
-  return text.split(/(∂\S+)/).map((part, i) => (i % 2 ? el("span", { className: "at-unbroken" }, part) : part));
-}
-
-function caption({ lead, text, error, wide }) {
-  const [first, ...rest] = text.split("\n");
-  const [refusal, ...advice] = error.split("\n");
-  const details = el("details", { className: "at-refusal", hidden: !error }, el("summary", {}, refusal), advice.join("\n"));
-  const paragraphs = [el("p", {}, el("b", {}, lead && `${lead} `), ...unbroken(first)), details, ...rest.map((each) => el("p", {}, ...unbroken(each)))];
-  return el(wide ? "section" : "div", { className: wide ? "at-wide-caption" : "" }, ...paragraphs);
-}
-
-function captionRow() {
-  const element = el("div", { className: "at-captions", "aria-live": "polite" });
-  let shown;
-  const update = ({ captions, progress }) => {
-    element.ariaBusy = String(Boolean(progress));
-    if (shown === JSON.stringify(captions)) return;
-    shown = JSON.stringify(captions);
-    element.style.setProperty("--at-columns", Math.max(1, captions.filter((each) => !each.wide).length));
-    element.replaceChildren(...captions.map(caption));
-  };
-  return { element, update };
-}
-
 function progressRow() {
   const [bar, words] = [el("progress", { max: 1, "aria-label": "Progress" }), el("span")];
   const element = el("div", { className: "at-progress" }, bar, words);
@@ -108,13 +83,27 @@ function progressRow() {
 function render({ model, el: host }) {
   const listeners = new Listeners(model);
   const throttle = new Throttle(model);
-  const above = controlBar("at-toolbar", throttle, exportMenu(model, listeners));
+  const [picture, progress, captions] = [figure(throttle), progressRow(), new CaptionRow()];
+  // A clicker presses the main button for as long as that leads somewhere, and starts a long run once.
+  let hasRun = false;
+  const deck = {
+    click(sense) {
+      const main = sense > 0 && !hasRun && root.querySelector('.at-primary[aria-disabled="false"]');
+      if (main) main.click();
+      return Boolean(main) || captions.click(sense);
+    },
+    conceal(isOn) {
+      hasRun = false;
+      captions.conceal(isOn);
+    },
+  };
+  const above = controlBar("at-toolbar", throttle, exportMenu(model, listeners), presentButton(listeners, deck));
   const below = controlBar("at-toolbar at-below", throttle);
   const problem = el("div", { className: "at-problem at-plot-problem", role: "alert" });
-  const [picture, progress, captions] = [figure(throttle), progressRow(), captionRow()];
   listeners.watch("_frame", () => {
     const frame = model.get("_frame");
     throttle.answered(frame.ticket);
+    hasRun ||= Boolean(frame.progress);
     above.update(frame.controls.filter((control) => !control.below));
     below.update(frame.controls.filter((control) => control.below));
     for (const part of [picture, progress, captions]) part.update(frame);
@@ -123,7 +112,8 @@ function render({ model, el: host }) {
   });
   const scroller = el("div", { className: "at-scroller" }, picture.image);
   const parts = [above.element, problem, scroller, progress.element, below.element, captions.element];
-  host.append(el("div", { className: "at-root" }, form(model, listeners), ...parts));
+  const root = widgetRoot(model, listeners, form(model, listeners), ...parts);
+  host.append(root);
 
   followTheme(model, listeners);
   return () => {

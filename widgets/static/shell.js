@@ -1,6 +1,7 @@
 // The parts of a widget that need the kernel: its fields and its traits.
 
 import { el } from "../../tutor/draw/static/dom.js";
+import { Presenter } from "../../tutor/draw/static/present.js";
 
 const TYPING_PAUSE = 450; // milliseconds
 
@@ -29,6 +30,19 @@ export class Listeners {
 export function tell(model, traits) {
   for (const [name, value] of Object.entries(traits)) model.set(name, value);
   model.save_changes();
+}
+
+// A widget's outermost element, with its controls shown or hidden.
+export function widgetRoot(model, listeners, ...parts) {
+  const root = el("div", { className: "at-root" }, ...parts);
+  listeners.watch("controls", () => (root.dataset.controls = model.get("controls") ? "shown" : "hidden"));
+  return root;
+}
+
+export function presentButton(listeners, deck) {
+  const presenter = new Presenter(deck);
+  listeners.undo.push(() => presenter.stop());
+  return presenter.element;
 }
 
 // The kernel draws the plots, so it has to know the theme.

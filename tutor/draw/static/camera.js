@@ -7,6 +7,7 @@ const HEIGHTS = { least: 130, most: 480 };
 const TALLEST = 760; // if that keeps text at full size, and the window has room for it and for BESIDES
 const BESIDES = 360; // the toolbars and the caption
 const SCALES = { least: 0.05, small: 0.78, roomy: 1.2, most: 3 };
+const USUAL_TYPE = 15; // pixels
 const ZOOM_STEP = 1.25;
 const DRAG_FROM = 4; // pixels; anything less is a click
 
@@ -28,7 +29,9 @@ export class Camera {
     this.viewport.append(this.hint);
     this.listen();
     this.resizing = new ResizeObserver(() => {
-      if (this.viewport.clientWidth !== this.widthSeen) requestAnimationFrame(() => this.reset());
+      const isNew = this.viewport.clientWidth !== this.widthSeen || this.enlargement !== this.enlargementSeen;
+      if (isNew) requestAnimationFrame(() => this.reset());
+      else if (this.isPresented) this.follow(this.subjects); // a long caption has taken some of its room
     });
     this.resizing.observe(this.viewport);
   }
@@ -76,7 +79,9 @@ export class Camera {
   // A small graph may shrink a little to be seen whole. Any other keeps its text at full size.
   reset() {
     this.widthSeen = this.viewport.clientWidth;
+    this.enlargementSeen = this.enlargement;
     if (!this.widthSeen) return;
+    if (this.isPresented) return this.fillScreen();
     this.onRoom([this.widthSeen - 2 * MARGIN, this.tallest - 2 * MARGIN]);
     const fitting = Math.max(this.fittingScale(this.limits.heights.most), Math.min(1, this.fittingScale(this.tallest)));
     const scale = !this.isLarge && fitting >= SCALES.small ? fitting : 1;
@@ -85,9 +90,26 @@ export class Camera {
     this.follow(this.subjects);
   }
 
+  get isPresented() {
+    return Boolean(this.viewport.closest("[data-presenting]"));
+  }
+
+  // Of the type around the picture.
+  get enlargement() {
+    return parseFloat(getComputedStyle(this.viewport).fontSize) / USUAL_TYPE || 1;
+  }
+
+  // The back row must be able to read it, so a graph that does not fit is followed, and never shrunk.
+  fillScreen() {
+    const { enlargement, viewport } = this;
+    this.onRoom([viewport.clientWidth, viewport.clientHeight].map((length) => (length - 2 * MARGIN) / enlargement));
+    this.centre(Math.max(enlargement, this.fittingScale(viewport.clientHeight)));
+    this.follow(this.subjects);
+  }
+
   fittingScale(height) {
     const across = (this.viewport.clientWidth - 2 * MARGIN) / this.size.width;
-    return Math.min(this.limits.scale, across, (height - 2 * MARGIN) / this.size.height);
+    return Math.min(this.limits.scale * this.enlargement, across, (height - 2 * MARGIN) / this.size.height);
   }
 
   fit() {
@@ -118,7 +140,7 @@ export class Camera {
   }
 
   zoom(factor, x = this.viewport.clientWidth / 2, y = this.viewport.clientHeight / 2) {
-    const scale = clamp(this.at.scale * factor, SCALES.least, SCALES.most);
+    const scale = clamp(this.at.scale * factor, SCALES.least, SCALES.most * this.enlargement);
     const grown = scale / this.at.scale;
     this.move(x - (x - this.at.x) * grown, y - (y - this.at.y) * grown, scale);
   }

@@ -29,10 +29,10 @@ export class Findings {
     });
   }
 
-  // Findings quote gradients, so in predict mode they wait.
-  withhold(isWithheld) {
+  // Findings quote gradients, so they wait while those are hidden.
+  withhold(isWithheld, saysSo) {
     for (const { element } of this.items) element.hidden = isWithheld;
-    this.notice.hidden = !(isWithheld && this.items.length);
+    this.notice.hidden = !(isWithheld && saysSo && this.items.length);
   }
 
   item({ severity, cause, where, message, fix, lesson }, index) {

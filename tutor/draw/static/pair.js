@@ -9,20 +9,21 @@ const TALLEST_SIDE = 720; // pixels. The graphs run downwards
 
 export class Pair {
   constructor(onChange) {
-    this.transport = new Transport((step) => {
+    const onStep = (step) => {
       this.show(step);
       onChange(step);
-    });
+    };
+    this.transport = new Transport(onStep, (step) => this.sides.some((_, i) => this.hasNumber(step, i)));
     this.sides = [0, 1].map(() => new Stepper(() => {}));
     this.verdict = el("p", { className: "at-verdict", "aria-live": "polite" });
     this.jumps = [
       button("First difference", "Go to where the two first differ", () => this.toDifference(-Infinity)),
       button("Next difference", "Go to the next step at which they differ", () => this.toDifference(this.step)),
     ];
-    const toolbar = el("div", { className: "at-toolbar" }, ...this.transport.controls, ...this.jumps);
+    this.toolbar = el("div", { className: "at-toolbar" }, ...this.transport.controls, ...this.jumps);
     const halves = el("div", { className: "at-pair" }, ...this.sides.map(({ element }) => el("div", {}, element)));
     const properties = { className: "at-player", tabIndex: 0, role: "group", "aria-label": "Two traces, side by side" };
-    this.element = el("div", properties, toolbar, this.verdict, halves);
+    this.element = el("div", properties, this.toolbar, this.verdict, halves);
     listenToKeys(this.element, this.transport.keys);
   }
 
@@ -41,6 +42,12 @@ export class Pair {
     });
   }
 
+  // One side may stand still while the other catches up.
+  hasNumber(step, side) {
+    const [before, now] = [step - 1, step].map((each) => this.moments[each - this.first].steps[side]);
+    return now !== before && this.sides[side].hasNumber(now);
+  }
+
   differenceAfter(step) {
     const index = this.moments.findIndex(({ difference }, i) => difference && this.first + i > step);
     return index < 0 ? null : this.first + index;
@@ -52,16 +59,19 @@ export class Pair {
   }
 
   show(step) {
-    const { steps, boxes, position, difference, agreement } = this.moments[(this.step = step) - this.first];
+    const moment = this.moments[(this.step = step) - this.first];
+    const isVeiled = this.transport.veiled === step;
+    const { steps, boxes, position, difference, agreement } = isVeiled ? { ...moment, difference: "", agreement: "Do they agree?" } : moment;
     const earliest = this.differenceAfter(-Infinity);
     this.transport.show(step, position);
     this.jumps[0].ariaDisabled = String(earliest === null);
     this.jumps[1].ariaDisabled = String(this.differenceAfter(step) === null);
-    const heading = step === earliest ? "First difference. " : difference ? "They differ. " : "";
+    const heading = !difference ? "" : step === earliest ? "First difference. " : "They differ. ";
     this.verdict.replaceChildren(el("b", {}, heading), difference || agreement);
     this.verdict.dataset.differs = String(Boolean(difference));
     this.sides.forEach((side, i) => {
       side.finding = difference ? { severity: "note", boxes: boxes[i], step: steps[i] } : null;
+      side.transport.veiled = isVeiled && this.hasNumber(step, i) ? steps[i] : null;
       side.show(steps[i]);
     });
   }

@@ -4,6 +4,7 @@ import { arrange, breaks } from "./arrange.js";
 import { Camera } from "./camera.js";
 import { el, pieces, svg } from "./dom.js";
 import { ACTIVE, Folds, isOp } from "./folds.js";
+import { gradientRow, withoutGradients, withoutNews } from "./veil.js";
 
 const HEAD_HALF_WIDTH = 0.5; // of the head's length
 const MOST_SHRUNK = 24; // boxes. A picture of more keeps its text at full size
@@ -20,6 +21,8 @@ function lookAt({ looks }, step) {
 export class Picture {
   constructor(onPick) {
     Object.assign(this, { onPick, stepsInside: false, found: [], frames: [] });
+    // For Present mode: whether this step's numbers are hidden, and the first value whose gradient is not.
+    Object.assign(this, { isVeiled: false, shownFrom: -Infinity });
     this.world = el("div", { className: "at-world" });
     this.camera = new Camera(this.world, (left) => this.slideTitles(left), (room) => this.fitRows(room));
     this.element = this.camera.viewport;
@@ -121,6 +124,24 @@ export class Picture {
     return this.boxes.filter((box) => box === subject || ACTIVE.includes(box.look.state)).sort((a, b) => weight(a) - weight(b));
   }
 
+  valuesWithGradients() {
+    return this.boxes.filter(({ part }) => gradientRow(lookAt(part, this.step).rows) >= 0).map(({ part }) => part.value);
+  }
+
+  showGradientsFrom(value) {
+    this.shownFrom = value;
+    this.paint();
+    this.camera.follow(this.boxes.filter(({ part }) => part.value === value));
+  }
+
+  // Less the numbers that Present mode keeps back.
+  lookOf(part) {
+    const { state, rows } = lookAt(part, this.step);
+    const isNews = this.isVeiled && !isOp(part) && (part.members || ACTIVE.includes(state));
+    if (isNews) return { state, rows: withoutNews(rows, lookAt(part, this.step - 1).rows) };
+    return { state, rows: rows && part.value < this.shownFrom ? withoutGradients(rows) : rows };
+  }
+
   mark(value) {
     this.picked = value;
     this.paintMarks();
@@ -148,7 +169,7 @@ export class Picture {
     for (const arrow of this.arrows) {
       const looks = arrow.arrows.map((each) => lookAt(each, step));
       const state = PRECEDENCE.find((state) => looks.some((look) => look.state === state));
-      restyle(arrow, { state, rows: question && state === "backward" ? undefined : looks[0].rows });
+      restyle(arrow, { state, rows: (question || this.isVeiled) && state === "backward" ? undefined : looks[0].rows });
     }
     for (const box of this.boxes) {
       const { key, part } = box;
@@ -156,7 +177,7 @@ export class Picture {
       box.element.dataset.asked = isAsked;
       if (isAsked) restyle(box, { state: "backward", rows: [...lookAt(part, -1).rows, question.blank] });
       else if (question && (covers.includes(key) || part.members)) restyle(box, { ...lookAt(part, step - 1), state: part.members ? lookAt(part, step).state : "plain" });
-      else restyle(box, lookAt(part, step));
+      else restyle(box, this.lookOf(part));
     }
     this.paintMarks();
   }

@@ -8,6 +8,7 @@ import { captionParts, detailParts, showSource } from "./panels.js";
 import { Picture } from "./picture.js";
 import { Quiz } from "./quiz.js";
 import { Transport, listenToKeys } from "./transport.js";
+import { hasResult, withoutResults } from "./veil.js";
 
 class Player {
   constructor(label, onChange) {
@@ -57,12 +58,13 @@ export class Stepper extends Player {
   // `onQuiz` hears what the learner has done in predict mode. `findings` is the list beside it.
   constructor(onChange, { onQuiz = () => {}, findings = null } = {}) {
     super("Stepper. The left and right arrow keys step.", onChange);
-    this.transport = new Transport((step) => {
+    const onStep = (step) => {
       this.show(step);
       onChange(step);
       const isDragging = document.activeElement === this.transport.scrubber;
       if (this.element.contains(document.activeElement) && !isDragging) this.focusOnQuestion();
-    });
+    };
+    this.transport = new Transport(onStep, (step) => this.hasNumber(step));
     Object.assign(this, { onQuiz, findings });
     Object.assign(this.keys, this.transport.keys);
     this.quiz = new Quiz(() => this.moveOn(), () => this.element.focus());
@@ -114,6 +116,27 @@ export class Stepper extends Player {
     return Boolean(this.quiz.current);
   }
 
+  // A question hides its number by itself.
+  hasNumber(step) {
+    const isAsked = this.quiz.isOn && this.quiz.questions.some((question) => question.step === step);
+    return !isAsked && hasResult(this.playbook.captions[step - this.playbook.first]);
+  }
+
+  // A clicker cannot type, so it gives the answer to an open question.
+  click(sense) {
+    if (sense < 0 || !this.quiz.current) return this.transport.click(sense);
+    this.quiz.settle("shown");
+    return true;
+  }
+
+  conceal(isOn) {
+    this.transport.conceal(isOn);
+  }
+
+  get isVeiled() {
+    return this.transport.veiled === this.step;
+  }
+
   show(step) {
     this.step = clamp(step, this.playbook.first, this.playbook.last);
     this.draw();
@@ -130,11 +153,14 @@ export class Stepper extends Player {
     this.picture.mark(this.picked);
     // A finding's line gives way to the step's own as soon as one steps on.
     const isAtFinding = this.step === clamp(this.finding?.step ?? last, first, last);
+    const isWithholding = this.transport.limit < Infinity || this.isVeiled || (this.transport.conceals && !isAtFinding && this.step < last);
+    this.element.dataset.withholding = isWithholding;
+    this.findings?.withhold(isWithholding, this.quiz.isOn);
     const finding = this.transport.limit < Infinity ? null : this.finding;
     const place = (isAtFinding && finding?.place) || caption.place;
     this.picture.highlight(finding, isAtFinding);
     this.words.hidden = Boolean(question) || !caption.title;
-    this.words.replaceChildren(...(question ? [] : captionParts(caption)));
+    this.words.replaceChildren(...(question ? [] : captionParts(this.isVeiled ? withoutResults(caption) : caption)));
     this.lastSource = place?.source ?? this.lastSource;
     showSource(this.source, sources, place, this.lastSource);
     this.inspector.hidden = this.picked === null;
@@ -143,7 +169,7 @@ export class Stepper extends Player {
         this.element.focus();
         this.pick(null);
       });
-      this.inspector.replaceChildren(close, ...detailParts(details[this.picked], question ? this.step - 1 : this.step));
+      this.inspector.replaceChildren(close, ...detailParts(details[this.picked], question || this.isVeiled ? this.step - 1 : this.step));
     }
   }
 
@@ -152,11 +178,9 @@ export class Stepper extends Player {
     const { quiz, step } = this;
     const question = quiz.show(step);
     const answered = quiz.settledAt(step).map(({ question }) => question.card);
+    this.picture.isVeiled = this.isVeiled;
     this.picture.show(step, question, question?.covers.filter((key) => !answered.includes(key)));
     this.transport.limit = quiz.limitFrom(step);
-    const isWithholding = this.transport.limit < Infinity;
-    this.element.dataset.withholding = isWithholding;
-    this.findings?.withhold(isWithholding);
     this.toggle.ariaPressed = String(quiz.isOn);
     this.toggle.hidden = !(quiz.isOn || quiz.questions.length);
     return question;
@@ -174,8 +198,9 @@ const VIEWS = {
 };
 
 export class Overview extends Player {
-  constructor(onChange) {
+  constructor(onChange, { findings }) {
     super("Computation graph", onChange);
+    this.findings = findings;
     this.switches = Object.entries(VIEWS).map(([view, [label]]) => {
       const choose = () => {
         this.show(view);
@@ -200,8 +225,25 @@ export class Overview extends Player {
     this.draw();
   }
 
+  // The gradients come out from the result to the leaves, as the backward pass finds them.
+  click(sense) {
+    const stops = [Infinity, ...this.picture.valuesWithGradients().sort((a, b) => b - a)];
+    const { shownFrom } = this.picture;
+    const stop = sense > 0 ? stops.find((each) => each < shownFrom) : stops.findLast((each) => each > shownFrom);
+    if (stop === undefined || shownFrom === -Infinity) return false;
+    this.picture.showGradientsFrom(stop);
+    this.draw();
+    return true;
+  }
+
+  conceal(isOn) {
+    this.picture.showGradientsFrom(isOn ? Infinity : -Infinity);
+    this.draw();
+  }
+
   draw() {
     const { details, sources, problem } = this.playbook;
+    this.findings.withhold(this.picture.valuesWithGradients().some((value) => value < this.picture.shownFrom), false);
     const picked = details[this.picked];
     this.picture.mark(this.picked);
     this.picture.highlight(this.finding, !picked);

@@ -6,10 +6,11 @@ import { button, el } from "./dom.js";
 const PLAY_INTERVAL = 1600; // milliseconds
 
 export class Transport {
-  constructor(onStep) {
-    this.onStep = onStep;
+  // `hasNumber` says whether a step brings a number that can be kept back.
+  constructor(onStep, hasNumber) {
+    Object.assign(this, { onStep, hasNumber, conceals: false, veiled: null }); // veiled: the step whose number is hidden
     this.limit = Infinity; // a step that cannot be passed for now
-    const by = (distance) => () => this.goTo(this.step + distance);
+    const by = (sense) => () => this.click(sense);
     const [toStart, toEnd] = ["first", "last"].map((end) => () => this.goTo(this[end]));
     this.keys = { ArrowLeft: by(-1), ArrowRight: by(1), Home: toStart, End: toEnd };
     this.back = button("◀ Back", "The step before (←)", by(-1));
@@ -25,15 +26,16 @@ export class Transport {
   }
 
   load(first, last) {
-    Object.assign(this, { first, last });
+    Object.assign(this, { first, last, veiled: null });
     Object.assign(this.scrubber, { min: first, max: last });
   }
 
   show(step, position) {
     this.scrubber.value = this.step = step;
+    if (this.veiled !== step) this.veiled = null;
     // Not `disabled`: a disabled button loses the focus, and the arrow keys with it.
     this.back.ariaDisabled = String(step === this.first);
-    this.next.ariaDisabled = String(step === this.end);
+    this.next.ariaDisabled = String(step === this.end && this.veiled === null);
     this.position.textContent = this.scrubber.ariaValueText = position;
   }
 
@@ -41,7 +43,25 @@ export class Transport {
     return Math.min(this.last, this.limit);
   }
 
-  goTo(step, playing = false) {
+  // While numbers are kept back, a step takes two clicks: one to ask, and one to answer.
+  click(sense) {
+    const { step } = this;
+    const veilAt = (at) => (this.conceals && at > this.first && this.hasNumber(at) ? at : null);
+    this.pause();
+    if (this.veiled !== null) this.goTo(sense > 0 ? step : step - 1);
+    else if (step === (sense > 0 ? this.end : this.first)) return false;
+    else if (sense > 0) this.goTo(step + 1, false, veilAt(step + 1));
+    else this.goTo(veilAt(step) ?? step - 1, false, veilAt(step));
+    return true;
+  }
+
+  conceal(isOn) {
+    this.conceals = isOn;
+    this.goTo(this.step);
+  }
+
+  goTo(step, playing = false, veiled = null) {
+    this.veiled = veiled;
     if (!playing || step >= this.end) this.pause();
     this.onStep(clamp(step, this.first, this.end));
   }

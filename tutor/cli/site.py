@@ -1,0 +1,39 @@
+"""`autograd-tutor site`: the course as static pages."""
+
+import argparse
+from pathlib import Path
+
+from tutor.course import folders
+from tutor.errors import InputError
+from tutor.files import expanded
+
+SUMMARY = "build the course as pages that need no install and no network"
+OUR_MARK = b'<meta name="generator" content="autograd-tutor">'
+
+
+def run(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="autograd-tutor site", description=SUMMARY)
+    parser.add_argument("folder", metavar="DIR", type=expanded, help="where the pages go")
+    parser.add_argument(
+        "--from", dest="edited", metavar="DIR", type=expanded, help="your own copies of the lessons"
+    )
+    args = parser.parse_args(words)
+    if args.edited and not any(args.edited.glob("*.ipynb")):
+        raise InputError(
+            f"There are no notebooks in {args.edited}. Name the folder of your lessons."
+        )
+    folders.make(args.folder)
+    _refuse_another_site(args.folder)
+    from tutor.course.site.building import site_files  # slow, and of no use to the other commands
+
+    folders.fill(args.folder, site_files(args.edited, lambda news: print(news, flush=True)))
+    print(f"Open {args.folder / 'index.html'} in a browser.")
+    return 0
+
+
+def _refuse_another_site(folder: Path) -> None:
+    index = folder / "index.html"
+    if index.is_file() and OUR_MARK not in index.read_bytes():
+        raise InputError(
+            f"{index} belongs to another site. Name a new folder, such as {folder / 'course'}."
+        )

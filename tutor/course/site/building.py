@@ -1,0 +1,73 @@
+"""Running the lessons, and gathering their pages with what those share."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+from pygments.formatters import HtmlFormatter
+
+from tutor.course import lessons
+from tutor.course.running import client_for
+from tutor.course.site import exhibits
+from tutor.course.site.pages import Page, page_name
+from tutor.draw import assets
+from tutor.errors import InputError
+
+
+def site_files(edited: Path | None, report: Callable[[str], None]) -> dict[str, bytes]:
+    """By their paths in the site. A lesson that is in the folder `edited` is taken from there."""
+    course = lessons.for_learners()
+    files = {"assets/site.js": _script().encode(), "assets/site.css": _styles().encode()}
+    for lesson in course:
+        report(f"Running {lesson.name}")
+        source = edited / lesson.name if edited and (edited / lesson.name).exists() else lesson
+        page = Page(lesson, course, _cells_after_running(source))
+        files |= {page_name(lesson): page.html.encode(), **page.images}
+    return files | {"index.html": files[page_name(course[0])]}
+
+
+def _cells_after_running(path: Path) -> Any:
+    try:
+        notebook = nbformat.read(path, 4)
+    except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise InputError(
+            f"Cannot read {path} as a notebook: {error}. Mend it, or move it away."
+        ) from None
+    # In a folder of its own, so that nobody's progress is read or changed.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        try:
+            client_for(notebook, Path(folder)).execute(env=os.environ | {exhibits.WANTED: "1"})
+        except CellExecutionError as error:
+            raise InputError(
+                f"A cell of {path} raises {error.ename}: {error.evalue}. Mend it, or give it the "
+                "tag raises-exception if the error is meant."
+            ) from None
+        except (CellTimeoutError, DeadKernelError):
+            raise InputError(
+                f"A cell of {path} never ends, or stops the kernel. Run the notebook to find it."
+            ) from None
+    return notebook.cells
+
+
+def _script() -> str:
+    """A page that is opened from a folder may load a classic script, but not a module."""
+    module = assets.script(assets.STATIC / "site.js")
+    return f'"use strict";\n{{\n{re.sub("(?m)^export ", "", module)}}}\n'
+
+
+def _styles() -> str:
+    def syntax(style: str) -> str:
+        return "\n".join(HtmlFormatter(style=style).get_token_style_defs(".highlight"))
+
+    return "\n".join(
+        [
+            assets.styles(Path(__file__).with_name("site.css")),
+            f"@media not (prefers-color-scheme: dark) {{ {syntax('xcode')} }}",
+            f"@media (prefers-color-scheme: dark) {{ {syntax('github-dark')} }}",
+        ]
+    )

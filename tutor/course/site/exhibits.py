@@ -1,0 +1,36 @@
+"""What a widget leaves on a page that has no kernel. The widgets make these, and pages show them.
+
+They travel from the kernel as JSON, under a media type of their own.
+"""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+MEDIA_TYPE = "application/vnd.autograd-tutor.exhibits+json"
+WANTED = "AUTOGRAD_TUTOR_SITE"  # an environment variable, set in the kernel that builds a page
+
+Exhibit = dict[str, Any]
+
+
+def player(data: dict[str, Any]) -> Exhibit:
+    """The data is what site.js takes."""
+    return {"kind": "player", "data": data}
+
+
+def plot(light: bytes, dark: bytes, alt: str, captions: Sequence[Sequence[str]]) -> Exhibit:
+    """Each caption is a list of paragraphs."""
+    images = [base64.b64encode(each).decode() for each in (light, dark)]
+    return {"kind": "plot", "images": images, "alt": alt, "captions": captions}
+
+
+def code(text: str) -> Exhibit:
+    return {"kind": "code", "text": text}
+
+
+def exercise(name: str) -> Exhibit:
+    return {"kind": "exercise", "name": name}
+
+
+def contents() -> Exhibit:
+    return {"kind": "contents"}

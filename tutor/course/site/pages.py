@@ -1,0 +1,132 @@
+"""A notebook that has run, as one page of the site."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from tutor.course import exercises, lessons
+from tutor.course.site import prose
+from tutor.course.site.exhibits import MEDIA_TYPE, Exhibit
+from tutor.errors import LESSONS
+
+TEMPLATE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="generator" content="autograd-tutor">
+<title>{title}</title>
+<link rel="icon" href="data:,">
+<link rel="stylesheet" href="assets/site.css">
+<script defer src="assets/site.js"></script>
+</head>
+<body>
+{navigation}
+<main>
+<p class="notice">{notice}</p>
+{cells}
+</main>
+{navigation}
+</body>
+</html>
+"""
+NOTICE = (
+    "The code on this page has been run for you, and the graphs can be stepped through. To change "
+    "code, move sliders or have your answers checked, open the lesson in JupyterLab."
+)
+COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+
+
+def page_name(lesson: Path) -> str:
+    return f"{lesson.stem}.html"
+
+
+class Page:
+    def __init__(self, lesson: Path, course: Sequence[Path], cells: Sequence[Any]) -> None:
+        self._lesson, self._course = lesson, course
+        self.images: dict[str, bytes] = {}  # by their paths in the site
+        self.html = TEMPLATE.format(
+            title=escape(lessons.title(lesson)),
+            navigation=self._navigation(),
+            notice=NOTICE,
+            cells="\n".join(part for cell in cells for part in self._cell(cell)),
+        )
+
+    def _navigation(self) -> str:
+        at = self._course.index(self._lesson)
+        before = [_link(each, "← {}") for each in self._course[:at][-1:]]
+        after = [_link(each, "{} →") for each in self._course[at + 1 : at + 2]]
+        links = [*before, '<a href="index.html#Contents">Contents</a>', *after]
+        return f"<nav>{''.join(links)}</nav>"
+
+    def _cell(self, cell: Any) -> Iterator[str]:
+        if cell.cell_type == "markdown":
+            yield f'<div class="prose">{prose.from_markdown(cell.source)}</div>'
+        elif cell.cell_type == "code":
+            yield prose.from_python(cell.source)
+            yield from map(self._output, cell.outputs)
+
+    def _output(self, output: Any) -> str:
+        data = output.get("data", {})
+        if MEDIA_TYPE in data:
+            return "\n".join(map(self._exhibit, data[MEDIA_TYPE]["exhibits"]))
+        if "image/svg+xml" in data:
+            return self._figure(data["image/svg+xml"].encode(), "svg")
+        if "image/png" in data:
+            return self._figure(base64.b64decode(data["image/png"]), "png")
+        lines = output.get("traceback") or [output.get("text") or data.get("text/plain", "")]
+        return f'<pre class="printed">{escape(COLOUR_CODE.sub("", chr(10).join(lines)))}</pre>'
+
+    def _exhibit(self, exhibit: Exhibit) -> str:
+        match exhibit["kind"]:
+            case "player":
+                links = {name: page_name(Path(name)) for name in LESSONS.values()}
+                data = json.dumps(exhibit["data"] | {"lessons": links}, separators=(",", ":"))
+                safe = data.replace("<", "\\u003c")  # or a name could end the element
+                script = f'<script type="application/json">{safe}</script>'
+                return f'<div><div class="at-root">{script}</div></div>'
+            case "plot":
+                return self._plot(exhibit)
+            case "code":
+                return prose.from_python(exhibit["text"])
+            case "exercise":
+                return _help(exercises.find(exhibit["name"]))
+        numbered = (each for each in self._course[1:] if each.name[0].isdigit())
+        return f"<ol>{''.join(f'<li>{_link(each)}</li>' for each in numbered)}</ol>"
+
+    def _plot(self, exhibit: Exhibit) -> str:
+        light, dark = (self._stored(base64.b64decode(each), "png") for each in exhibit["images"])
+        columns = (
+            f"<div>{''.join(f'<p>{escape(text)}</p>' for text in caption)}</div>"
+            for caption in exhibit["captions"]
+        )
+        return (
+            f'<figure><picture><source media="(prefers-color-scheme: dark)" srcset="{dark}">'
+            f'<img src="{light}" alt="{escape(exhibit["alt"])}"></picture>'
+            f"<figcaption>{''.join(columns)}</figcaption></figure>"
+        )
+
+    def _figure(self, image: bytes, suffix: str) -> str:
+        return f'<p><img src="{self._stored(image, suffix)}" alt="What the code above drew"></p>'
+
+    def _stored(self, image: bytes, suffix: str) -> str:
+        path = f"assets/{hashlib.sha256(image).hexdigest()[:16]}.{suffix}"
+        self.images[path] = image
+        return path
+
+
+def _link(lesson: Path, form: str = "{}") -> str:
+    return f'<a href="{page_name(lesson)}">{form.format(escape(lessons.title(lesson)))}</a>'
+
+
+def _help(exercise: exercises.Exercise) -> str:
+    folded = {f"Hint {n}": f"<p>{prose.with_code(x)}</p>" for n, x in enumerate(exercise.hints, 1)}
+    why = f"<p>{prose.with_code(exercise.why)}</p>"
+    folded["Solution"] = prose.from_python(exercise.solution) + why
+    parts = (f"<details><summary>{name}</summary>{body}</details>" for name, body in folded.items())
+    return f'<div class="help">{"".join(parts)}</div>'

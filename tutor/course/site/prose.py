@@ -1,0 +1,59 @@
+"""A lesson's Markdown as HTML, with its mathematics drawn in, so that no script has to."""
+
+import re
+from html import escape
+from urllib.parse import urlsplit
+from xml.etree import ElementTree
+
+import ziamath
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+SIZE = 20  # at which a formula is drawn
+EM = 17.5  # the same in the units of the page. The font's letters are smaller than the text's
+
+
+def from_markdown(text: str) -> str:
+    renderer = _Renderer(escape=False, exclude_anchor_links=True)
+    return str(MarkdownWithMath(renderer=renderer).render(text))
+
+
+def from_python(code: str) -> str:
+    return str(highlight(code, PythonLexer(), HtmlFormatter(cssclass="highlight")))
+
+
+def with_code(text: str) -> str:
+    """What stands between backticks is code, and nothing else is markup."""
+    return re.sub("`(.*?)`", r"<code>\1</code>", escape(text))
+
+
+class _Renderer(IPythonRenderer):  # type: ignore[misc]
+    def block_math(self, body: str) -> str:
+        return f'<span class="formula">{_drawn(body, is_inline=False)}</span>'
+
+    def inline_math(self, body: str) -> str:
+        return _drawn(body, is_inline=True)
+
+    def heading(self, text: str, level: int, **_: object) -> str:
+        anchor = "-".join(re.sub("<[^>]*>", "", text).split())  # as JupyterLab makes it
+        return f'<h{level} id="{anchor.replace(chr(34), "")}">{text}</h{level}>\n'
+
+    def link(self, text: str, url: str, title: str | None = None) -> str:
+        if not urlsplit(url).scheme:
+            url = re.sub(r"\.ipynb(?=#|$)", ".html", url)
+        return str(super().link(text, url, title))
+
+
+def _drawn(latex: str, is_inline: bool) -> str:
+    ziamath.config.svg2, ziamath.config.precision = False, 2  # outlines in place: ids would clash
+    try:
+        picture = ziamath.Latex(latex, size=SIZE, inline=is_inline, color="currentColor").svgxml()
+    except Exception:  # its parsers raise many kinds. An edited lesson keeps its text
+        return f"<code>{escape(latex)}</code>"
+    _, top, width, height = map(float, picture.attrib["viewBox"].split())
+    lengths = {"width": width, "height": height, "vertical-align": -(top + height)}
+    style = "; ".join(f"{name}: {length / EM:.3f}em" for name, length in lengths.items())
+    picture.attrib |= {"style": style, "role": "img", "aria-label": latex, "class": "math"}
+    return ElementTree.tostring(picture, encoding="unicode")
