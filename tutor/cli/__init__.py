@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from tutor.cli import explain, graph, lab, reset, site, voila
+from tutor.cli import explain, graph, lab, reset, site, voila, worksheet
 from tutor.errors import InputError
 
 __all__ = ["main"]
@@ -24,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "graph": graph,
         "voila": voila,
         "site": site,
+        "worksheet": worksheet,
     }
     listing = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in commands.items():

@@ -11,12 +11,14 @@ import nbformat
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from pygments.formatters import HtmlFormatter
 
-from tutor.course import lessons
+from tutor.course import exercises, lessons
 from tutor.course.running import client_for
 from tutor.course.site import exhibits
 from tutor.course.site.pages import Page, page_name
 from tutor.draw import assets
 from tutor.errors import InputError
+
+CHECK = re.compile(r"""^(?:\w+ = )?check\(["']([\w-]+)""", re.MULTILINE)
 
 
 def site_files(edited: Path | None, report: Callable[[str], None]) -> dict[str, bytes]:
@@ -38,6 +40,9 @@ def _cells_after_running(path: Path) -> Any:
         raise InputError(
             f"Cannot read {path} as a notebook: {error}. Mend it, or move it away."
         ) from None
+    written = [cell.source for cell in notebook.cells]
+    for cell in notebook.cells:
+        cell.source = CHECK.sub(_answered, cell.source)
     # In a folder of its own, so that nobody's progress is read or changed.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
@@ -51,7 +56,15 @@ def _cells_after_running(path: Path) -> Any:
             raise InputError(
                 f"A cell of {path} never ends, or stops the kernel. Run the notebook to find it."
             ) from None
+    for cell, source in zip(notebook.cells, written, strict=True):
+        cell.source = source
     return notebook.cells
+
+
+def _answered(check: re.Match[str]) -> str:
+    """Later cells may use the learner's code, as the stepper of lesson 12 does."""
+    exercise = exercises.catalogue().get(check[1])
+    return f"{exercise.solution}\n{check[0]}" if exercise and exercise.defines else check[0]
 
 
 def _script() -> str:

@@ -54,7 +54,7 @@ class Page:
             title=escape(lessons.title(lesson)),
             navigation=self._navigation(),
             notice=NOTICE,
-            cells="\n".join(part for cell in cells for part in self._cell(cell)),
+            cells="\n".join(self._cells(cells)),
         )
 
     def _navigation(self) -> str:
@@ -64,12 +64,18 @@ class Page:
         links = [*before, '<a href="index.html#Contents">Contents</a>', *after]
         return f"<nav>{''.join(links)}</nav>"
 
-    def _cell(self, cell: Any) -> Iterator[str]:
-        if cell.cell_type == "markdown":
-            yield f'<div class="prose">{prose.from_markdown(cell.source)}</div>'
-        elif cell.cell_type == "code":
-            yield prose.from_python(cell.source)
-            yield from map(self._output, cell.outputs)
+    def _cells(self, cells: Sequence[Any]) -> Iterator[str]:
+        is_predicted = False
+        for cell in cells:
+            if cell.cell_type == "markdown":
+                yield f'<div class="prose">{prose.from_markdown(cell.source)}</div>'
+            elif cell.cell_type == "code":
+                yield prose.from_python(cell.source)
+                outputs = "\n".join(map(self._output, cell.outputs))
+                # It would give the answer away. A stepper keeps that for its last step.
+                is_spoiler = is_predicted and outputs and '"captions":' not in outputs
+                yield _folded("Show the output", outputs) if is_spoiler else outputs
+            is_predicted = "**Predict:**" in cell.source
 
     def _output(self, output: Any) -> str:
         data = output.get("data", {})
@@ -128,5 +134,8 @@ def _help(exercise: exercises.Exercise) -> str:
     folded = {f"Hint {n}": f"<p>{prose.with_code(x)}</p>" for n, x in enumerate(exercise.hints, 1)}
     why = f"<p>{prose.with_code(exercise.why)}</p>"
     folded["Solution"] = prose.from_python(exercise.solution) + why
-    parts = (f"<details><summary>{name}</summary>{body}</details>" for name, body in folded.items())
-    return f'<div class="help">{"".join(parts)}</div>'
+    return f'<div class="help">{"".join(map(_folded, folded, folded.values()))}</div>'
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>{body}</details>"

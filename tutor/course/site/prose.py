@@ -49,7 +49,8 @@ class _Renderer(IPythonRenderer):  # type: ignore[misc]
 def _drawn(latex: str, is_inline: bool) -> str:
     ziamath.config.svg2, ziamath.config.precision = False, 2  # outlines in place: ids would clash
     try:
-        picture = ziamath.Latex(latex, size=SIZE, inline=is_inline, color="currentColor").svgxml()
+        spaced = latex.replace("&", r"\;\;&")  # the columns of a matrix would touch
+        picture = ziamath.Latex(spaced, size=SIZE, inline=is_inline, color="currentColor").svgxml()
     except Exception:  # its parsers raise many kinds. An edited lesson keeps its text
         return f"<code>{escape(latex)}</code>"
     _, top, width, height = map(float, picture.attrib["viewBox"].split())

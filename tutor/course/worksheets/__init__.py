@@ -1,0 +1,1 @@
+"""Printable graphs with blanks, each with numbers of its own, and their answer key."""

@@ -1,0 +1,63 @@
+"""The files of a set of worksheets."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from pypdf import PageObject, PdfWriter
+
+from tutor.course.worksheets.sheet import Sheet, page
+from tutor.draw.formats.pdf import content_of
+
+ALL, KEY, TABLE, SINGLES = "worksheets.pdf", "answer-key.pdf", "answer-key.csv", "sheets"
+LONGEST_NAME = 40  # letters of a student's name, in that of a file
+
+
+def worksheet_files(sheets: Sequence[Sheet], paper: str, seed: str) -> dict[str, bytes]:
+    """By their paths in the folder."""
+    pages = [page(sheet, paper) for sheet in sheets]
+    singles = {
+        file_name(sheet): _bound([drawn], f"Worksheet {sheet.number}")
+        for sheet, drawn in zip(sheets, pages, strict=True)
+    }
+    return singles | {
+        ALL: _bound(pages, "Worksheets"),
+        KEY: _bound((page(sheet, paper, seed=seed) for sheet in sheets), "Answer key"),
+        TABLE: _table(sheets),
+    }
+
+
+def file_name(sheet: Sheet) -> str:
+    """The number keeps it apart from a namesake's, and from the names that Windows reserves."""
+    kept = (x if unicodedata.category(x)[0] in "LMN" else " " for x in sheet.student)
+    name = "-".join([f"{sheet.number:03}", *"".join(kept)[:LONGEST_NAME].split()])
+    return f"{SINGLES}/{name}.pdf"
+
+
+def _bound(pages: Iterable[PageObject], title: str) -> bytes:
+    document = PdfWriter()
+    document.metadata = {"/Title": title, "/Creator": "autograd-tutor"}
+    for each in pages:
+        document.add_page(each).compress_content_streams()
+    document.compress_identical_objects()
+    return content_of(document)
+
+
+def _table(sheets: Sequence[Sheet]) -> bytes:
+    names, text = list(sheets[0].problem.inputs), io.StringIO()
+    writer = csv.writer(text)
+    gradients = (f"gradient of {name}" for name in names)
+    writer.writerow(["sheet", "student", "file", "formula", *names, "result", *gradients])
+    for sheet in sheets:
+        problem = sheet.problem
+        texts = map(_inert, (sheet.student, file_name(sheet), problem.formula))
+        numbers = (*problem.inputs.values(), problem.result, *problem.gradients)
+        writer.writerow([sheet.number, *texts, *(f"{x + 0.0:.10g}" for x in numbers)])
+    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles accents
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return re.sub(r"^(?=\s*[-=+@])", "'", text)

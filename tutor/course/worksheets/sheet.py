@@ -1,0 +1,147 @@
+"""One page: a heading, and under it the graph with blanks, or with the answers."""
+
+import io
+import textwrap
+from dataclasses import dataclass
+
+from pypdf import PageObject, PdfReader, Transformation
+
+from tutor.course.worksheets.problems import Problem
+from tutor.draw import dot
+from tutor.draw.digraph import Digraph
+from tutor.draw.dot_text import cell, element, escaped, table
+from tutor.draw.equations import derivative
+from tutor.draw.options import Direction, Options
+from tutor.draw.palette import PRINT
+from tutor.draw.render import render, size_of
+from tutor.draw.richtext import Row, Text, short, written_to
+from tutor.draw.scene import Look, Scene
+from tutor.draw.story import Story
+from tutor.draw.value_scene import stepped_scene
+from tutor.errors import InputError
+from tutor.explain.numerals import rounded_numeral
+
+PAPERS = {"a4": (595.28, 841.89), "letter": (612.0, 792.0)}  # points
+MARGIN, GAP = 42, 10
+SMALLEST_SCALE, LARGEST_SCALE = 0.5, 1.15  # of the graph, whose type is 15 points
+LINE = 92  # letters
+DIGITS = 4
+BLANK = Text("_" * 8)
+ROOM_TO_WRITE: Row = (Text(" ", "aside"),)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    number: int
+    student: str  # or nothing, for a line to write it on
+    problem: Problem
+
+
+def numeral(number: float) -> str:
+    return rounded_numeral(number, DIGITS)
+
+
+def page(sheet: Sheet, paper: str, *, seed: str | None = None) -> PageObject:
+    """Given the seed, it is a page of the key."""
+    width, height = PAPERS[paper]
+    drawn = PageObject.create_blank_page(width=width, height=height)
+    room, top = width - 2 * MARGIN, height - MARGIN
+
+    heading = _page_of(_heading(sheet, seed))
+    scale = min(1, room / heading.mediabox.width)
+    top -= heading.mediabox.height * scale
+    drawn.merge_transformed_page(heading, Transformation().scale(scale).translate(MARGIN, top))
+
+    def fitting(graph: Digraph) -> float:
+        across, down = size_of(graph)
+        return min(LARGEST_SCALE, room / across, (top - GAP - MARGIN) / down)
+
+    story = Story(sheet.problem.trace, options=Options(theme="print"))
+    with written_to(DIGITS):
+        scene = _scene(story, is_key=seed is not None)
+    scale, graph = max(((fitting(x), x) for x in _graphs(scene)), key=lambda pair: pair[0])
+    if scale < SMALLEST_SCALE:
+        raise InputError(
+            f"The graph of {sheet.problem.formula} has {len(story.ops)} ops, and would be too "
+            "small to write in on one page. Use a shorter formula."
+        )
+    picture = _page_of(graph)
+    left = (width - picture.mediabox.width * scale) / 2
+    bottom = top - GAP - picture.mediabox.height * scale
+    drawn.merge_transformed_page(picture, Transformation().scale(scale).translate(left, bottom))
+    return drawn
+
+
+def _page_of(graph: Digraph) -> PageObject:
+    return PdfReader(io.BytesIO(render(graph, "pdf"))).pages[0]
+
+
+def _graphs(scene: Scene) -> list[Digraph]:
+    directions: tuple[Direction, ...] = ("LR", "TB")
+    return [dot.digraph(scene, 0, options=Options(theme="print", direction=x)) for x in directions]
+
+
+def _heading(sheet: Sheet, seed: str | None) -> Digraph:
+    problem = sheet.problem
+    result = problem.trace.values[problem.trace.passes[0].outputs[0]].name
+    inputs = ",  ".join(f"{name} = {numeral(x)}" for name, x in problem.inputs.items())
+    formula = f"{result} = {problem.formula}"
+    exactness = (
+        "Every number comes out exactly, with no calculator."
+        if problem.is_exact
+        else "Use a calculator, and give four significant digits. Angles are in radians, and "
+        "log is the natural logarithm."
+    )
+    task = (
+        "Go forward, and write each value on its card. Then go back, and write each gradient. "
+        f"Where a value is used more than once, add up its shares. {exactness}"
+    )
+    if seed is None:
+        title = f"The backward pass: sheet {sheet.number}"
+    else:
+        title = f"Answer key: sheet {sheet.number}"
+        task = f"The number beside an arrow is the share that goes back along it. Seed: {seed}"
+    blocks = [
+        (title, 17, True),
+        (f"Name: {sheet.student or '_' * 40}", 13, False),
+        (f"{formula}    at    {inputs}", 14, True),
+        (task, 11, False),
+    ]
+    rows = []
+    for text, size, is_bold in blocks:
+        for line in textwrap.wrap(text, LINE * 11 // size):
+            written = element("B", escaped(line)) if is_bold else escaped(line)
+            rows.append(cell(element("FONT", written, **{"point-size": size}), align="LEFT"))
+        rows.append(cell(height=9))
+    graph = dot.blank(PRINT)
+    graph.node("heading", label=f"<{table(rows)}>", shape="plain")
+    return graph
+
+
+def _scene(story: Story, is_key: bool) -> Scene:
+    scene = stepped_scene(story)
+    for key, box in scene.boxes.items():
+        rows = _card(story, box.value, is_key) if key.startswith("value") else box.at(0).rows
+        box.looks = [Look(0, "plain", rows)]
+    for arrow in scene.arrows:
+        share = next((look.rows for look in arrow.looks if look.state == "backward"), ())
+        clear_of_the_line = tuple((Text("  "), *row) for row in share if is_key)
+        arrow.looks = [Look(0, "plain", clear_of_the_line)]
+    return scene
+
+
+def _card(story: Story, index: int, is_key: bool) -> tuple[Row, ...]:
+    def line(label: Text, number: float, is_given: bool = False) -> tuple[Row, ...]:
+        if is_key or is_given:
+            return ((label, Text(" = "), Text(numeral(number))),)
+        return ROOM_TO_WRITE, (label, Text(" = "), BLANK)
+
+    value = story.trace.values[index]
+    name = Text(short(value.name), "name")
+    rows = line(name, value.numbers.entries.item(), is_given=index not in story.producer)
+    if index in story.gradients:
+        gradient = story.gradients[index].numbers.entries.item()
+        rows += line(
+            Text(derivative(story, index), "grad"), gradient, is_given=index in story.seeds
+        )
+    return rows
