@@ -95,6 +95,7 @@ def test_a_line_is_never_skipped_in_silence(read, text, note):
         ("Name\nAda,ada@example.org", "line 2 has several columns"),
         ('Name,ID\n"Ada,1\nEmmy,2', "quote on line 2"),
         ('Name\n"Ada\nEmmy\n"Marie"', "quote on line 2"),
+        ("Name\nAda King\0\nEmmy Noether\n", "not text"),
         (b"PK\x03\x04", "save it as CSV"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\x01\0\x02", "not text"),
     ],

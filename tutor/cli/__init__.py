@@ -1,10 +1,11 @@
 """The `autograd-tutor` command."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
-from tutor.cli import explain, graph, lab, reset, site, voila, worksheet
+from tutor.cli import explain, graph, homework, lab, reset, site, voila, worksheet
 from tutor.errors import InputError
 
 __all__ = ["main"]
@@ -12,6 +13,11 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in (
+        "strict",
+        "surrogateescape",
+    ):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
     parser = argparse.ArgumentParser(
         prog="autograd-tutor",
         description="Learn automatic differentiation by stepping through it.",
@@ -25,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "voila": voila,
         "site": site,
         "worksheet": worksheet,
+        "homework": homework,
     }
     listing = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in commands.items():

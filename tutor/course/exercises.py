@@ -5,7 +5,7 @@ The question and the code to complete are in the lesson itself. docs/course.md l
 
 import difflib
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,8 @@ class Exercise:
     trials: tuple[Trial, ...] = (Trial("your answer", "answer"),)
     parts: tuple[str, ...] = ()  # what to call each entry, if the result is a tuple
     proof: str = ""  # code in which autograd finds a paper answer, for the tests
+    call: str = ""  # what every trial ends with
+    homework: dict[str, Any] = field(default_factory=dict, compare=False)  # templates of a variant
 
 
 @cache
@@ -81,4 +83,4 @@ def _exercise(name: str, lesson: str, fields: dict[str, Any]) -> Exercise:
             for about, code in fields["trials"].items()
         ]
     frozen: dict[str, Any] = {k: tuple(x) if isinstance(x, list) else x for k, x in fields.items()}
-    return Exercise(name, lesson, solution=solution, **frozen)
+    return Exercise(name, lesson, solution=solution, call=call, **frozen)

@@ -19,7 +19,8 @@ from tutor.explain.frames import is_users
 from tutor.explain.numerals import numeral
 
 TRIAL_FILE = "<trial>"
-TOLERANCE, NEGLIGIBLE = 1e-4, 1e-6  # relative, and absolute
+TOLERANCE = 1e-4  # relative
+NEGLIGIBLE = 0.01  # a number nearer to 0 has the tolerance of this one
 LONGEST_QUOTE = 200  # characters
 DEEPEST = 8  # lists within lists
 
@@ -57,10 +58,14 @@ def answer_in(source: str, exercise: Exercise, engine: ModuleType) -> Any:
 
 def outcome(answer: object, trial: Trial, exercise: Exercise, engine: ModuleType) -> Outcome:
     names = scope(exercise, engine) | {exercise.defines or "answer": answer}
+    return attempted(trial.code, names, engine)
+
+
+def attempted(code: str, names: dict[str, Any], engine: ModuleType) -> Outcome:
     # The block also puts grad mode back, should the answer leave it switched off.
     with engine.enable_grad(), warnings.catch_warnings(action="ignore"):
         try:
-            return _plain(evaluated(trial.code, names))
+            return _plain(evaluated(code, names))
         except (Exception, SystemExit) as error:
             message = re.sub(" at 0x[0-9a-fA-F]+", "", str(error).partition("\n")[0])
             return Raised(type(error).__name__, message, _own_line(error))
@@ -89,9 +94,9 @@ def _plain(value: Any, depth: int = 0) -> Outcome:
     return f"<{type(value).__name__}>"
 
 
-def same(a: Outcome, b: Outcome) -> bool:
+def same(a: Outcome, b: Outcome, tolerance: float = TOLERANCE) -> bool:
     if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(same(x, y) for x, y in zip(a, b, strict=True))
+        return len(a) == len(b) and all(same(x, y, tolerance) for x, y in zip(a, b, strict=True))
     if isinstance(a, Raised) and isinstance(b, Raised):
         return a.kind == b.kind
     if isinstance(a, str) and isinstance(b, str):
@@ -99,7 +104,7 @@ def same(a: Outcome, b: Outcome) -> bool:
     if is_number(a) and is_number(b):
         if cmath.isnan(a) and cmath.isnan(b):
             return True
-        return cmath.isclose(a, b, rel_tol=TOLERANCE, abs_tol=NEGLIGIBLE)
+        return cmath.isclose(a, b, rel_tol=tolerance, abs_tol=tolerance * NEGLIGIBLE)
     return bool(a == b)
 
 

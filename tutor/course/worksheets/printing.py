@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -31,7 +32,9 @@ def worksheet_files(sheets: Sequence[Sheet], paper: str, seed: str) -> dict[str,
 
 def file_name(sheet: Sheet) -> str:
     """The number keeps it apart from a namesake's, and from the names that Windows reserves."""
-    kept = (x if unicodedata.category(x)[0] in "LMN" else " " for x in sheet.student)
+    encoding = sys.getfilesystemencoding()
+    storable = sheet.student.encode(encoding, "ignore").decode(encoding)
+    kept = (x if unicodedata.category(x)[0] in "LMN" else " " for x in storable)
     name = "-".join([f"{sheet.number:03}", *"".join(kept)[:LONGEST_NAME].split()])
     return f"{SINGLES}/{name}.pdf"
 

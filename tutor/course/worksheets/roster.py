@@ -52,7 +52,8 @@ def _text(path: Path) -> str:
         raise InputError(f"it cannot be read: {error.strerror}. Check the path.") from None
     if content.startswith(SPREADSHEETS):
         raise InputError("it is a spreadsheet file. Open it, and save it as CSV.")
-    wide = ["utf-16-be" if content[:1] == b"\0" else "utf-16-le"] * (b"\0" in content)
+    is_wide = content.count(0) > len(content) / 4  # UTF-16, which may lack its mark
+    wide = ["utf-16-be" if content[:1] == b"\0" else "utf-16-le"] * is_wide
     decoded = UnicodeDammit(content, user_encodings=[*wide, "utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     if len(content) > LARGEST_FILE or re.search("[\0-\x08\x0e-\x19\x7f-\x9f\ufffd]", text):

@@ -1,0 +1,112 @@
+"""Each exercise's variant, without nbgrader."""
+
+import random
+import re
+
+import nbformat
+import pytest
+from claiming import helpers
+
+import tutor
+from tutor.course import outcomes
+from tutor.course.exercises import catalogue
+from tutor.course.homework import expect, expecting
+from tutor.course.homework.disguise import disguised
+from tutor.course.homework.notebook import source_notebook
+from tutor.course.homework.tasks import task_for
+
+each_exercise = pytest.mark.parametrize("exercise", catalogue().values(), ids=catalogue())
+SEEDS = ["1", "2", "spring"]
+
+
+def marks(task, answer, engine=tutor):
+    """Whether each graded cell of the notebook passes, with this code in the answer's cell."""
+    names, passed = {}, []
+    for cell in nbformat.reads(source_notebook("", [task]).decode(), 4).cells:
+        role = cell.metadata.nbgrader
+        if cell.cell_type == "code" and not role.grade:
+            source = answer if role.solution and answer is not None else cell.source
+            exec(source.replace("import tutor as", f"import {engine.__name__} as"), names)
+        elif role.grade:
+            try:
+                exec(cell.source, names)
+            except AssertionError:
+                passed.append(False)
+            else:
+                passed.append(True)
+    return passed
+
+
+def handed_in(source, exercise, task):
+    *statements, last = [source, exercise.defines] if exercise.defines else [source]
+    return "\n".join([*statements, f"{task.answer_name} = {last}"])
+
+
+@each_exercise
+def test_its_own_solution_earns_every_point_in_both_engines(exercise, engine):
+    for seed in SEEDS:
+        task = task_for(exercise, seed)
+        assert marks(task, None, engine) == [True] * len(task.points)
+        if not exercise.defines:
+            found = outcomes.attempted(task.exercise.proof, helpers(engine), engine)
+            assert all(marks(task, f"{task.answer_name} = {found}"))
+
+
+@each_exercise
+def test_neither_the_lessons_solution_nor_a_blank_earns_any(exercise):
+    for seed in SEEDS:
+        task = task_for(exercise, seed)
+        assert not any(marks(task, handed_in(exercise.solution, exercise, task)))
+        assert not any(marks(task, ""))
+        assert len(task.points) >= (3 if exercise.defines else 1)
+
+
+@each_exercise
+def test_the_seed_decides_the_problem(exercise):
+    assert task_for(exercise, "1") == task_for(exercise, "1")
+    first = task_for(exercise, "0").exercise.solution
+    assert any(task_for(exercise, str(n)).exercise.solution != first for n in range(1, 6))
+
+
+@each_exercise
+def test_the_student_is_told_every_number_that_the_solution_depends_on(exercise):
+    template = exercise.homework
+    shown = re.sub("(?s)### BEGIN.*### END", "", template["solution"]) * (
+        "###" in template["solution"]
+    )
+    told = "".join([template["question"], template.get("given", ""), shown])
+    assert [name for name in template["numbers"] if f"{{{{{name}}}}}" not in told] == []
+
+
+def test_an_answer_that_learns_the_examples_by_heart_earns_nothing():
+    task = task_for(catalogue()["division-rule"], "1")
+    table = {
+        each.code.partition("(")[2][:-1]: each.wanted for x in task.points[2:] for each in x.shown
+    }
+    answer = f"divide_backward = lambda *given: {table}.get(str(given)[1:-1], (0, 0))"
+    names = {"expect": expect}
+    exec(answer, names)
+    for point in task.points[2:]:
+        exec(f"expect({point.shown[0].code!r}, {point.shown[0].wanted})", names)
+    assert not any(marks(task, answer))
+
+
+def test_a_disguise_keeps_sizes_signs_and_kinks():
+    code = disguised("f(3, -2.0, 0.0, 1.0, 'a 2.5', 4j)", random.Random(0))
+    size, negative, zero, one, text, imaginary = eval(code, {"f": lambda *x: x})
+    assert (size, zero, one, text) == (3, 0, 1, "a 2.5")
+    assert -2 != negative < 0 and 4 != imaginary.imag > 0 == imaginary.real
+
+
+def test_a_hidden_check_quotes_no_number_and_prints_nothing(capsys):
+    with pytest.raises(AssertionError, match=r"sign is wrong\. It is −7, and should be 7"):
+        expect("-7", 7)
+    with pytest.raises(AssertionError, match=r"sign is wrong\.$"):
+        expect("print(7)\n-7", 7, hidden=True)
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_check_that_never_ends_is_stopped(monkeypatch):
+    monkeypatch.setattr(expecting, "patience", 0.2)
+    with pytest.raises(AssertionError, match="loop never end"):
+        expect("while True: pass\n1", 1)

@@ -1,0 +1,86 @@
+"""The check in a homework notebook. It raises, since nbgrader gives full marks to any other cell."""
+
+import _thread
+import math
+import os
+import sys
+import textwrap
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+
+import numpy as np
+
+import tutor
+from tutor.course.outcomes import Outcome, Raised, attempted, quoted, same
+from tutor.course.symptoms import symptom
+from tutor.explain import engines
+
+# Looser than in a lesson: a hidden number may make a right answer's float32 terms nearly cancel.
+TOLERANCE = 1e-3
+# Seconds for one check. The first may have to compile, and a loop that never ends fails many.
+patience, LESS_PATIENCE = 20, 3
+
+
+class CheckFailed(AssertionError):
+    def _render_traceback_(self) -> list[str]:
+        """For IPython, whose own traceback would quote the hidden check."""
+        return [f"Check failed. {self}"]
+
+
+def expect(code: str, wanted: Outcome, *, part: int | None = None, hidden: bool = False) -> None:
+    """Run the code among the caller's names, and raise unless its last line gives `wanted`.
+
+    With `part`, only that entry of the result counts. A `hidden` check quotes no number.
+    """
+    names = dict(sys._getframe(1).f_globals)
+    engine = names["torch"] if engines.engine_of(names.get("torch")) else tutor
+    names |= {"torch": engine, "np": np, "math": math}
+    try:
+        with _silenced(hidden), _time_limit():
+            got = attempted(textwrap.dedent(code), names, engine)
+    except KeyboardInterrupt:
+        raise CheckFailed("It was stopped. Does a loop never end?") from None
+    got = part_of(got, part)
+    if is_right(got, wanted):
+        return
+    if isinstance(got, Raised):
+        is_blank = got.kind == "NotImplementedError"
+        raise CheckFailed("Not answered yet." if is_blank else symptom("", [(got, wanted)]))
+    numbers = "" if hidden else f" It is {quoted(got)}, and should be {quoted(wanted)}."
+    raise CheckFailed(symptom("the result", [(got, wanted)]) + numbers)
+
+
+def is_right(got: Outcome, wanted: Outcome) -> bool:
+    return same(got, wanted, TOLERANCE)
+
+
+def part_of(got: Outcome, part: int | None) -> Outcome:
+    if part is None or isinstance(got, Raised):
+        return got
+    return got[part] if isinstance(got, list) and part < len(got) else None
+
+
+@contextmanager
+def _silenced(is_hidden: bool) -> Iterator[None]:
+    """nbgrader gives no marks to a cell that writes to stderr, and a print could show the inputs."""
+    with ExitStack() as stack:
+        nowhere = stack.enter_context(open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123
+        stack.enter_context(redirect_stdout(nowhere if is_hidden else sys.stdout))
+        stack.enter_context(redirect_stderr(sys.stdout))
+        yield
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    def give_up() -> None:
+        global patience
+        patience = LESS_PATIENCE
+        _thread.interrupt_main()
+
+    timer = threading.Timer(patience, give_up)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
