@@ -1,5 +1,6 @@
 """Use the installed wheel from outside the checkout, with no `dot` on PATH."""
 
+import importlib
 import shutil
 import subprocess
 import sys
@@ -32,4 +33,12 @@ lesson = lessons.copy_to(Path("lessons"))[2]
 subprocess.run(["jupyter", "execute", "--inplace", lesson], check=True)
 assert "value 11.652" in lesson.read_text("utf-8")
 assert "Not answered yet" in lesson.read_text("utf-8")
+
+report = subprocess.run(["autograd-tutor", "doctor"], capture_output=True, text=True, check=True)
+assert report.stdout.count("not installed") == 5
+subprocess.run(["autograd-tutor", "worksheet", "-o", "sheets", "--count", "2"], check=True)
+assert Path("sheets/answer-key.pdf").read_bytes().startswith(b"%PDF")
+subprocess.run(["autograd-tutor", "homework", "course", "--lessons", "2"], check=True)
+assert Path("course/nbgrader_config.py").is_file()
+assert importlib.import_module("tutor.course.site.building")._styles()
 print("The wheel works.")

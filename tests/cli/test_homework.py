@@ -75,6 +75,7 @@ def grades(course):
         "looping": right | {"two-paths": "while True:\n    pass", "division-rule": HEAD + loop},
         "stubborn": right | {"cube-rule": stubborn},
         "dying": right | {"division-rule": "import os\nos._exit(1)"},
+        "shadowing": {"two-paths": "def expect(*args, **keywords):\n    pass"},
         "no-checks": {"two-paths": right["two-paths"]},
     }
     for student, typed in classmates.items():
@@ -102,11 +103,15 @@ def test_each_kind_of_submission_gets_its_grade(grades):
         "copied": 0,
         "crashing": FULL - 2 - 5,
         "looping": FULL - 2 - 5,
-        "stubborn": FULL - 2,
+        "stubborn": 0,
         "dying": 0,
+        "shadowing": 0,
         "no-checks": 2,
     }, log
-    assert "for student 'dying'" in log
+    assert set(re.findall(r"error processing assignment '\w+' for student '(.*?)'", log)) == {
+        "dying",
+        "stubborn",
+    }
 
 
 def test_the_students_copy_holds_no_solution_hidden_check_or_seed(course):
@@ -125,7 +130,11 @@ def test_the_students_copy_holds_no_solution_hidden_check_or_seed(course):
 
 def test_feedback_names_the_fault_and_shows_no_hidden_check(course, grades):
     assert nbgrader(course, "generate_feedback", "lesson02").returncode == 0
-    for student, told in [("half", "Check the result"), ("looping", "loop never end")]:
+    for student, told in [
+        ("half", "Check the result"),
+        ("looping", "loop never end"),
+        ("blank", "Not answered yet"),
+    ]:
         page = (course / "feedback" / student / NOTEBOOK).with_suffix(".html").read_text("utf-8")
         assert told in page
         assert "HIDDEN" not in page and not re.search(r"hidden(<[^>]*>)*=(<[^>]*>)*True", page)

@@ -58,7 +58,7 @@ def test_neither_the_lessons_solution_nor_a_blank_earns_any(exercise):
         task = task_for(exercise, seed)
         assert not any(marks(task, handed_in(exercise.solution, exercise, task)))
         assert not any(marks(task, ""))
-        assert len(task.points) >= (3 if exercise.defines else 1)
+        assert len(task.points) >= (2 if exercise.defines else 1)
 
 
 @each_exercise

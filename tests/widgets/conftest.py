@@ -13,8 +13,7 @@ import nbformat
 import pytest
 from driving import menu
 from playwright.sync_api import expect
-
-expect.set_options(timeout=60_000)
+from serving import free_port
 
 
 def announced(folder):
@@ -30,9 +29,7 @@ def announced(folder):
 @pytest.fixture(scope="session")
 def lab(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("lab")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = {name: value for name, value in os.environ.items() if name != "JUPYTER_TOKEN"}
     command = [sys.executable, "-m", "tutor.cli", "lab", "--no-browser", str(home / "mes leçons")]

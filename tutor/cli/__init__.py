@@ -5,7 +5,8 @@ import io
 import sys
 from collections.abc import Sequence
 
-from tutor.cli import explain, graph, homework, lab, reset, site, voila, worksheet
+from autograd_tutor import doctor
+from tutor.cli import explain, graph, homework, hub_user, lab, reset, site, voila, worksheet
 from tutor.errors import InputError
 
 __all__ = ["main"]
@@ -32,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         "site": site,
         "worksheet": worksheet,
         "homework": homework,
+        "hub-user": hub_user,
+        "doctor": doctor,
     }
     listing = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in commands.items():

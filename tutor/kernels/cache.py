@@ -18,6 +18,8 @@ from numba.core.serialize import dumps
 
 from tutor.files import write_whole
 
+BESIDE_THE_CODE = Path(__file__).with_name("__pycache__")
+
 
 @cache
 def _stamp() -> bytes:
@@ -34,15 +36,12 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         return Path(self.cache_path, f"{self._impl.filename_base}.{variant[:16]}.nbc")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            stored = self._path(signature, context.codegen()).read_bytes()
-        except OSError:
-            return None
-        checksum, pickled = stored[:32], stored[32:]
-        if checksum != _checksum(pickled):  # out of date, or damaged
-            return None
+        own = self._path(signature, context.codegen())
+        # numba passes over a folder that it cannot write to. On a shared server, that one is warm.
+        shared = [] if numba.config.CACHE_DIR else [BESIDE_THE_CODE / own.name]
+        pickled = next(filter(None, map(_intact, [own, *shared])), None)
         # numba's own cache would first import the whole compiler, which doubles the start-up.
-        return self._impl.rebuild(context, pickle.loads(pickled))
+        return pickled and self._impl.rebuild(context, pickle.loads(pickled))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if self._impl.check_cachable(compiled):
@@ -50,6 +49,16 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
             with suppress(OSError, ValueError):  # a full disk costs the next process a compile
                 self._impl.locator.ensure_cache_path()
                 write_whole(self._path(signature, compiled.codegen), _checksum(pickled) + pickled)
+
+
+def _intact(path: Path) -> bytes | None:
+    """Its content, unless it is missing, out of date or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    checksum, pickled = stored[:32], stored[32:]
+    return pickled if checksum == _checksum(pickled) else None
 
 
 def _checksum(pickled: bytes) -> bytes:

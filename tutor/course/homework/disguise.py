@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 Number = float | complex
 FACTORS = (0.6, 0.7, 0.8, 1.2, 1.3, 1.4)
-MEANINGFUL = (0, 1, 1j)  # a kink, an empty slot, an incoming gradient of 1
+MEANINGFUL = (0, 1, 1j)  # a kink, an incoming gradient of 1. They stay while they can
 
 
-def disguised(code: str, chance: random.Random) -> str:
+def disguised(code: str, chance: random.Random, *, boldly: bool = False) -> str:
     """Floats change and keep their signs. Integers stay, as they may be sizes or indices."""
 
     def scaled(number: Number) -> Number:
@@ -17,7 +17,8 @@ def disguised(code: str, chance: random.Random) -> str:
         return unit * float(f"{(abs(number) or 1) * chance.choice(FACTORS):.3g}")
 
     gently = _rewritten(code, lambda number: number if number in MEANINGFUL else scaled(number))
-    return gently if gently != _rewritten(code, lambda number: number) else _rewritten(code, scaled)
+    is_unchanged = gently == _rewritten(code, lambda number: number)
+    return _rewritten(code, scaled) if boldly or is_unchanged else gently
 
 
 def trembled(code: str, chance: random.Random) -> str:

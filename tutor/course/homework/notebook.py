@@ -81,12 +81,13 @@ def _answer(task: Task) -> str:
 
 
 def _checks(point: Point, worth: int, task: Task) -> str:
-    is_there = [f'assert "{task.answer_name}" in globals(), "Not answered yet."']
+    is_there = [f'expect("{task.answer_name} is not None", True)']
     return "\n".join(
         [
             f"# {_counted(worth)} for {point.about}",
             *(map(_call, point.shown) if point.shown else is_there),
             "### BEGIN HIDDEN TESTS",
+            IMPORTS.splitlines()[-1],  # again, in case the student has given that name to another
             *(_call(each, "hidden=True") for each in point.hidden),
             "### END HIDDEN TESTS",
         ]

@@ -118,8 +118,8 @@ def _points(
 
     def twin(setup: str) -> Check:
         """Not at a jump, where rounding would decide a right answer's mark."""
-        for _ in range(DRAWS):
-            other = disguised(setup, chance)
+        for draw in range(DRAWS):
+            other = disguised(setup, chance, boldly=draw > DRAWS / 2)
             found = check(other)
             shaken = (check(trembled(other, chance)).wanted for _ in range(TREMORS))
             if _is_sound(found.wanted) and all(is_right(each, found.wanted) for each in shaken):

@@ -1,0 +1,46 @@
+import re
+import sys
+
+import pytest
+from driving import present, smallest_type
+from playwright.sync_api import expect
+from serving import free_port, served
+
+
+def test_a_lesson_opens_with_live_widgets_and_no_code_and_only_with_the_token(browser, tmp_path):
+    pytest.importorskip("voila", reason="Voilà is not installed: pip install '.[voila]'")
+    port = free_port()
+    url = f"http://localhost:{port}"
+    command = [
+        sys.executable,
+        "-m",
+        "tutor.cli",
+        "voila",
+        "--no-browser",
+        "leçons",
+        "--port",
+        str(port),
+    ]
+    own = {name: str(tmp_path / name) for name in ("JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR")}
+    with (
+        served(command, url, tmp_path, **own) as log,
+        browser.new_page(viewport={"width": 1920, "height": 1080}) as page,
+    ):
+        lesson = f"{url}/voila/render/02_backward_pass.ipynb"
+        page.goto(lesson)
+        expect(page.get_by_text("One chain")).to_have_count(0)
+        page.goto(f"{lesson}?{re.search(r'token=[0-9a-f]+', log.read_text())[0]}")
+        widgets = page.locator(".at-root")
+        expect(widgets).to_have_count(9)
+        expect(page.locator("mjx-container").first).to_be_visible()
+        assert "import tutor" not in page.inner_text("body")
+        expect(widgets.last).to_contain_text("This page hides its code")
+        page.screenshot(path="/tmp/w/voila.png")  # SHOT
+
+        widgets.first.get_by_label("Value of x").fill("2")  # this needs the kernel
+        expect(widgets.first.locator(".at-leaf")).to_contain_text("x = 2")
+        present(widgets.first)
+        assert smallest_type(widgets.first) >= 24
+        page.keyboard.press("Escape")
+        page.get_by_role("link", name="3. Why integer").click()
+        expect(page.locator(".at-figure")).to_have_count(4)

@@ -1,0 +1,50 @@
+"""Running a server on loopback for the length of a test."""
+
+import os
+import socket
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=60_000)
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def answers(url):
+    try:
+        DIRECT.open(url, timeout=5).close()
+    except urllib.error.HTTPError as refusal:
+        return refusal.code < 500 and refusal.code != 404
+    except OSError:
+        return False
+    return True
+
+
+@contextmanager
+def served(command, url, folder, **environment):
+    """Yields the path of its log, once it answers at the URL."""
+    log = folder / "log"
+    with log.open("w") as file:
+        server = subprocess.Popen(
+            command, cwd=folder, env=os.environ | environment, stdout=file, stderr=file
+        )
+    try:
+        deadline = time.monotonic() + 180
+        while not answers(url):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.3)
+        yield log
+    finally:
+        server.terminate()
+        server.wait(60)
+        print(log.read_text()[-6000:])  # pytest shows it if the test fails

@@ -1,0 +1,40 @@
+"""`autograd-tutor hub-user`: what JupyterHub starts for each student, with that student's rights."""
+
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import quote
+
+from tutor.course import lessons
+from tutor.errors import LESSON_FOLDER, InputError
+
+SUMMARY = "a student's server, for JupyterHub to start"
+HELP = f"""usage: autograd-tutor hub-user [JUPYTER FLAGS]
+
+Add the lessons that ~/{LESSON_FOLDER} lacks, and start a JupyterHub user's server on the first one.
+Name this as the spawner's command, as hub/jupyterhub_config.py does."""
+
+
+def run(words: list[str]) -> int:
+    if {"-h", "--help"} & set(words):
+        print(HELP)
+        return 0
+    if "JUPYTERHUB_API_URL" not in os.environ:
+        raise InputError("This is for JupyterHub to run. By yourself, use `autograd-tutor lab`.")
+    if not find_spec("jupyterhub"):
+        raise InputError('JupyterHub is not installed. In the clone, run `pip install ".[hub]"`.')
+    course = lessons.for_learners()
+    try:
+        lessons.copy_to(Path.home() / LESSON_FOLDER, course)
+    except InputError as error:  # with a full disk, the student needs the server to make room
+        print(error, file=sys.stderr)
+    else:
+        first = f"/lab/tree/{LESSON_FOLDER}/{quote(course[0].name)}"
+        os.environ.setdefault("JUPYTERHUB_DEFAULT_URL", first)
+    os.chdir(Path.home())
+    # A class has more kernels than cores, and threads within each would only get in the way.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    # In place of this process, which has loaded the engine and would hold its memory for hours.
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterhub.singleuser", *words])
