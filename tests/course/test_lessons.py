@@ -21,7 +21,9 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 CHECK = re.compile(r'check\("([\w-]+)", ')
 NUMBERED = [path for path in lessons.originals() if path.name[0].isdigit()]
 each_notebook = pytest.mark.parametrize("path", lessons.originals(), ids=lambda path: path.stem)
-each_lesson = pytest.mark.parametrize("path", NUMBERED, ids=lambda path: path.stem)
+each_lesson = pytest.mark.parametrize(
+    "path", [*NUMBERED, lessons.find("lecture")], ids=lambda path: path.stem
+)
 
 
 def sources(path, kind):
@@ -30,7 +32,7 @@ def sources(path, kind):
 
 def claims(path):
     file = TESTS / "course" / "claims" / f"{path.name[:2]}.txt"
-    lines = file.read_text("utf-8").splitlines() if path in NUMBERED else []
+    lines = file.read_text("utf-8").splitlines() if file.exists() else []
     return [line.split(" :: ") for line in lines]
 
 

@@ -96,3 +96,14 @@ def test_a_teacher_can_hide_the_controls_of_each_widget(run_cells):
     for widget in roots.all():
         shown = widget.locator(":is(button:not(.at-box), input, select):visible")
         assert set(shown.all_inner_texts()) - {"x\nw"} == {"Present"}
+
+
+def test_a_graphs_gradients_come_out_from_the_result_to_the_leaves(project):
+    page, roots = project('GraphView("(3*x + 1)^2", x=1)')
+    present(roots)
+    gradients = []
+    for hidden in (4, 3, 2, 1):
+        expect(roots.locator(".at-as-unknown")).to_have_count(hidden)
+        page.keyboard.press("PageDown")
+        gradients.append(roots.locator(".at-box .at-as-grad:last-child").first.inner_text())
+    assert gradients == ["1", "8", "8", "24"]

@@ -11,7 +11,7 @@ from widgets.base import STATIC
 DECLARED = re.compile(
     r"^(?:export )?(?:async )?(?:const|let|class|function\*?) (\w+)", re.MULTILINE
 )
-ENTRIES = [*sorted(STATIC.glob("*.js")), assets.STATIC / "page.js"]
+ENTRIES = [*sorted(STATIC.glob("*.js")), assets.STATIC / "page.js", assets.STATIC / "site.js"]
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
