@@ -40,7 +40,7 @@ def _python() -> Diagnosis:
             return Diagnosis(
                 "PROBLEM",
                 f"`import {package}` finds {where or 'nothing'}, and not this project's package",
-                "Rename that, or take its folder off PYTHONPATH, or install into a new environment.",
+                "Rename that, take its folder off PYTHONPATH, or install into a new environment.",
             )
     if next(iter(metadata.distributions(name="tutor")), None):
         return Diagnosis(
@@ -117,7 +117,7 @@ def _extensions() -> Diagnosis:
 
     folders = jupyter_path("labextensions")
     found = get_federated_extensions(folders)
-    settings = get_page_config(folders, str(Path(get_app_dir(), "settings")))  # type: ignore[no-untyped-call]
+    settings = get_page_config(folders, str(Path(get_app_dir(), "settings")))
     for name, package in EXTENSIONS.items():
         if name not in found:
             fix = f"Run `{PIP} install --force-reinstall --no-deps {package}`."

@@ -58,6 +58,7 @@ def smallest_type(widget):
         const hasText = x => x.matches("input[type=text], textarea, select")
             || [...x.childNodes].some(node => node.nodeType === 3 && node.data.trim());
         const scale = x => new DOMMatrix(x.closest(".at-world")?.style.transform).a;
-        const shown = [...root.querySelectorAll("*")].filter(x => hasText(x) && x.checkVisibility());
+        const shown = [...root.querySelectorAll("*")].filter(hasText)
+            .filter(x => x.checkVisibility());
         return Math.min(...shown.map(x => parseFloat(getComputedStyle(x).fontSize) * scale(x)));
     }""")

@@ -58,7 +58,7 @@ def course(tmp_path_factory):
 def grades(course):
     right = answers(course / "source" / NOTEBOOK)
     loop = "    while True:\n        pass"
-    stubborn = "import time\nwhile True:\n    try:\n        time.sleep(1)\n    except BaseException:\n        pass"
+    stubborn = "import time\nwhile True:\n  try: time.sleep(1)\n  except BaseException: pass"
     half_rule = re.sub(r", -\d.*", ", 0", right["division-rule"])
     classmates = {
         "right": right,

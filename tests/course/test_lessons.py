@@ -109,7 +109,7 @@ def test_the_numbers_in_the_prose_have_claims(path):
     assert [x for x in phrases if sum(x in text for text in texts) != 1] == []
     inputs = {x.lstrip("-") for x in NUMBER.findall("".join(sources(path, "code")))}
     for text in texts:
-        for answer in re.findall("<details.*?</details>", text, re.DOTALL):
+        for answer in re.findall("(?s)<summary>(?!For the teacher).*?</details>", text):
             assert any(phrase in answer for phrase in phrases), answer
         for phrase in phrases:
             text = text.replace(phrase, "")

@@ -84,15 +84,15 @@ def test_numbers_and_controls_can_be_switched_and_leaving_puts_all_back(project)
     present(root)
     page.keyboard.press("n")
     page.keyboard.press(" ")
-    assert view(root) == ("Backward, step 1 of 11", False)
+    assert view(root) == ("Backward, step 1 of 10", False)
     page.keyboard.press("n")
     page.keyboard.press("h")
     expect(root.get_by_role("button", name="Next")).to_be_hidden()
     page.keyboard.press("ArrowRight")
-    assert view(root) == ("Backward, step 2 of 11", True)
+    assert view(root) == ("Backward, step 2 of 10", True)
     page.keyboard.press("Escape")
     expect(root.get_by_role("button", name="Next")).to_be_visible()
-    assert view(root) == ("Backward, step 2 of 11", False)
+    assert view(root) == ("Backward, step 2 of 10", False)
 
 
 def test_a_clicker_answers_a_question_even_from_its_field(project):

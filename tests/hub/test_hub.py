@@ -66,9 +66,8 @@ def hub():
         command += [f"--JupyterHub.bind_url={public}", f"--JupyterHub.hub_bind_url={inner}"]
         command += [f"--ConfigurableHTTPProxy.api_url={proxy}"]
         offline = "--LabApp.news_url=None", "--LabApp.extension_manager=readonly"
-        (folder / "offline.py").write_text(
-            f"load_subconfig({str(ROOT / 'hub/jupyterhub_config.py')!r})\nc.Spawner.args += {offline}"
-        )
+        ours = f"load_subconfig({str(ROOT / 'hub/jupyterhub_config.py')!r})"
+        (folder / "offline.py").write_text(f"{ours}\nc.Spawner.args += {offline}")
         with served(command, f"{public}/hub/health", folder, PATH=path):
             yield SimpleNamespace(url=public, password=password, homes=folder)
 

@@ -1,4 +1,4 @@
-"""`autograd-tutor hub-user`: what JupyterHub starts for each student, with that student's rights."""
+"""`autograd-tutor hub-user`: what JupyterHub starts for a student, with that student's rights."""
 
 import os
 import sys
@@ -37,4 +37,4 @@ def run(words: list[str]) -> int:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
         os.environ.setdefault(name, "1")
     # In place of this process, which has loaded the engine and would hold its memory for hours.
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterhub.singleuser", *words])
+    return os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterhub.singleuser", *words])

@@ -1,4 +1,4 @@
-"""The check in a homework notebook. It raises, since nbgrader gives full marks to any other cell."""
+"""The check in a homework notebook. It raises, or nbgrader would give full marks."""
 
 import _thread
 import math
@@ -63,7 +63,7 @@ def part_of(got: Outcome, part: int | None) -> Outcome:
 
 @contextmanager
 def _silenced(is_hidden: bool) -> Iterator[None]:
-    """nbgrader gives no marks to a cell that writes to stderr, and a print could show the inputs."""
+    """nbgrader gives no marks to a cell that writes to stderr, and a print could show inputs."""
     with ExitStack() as stack:
         nowhere = stack.enter_context(open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123
         stack.enter_context(redirect_stdout(nowhere if is_hidden else sys.stdout))

@@ -69,8 +69,8 @@ def _fault(name: str, fields: object) -> str:
 
 
 def _is_of_kind(given: Any, kind: type) -> bool:
-    if type(given) is not kind or given in ("", [], {}):
+    if not isinstance(given, kind) or given in ("", [], {}):
         return False
-    if kind is dict:
+    if isinstance(given, dict):
         return all(isinstance(each, list) and each for each in given.values())
-    return kind is not list or all(isinstance(each, str) for each in given)
+    return not isinstance(given, list) or all(isinstance(each, str) for each in given)
