@@ -35,7 +35,6 @@ def test_a_lesson_opens_with_live_widgets_and_no_code_and_only_with_the_token(br
         expect(page.locator("mjx-container").first).to_be_visible()
         assert "import tutor" not in page.inner_text("body")
         expect(widgets.last).to_contain_text("This page hides its code")
-        page.screenshot(path="/tmp/w/voila.png")  # SHOT
 
         widgets.first.get_by_label("Value of x").fill("2")  # this needs the kernel
         expect(widgets.first.locator(".at-leaf")).to_contain_text("x = 2")
