@@ -173,6 +173,7 @@ CODE = '[a]\nquestion = "q"\nsolution = "def f(x):\\n    return 2 * x"\n'
         (CODE + 'trials = "f(2.0)"', "a list of texts"),
         (CODE + 'trials = ["f(2)"]', "no float to change"),
         (CODE + 'trials = ["f(2.0, 3.0)"]', "raises TypeError"),
+        (CODE + 'trials = ["f(torch.randn(2) * 2.0)"]', "another result each time"),
         (CODE + 'trials = ["f({{c}})"]', "'c' is undefined"),
         ('[a]\nquestion = "q"\nsolution = "1 +"', "SyntaxError"),
     ],

@@ -64,7 +64,8 @@ def test_each_student_gets_a_sheet_with_blanks_and_the_key_has_its_answers(tmp_p
     (tmp_path / "class.csv").write_text(ROSTER, "utf-8")
     folder = tmp_path / "out"
     rows = write(folder, "--formula", "-x*w + x^2", "--roster", tmp_path / "class.csv")
-    assert "Li Wei (line 3); Li Wei (line 4)" in capsys.readouterr().out
+    told = capsys.readouterr().out
+    assert "Li Wei (line 3); Li Wei (line 4)" in told and "6, from 'Name'" in told
     sheets, keys = pdf_texts(folder / "worksheets.pdf"), pdf_texts(folder / "answer-key.pdf")
     assert sorted(tmp_path.rglob("0*.pdf")) == [folder / row["file"] for row in rows]
     assert rows[4]["student"].startswith("'=") and rows[0]["formula"].startswith("'-")

@@ -23,7 +23,8 @@ def run(words: list[str]) -> int:
     if args.roster:
         read = roster.read_roster(args.roster, args.name_column)
         students = list(map(str, read.students))
-        print(*read.notes, f"The roster has {len(students)} students.", sep="\n")
+        source = f", from {' and '.join(map(repr, read.headings))}" * bool(read.headings)
+        print(*read.notes, f"Students in the roster: {len(students)}{source}.", sep="\n")
     if not 1 <= len(students) <= MOST_SHEETS:
         raise InputError(f"One run writes from 1 to {MOST_SHEETS:,} sheets. Ask for that many.")
     formula = problems.formula_for(args.level or 1, args.seed)

@@ -65,11 +65,12 @@ def _cell(kind: Any, name: str, source: str, **marks: Any) -> Any:
 def _answer(task: Task) -> str:
     """Unless the solution says what to take out, all goes but the first line of what it defines."""
     solution = task.exercise.solution
-    if BEGIN in solution:
+    if BEGIN in solution and task.exercise.defines:
         return solution
     last, lines = ast.parse(solution).body[-1], solution.splitlines()
     if not task.exercise.defines:
         lines[last.lineno - 1] = f"{task.answer_name} = {lines[last.lineno - 1]}"
+        lines = [line for line in lines if line.strip() not in (BEGIN, END)]
         return "\n".join([f"# Put your answer in {task.answer_name}.", BEGIN, *lines, END])
     if not isinstance(last, ast.FunctionDef) or last.lineno > 1 or last.body[0].lineno == 1:
         return "\n".join([f"# Define {task.answer_name}.", BEGIN, solution, END])

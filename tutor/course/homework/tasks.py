@@ -134,6 +134,8 @@ def _points(
         return
     setups = [trial.code for trial in exercise.trials]
     shown = [_sound(check(setup)) for setup in setups]
+    if shown != [check(setup) for setup in setups]:
+        raise InputError("a trial gives another result each time. Use fixed numbers in it.")
     if "hidden" in fields:
         listed = [_sound(check(setup)) for setup in fields["hidden"]]
         hidden = [listed[n :: len(setups)] or listed for n in range(len(setups))]

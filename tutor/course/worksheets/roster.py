@@ -35,6 +35,7 @@ class Student:
 class Roster:
     students: list[Student] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # of every line that gave no student, and more
+    headings: tuple[str, ...] = ()  # of the columns that the names came from
 
 
 def read_roster(path: Path, name_column: str | None = None) -> Roster:
@@ -77,8 +78,10 @@ def _roster(text: str, name_column: str | None) -> Roster:
     if len(header) == 1:  # a comma is then a part of the name, as in "Curie, Marie"
         _check_one_column(readings, after=readings[delimiter][at][0])
     rows = readings[delimiter]
-    roster = Roster(notes=[_skipped(row, "above the header") for row in rows[:at]])
-    _enrol(roster, rows[at + 1 :], header, columns_of(header, name_column))
+    columns = columns_of(header, name_column)
+    roster = Roster(headings=tuple(header[each] for each in columns.names))
+    roster.notes += (_skipped(row, "above the header") for row in rows[:at])
+    _enrol(roster, rows[at + 1 :], header, columns)
     return roster
 
 

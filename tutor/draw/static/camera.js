@@ -128,6 +128,9 @@ export class Camera {
     const { scale } = this.at;
     const offset = [this.at.x, this.at.y];
     const room = [this.viewport.clientWidth, this.viewport.clientHeight];
+    // On a projector, a tall graph has the step in the middle, with what is above and below it.
+    const isCentred = this.isPresented && boxes.length && this.size.height * scale > room[1];
+    if (isCentred) [, offset[1]] = this.withinEdges(0, room[1] / 2 - boxes.at(-1).centre[1] * scale);
     for (const { centre, size } of boxes) {
       for (const axis of [0, 1]) {
         const [near, far] = [-1, 1].map((side) => (centre[axis] + (side * size[axis]) / 2) * scale);
