@@ -2,6 +2,7 @@
 
 import random
 import re
+import signal
 
 import nbformat
 import pytest
@@ -106,7 +107,11 @@ def test_a_hidden_check_quotes_no_number_and_prints_nothing(capsys):
     assert capsys.readouterr() == ("", "")
 
 
-def test_a_check_that_never_ends_is_stopped(monkeypatch):
+@pytest.mark.parametrize("handler", [signal.default_int_handler, signal.SIG_IGN])
+def test_a_check_that_runs_too_long_is_stopped(monkeypatch, request, handler):
+    before = signal.signal(signal.SIGINT, handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setattr(expecting, "patience", 0.2)
     with pytest.raises(AssertionError, match="loop never end"):
-        expect("while True: pass\n1", 1)
+        expect("for _ in range(10**9): pass\n1", 1)
+    assert signal.getsignal(signal.SIGINT) == handler

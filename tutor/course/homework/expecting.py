@@ -3,6 +3,7 @@
 import _thread
 import math
 import os
+import signal
 import sys
 import textwrap
 import threading
@@ -78,9 +79,15 @@ def _time_limit() -> Iterator[None]:
         patience = LESS_PATIENCE
         _thread.interrupt_main()
 
+    if threading.current_thread() is not threading.main_thread():
+        yield  # only that one can be interrupted
+        return
+    # A process that was started in the background ignores interrupts.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(patience, give_up)
     timer.start()
     try:
         yield
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, handler)
