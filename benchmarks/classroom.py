@@ -15,13 +15,12 @@ from pathlib import Path
 import nbformat
 import psutil
 
+from tutor.cli.hub_user import ONE_THREAD
 from tutor.course import lessons
 from tutor.course.running import client_for
 from tutor.course.warm import warm
 
 TARGET = 300  # MB a kernel
-# As `autograd-tutor hub-user` sets them.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
 @dataclass

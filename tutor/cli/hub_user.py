@@ -14,6 +14,8 @@ HELP = f"""usage: autograd-tutor hub-user [JUPYTER FLAGS]
 
 Add the lessons that ~/{LESSON_FOLDER} lacks, and start a JupyterHub user's server on the first one.
 Name this as the spawner's command, as hub/jupyterhub_config.py does."""
+# A class has more kernels than cores, and threads within each would only get in the way.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
 def run(words: list[str]) -> int:
@@ -33,8 +35,6 @@ def run(words: list[str]) -> int:
         first = f"/lab/tree/{LESSON_FOLDER}/{quote(course[0].name)}"
         os.environ.setdefault("JUPYTERHUB_DEFAULT_URL", first)
     os.chdir(Path.home())
-    # A class has more kernels than cores, and threads within each would only get in the way.
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
-        os.environ.setdefault(name, "1")
+    os.environ.update(ONE_THREAD | os.environ)
     # In place of this process, which has loaded the engine and would hold its memory for hours.
     return os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterhub.singleuser", *words])

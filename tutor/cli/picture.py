@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,11 +52,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     flag("--unfold-all", action="store_true", default=None, help="fold nothing")
 
 
-def joined(words: list[str]) -> list[str]:
+def joined(words: list[str], flags: Container[str] = TAKES_ANY_TEXT) -> list[str]:
     """argparse would take the -3..2 of `--step -3..2` for a flag."""
     result: list[str] = []
     for word in words:
-        if result and result[-1] in TAKES_ANY_TEXT and not word.startswith("--"):
+        if result and result[-1] in flags and not word.startswith("--"):
             result[-1] += f"={word}"
         else:
             result.append(word)

@@ -4,6 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
+from tutor.cli import picture
 from tutor.course import folders
 from tutor.errors import InputError
 from tutor.files import expanded, unused_name
@@ -13,7 +14,7 @@ MOST_SHEETS = 2000
 
 
 def run(words: list[str]) -> int:
-    args = _parser().parse_args(_with_formula_joined(words))
+    args = _parser().parse_args(picture.joined(words, ["--formula"]))
     # Slow, and of no use to the other commands.
     from tutor.course.worksheets import printing, problems, roster, sheet
 
@@ -66,14 +67,6 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--name-column", metavar="HEADING", help="the roster's column of names")
     parser.add_argument("--paper", type=str.lower, choices=("a4", "letter"), default="a4")
     return parser
-
-
-def _with_formula_joined(words: list[str]) -> list[str]:
-    """Or argparse would take a formula such as -x^2 for an option."""
-    if "--formula" not in words[:-1]:
-        return words
-    at = words.index("--formula")
-    return [*words[:at], f"--formula={words[at + 1]}", *words[at + 2 :]]
 
 
 def _set_aside(folder: Path, names: list[str]) -> Path:

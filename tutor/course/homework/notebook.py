@@ -10,6 +10,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from tutor.course.homework.tasks import Check, Point, Task
 from tutor.course.outcomes import Outcome
+from tutor.explain.findings.words import counted
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 PAPER_POINTS = 2  # for a value that is not marked in parts
@@ -45,7 +46,7 @@ def source_notebook(title: str, tasks: Sequence[Task]) -> bytes:
 def _cells(number: int, task: Task, given: str) -> Iterator[Any]:
     exercise, name = task.exercise, task.exercise.name
     worth = PAPER_POINTS if not exercise.defines and len(task.points) == 1 else 1
-    heading = f"## {number}. {exercise.title} ({_counted(worth * len(task.points))})"
+    heading = f"## {number}. {exercise.title} ({counted(worth * len(task.points), 'point')})"
     if given:
         yield _cell(new_markdown_cell, f"{name}-heading", heading)
         yield _cell(new_code_cell, f"{name}-given", given)
@@ -85,7 +86,7 @@ def _checks(point: Point, worth: int, task: Task) -> str:
     is_there = [f'expect("{task.answer_name} is not None", True)']
     return "\n".join(
         [
-            f"# {_counted(worth)} for {point.about}",
+            f"# {counted(worth, 'point')} for {point.about}",
             *(map(_call, point.shown) if point.shown else is_there),
             "### BEGIN HIDDEN TESTS",
             IMPORTS.splitlines()[-1],  # again, in case the student has given that name to another
@@ -109,7 +110,3 @@ def _literal(wanted: Outcome) -> str:
     if isinstance(wanted, float):
         return f"{round(wanted, 12) + 0.0:.6g}"
     return f"{wanted:.6g}" if isinstance(wanted, complex) else repr(wanted)
-
-
-def _counted(points: int) -> str:
-    return f"{points} point{'s' * (points != 1)}"

@@ -7,10 +7,10 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from pypdf import PageObject, PdfWriter
+from pypdf import PageObject
 
 from tutor.course.worksheets.sheet import Sheet, page
-from tutor.draw.formats.pdf import content_of
+from tutor.draw.formats.pdf import bound, content_of
 
 ALL, KEY, TABLE, SINGLES = "worksheets.pdf", "answer-key.pdf", "answer-key.csv", "sheets"
 LONGEST_NAME = 40  # letters of a student's name, in that of a file
@@ -20,12 +20,12 @@ def worksheet_files(sheets: Sequence[Sheet], paper: str, seed: str) -> dict[str,
     """By their paths in the folder."""
     pages = [page(sheet, paper) for sheet in sheets]
     singles = {
-        file_name(sheet): _bound([drawn], f"Worksheet {sheet.number}")
+        file_name(sheet): _pdf([drawn], f"Worksheet {sheet.number}")
         for sheet, drawn in zip(sheets, pages, strict=True)
     }
     return singles | {
-        ALL: _bound(pages, "Worksheets"),
-        KEY: _bound((page(sheet, paper, seed=seed) for sheet in sheets), "Answer key"),
+        ALL: _pdf(pages, "Worksheets"),
+        KEY: _pdf((page(sheet, paper, seed=seed) for sheet in sheets), "Answer key"),
         TABLE: _table(sheets),
     }
 
@@ -39,11 +39,10 @@ def file_name(sheet: Sheet) -> str:
     return f"{SINGLES}/{name}.pdf"
 
 
-def _bound(pages: Iterable[PageObject], title: str) -> bytes:
-    document = PdfWriter()
-    document.metadata = {"/Title": title, "/Creator": "autograd-tutor"}
-    for each in pages:
-        document.add_page(each).compress_content_streams()
+def _pdf(pages: Iterable[PageObject], title: str) -> bytes:
+    document = bound(pages, title)
+    for each in document.pages:
+        each.compress_content_streams()
     document.compress_identical_objects()
     return content_of(document)
 

@@ -1,16 +1,16 @@
 """One page: a heading, and under it the graph with blanks, or with the answers."""
 
-import io
 import textwrap
 from dataclasses import dataclass
 
-from pypdf import PageObject, PdfReader, Transformation
+from pypdf import PageObject, Transformation
 
 from tutor.course.worksheets.problems import Problem
 from tutor.draw import dot
 from tutor.draw.digraph import Digraph
 from tutor.draw.dot_text import cell, element, escaped, table
 from tutor.draw.equations import derivative
+from tutor.draw.formats.pdf import only_page
 from tutor.draw.options import Direction, Options
 from tutor.draw.palette import PRINT
 from tutor.draw.render import render, size_of
@@ -47,7 +47,7 @@ def page(sheet: Sheet, paper: str, *, seed: str | None = None) -> PageObject:
     drawn = PageObject.create_blank_page(width=width, height=height)
     room, top = width - 2 * MARGIN, height - MARGIN
 
-    heading = _page_of(_heading(sheet, seed))
+    heading = only_page(render(_heading(sheet, seed), "pdf"))
     scale = min(1, room / heading.mediabox.width)
     top -= heading.mediabox.height * scale
     drawn.merge_transformed_page(heading, Transformation().scale(scale).translate(MARGIN, top))
@@ -65,15 +65,11 @@ def page(sheet: Sheet, paper: str, *, seed: str | None = None) -> PageObject:
             f"The graph of {sheet.problem.formula} has {len(story.ops)} ops, and would be too "
             "small to write in on one page. Use a shorter formula."
         )
-    picture = _page_of(graph)
+    picture = only_page(render(graph, "pdf"))
     left = (width - picture.mediabox.width * scale) / 2
     bottom = top - GAP - picture.mediabox.height * scale
     drawn.merge_transformed_page(picture, Transformation().scale(scale).translate(left, bottom))
     return drawn
-
-
-def _page_of(graph: Digraph) -> PageObject:
-    return PdfReader(io.BytesIO(render(graph, "pdf"))).pages[0]
 
 
 def _graphs(scene: Scene) -> list[Digraph]:

@@ -8,7 +8,7 @@ import graphviz
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from tutor.draw.formats.pdf import bound, content_of
+from tutor.draw.formats.pdf import bound, content_of, only_page
 from tutor.draw.render import POINTS_PER_INCH, at_dpi, bitmap_dpi, render
 from tutor.draw.richtext import printable
 
@@ -26,7 +26,7 @@ def encode(
         return _png(graph, lines, bitmap_dpi(graph, dpi, PNG_DPI))
     graph = at_dpi(graph, POINTS_PER_INCH)  # any other would scale the page
     if format == "pdf":
-        return content_of(bound([render(graph, "pdf")], title=lines[0]))
+        return content_of(bound([only_page(render(graph, "pdf"))], title=lines[0]))
     return _svg(graph, lines)
 
 

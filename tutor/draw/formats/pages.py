@@ -12,7 +12,7 @@ import textwrap
 from tutor.draw.dot_text import cell, element, escaped, table
 from tutor.draw.figure import Figure, Frame
 from tutor.draw.formats.flipbook import Flipbook
-from tutor.draw.formats.pdf import bound, content_of
+from tutor.draw.formats.pdf import bound, content_of, only_page
 from tutor.draw.render import PLACED, render
 from tutor.draw.richtext import printable
 
@@ -23,7 +23,7 @@ def write(figure: Figure) -> bytes:
     from pypdf.generic import DecodedStreamObject  # slow to import
 
     book = Flipbook(figure)
-    pages = (render(graph, "pdf", PLACED) for graph in book.graphs(_alphabet(book)))
+    pages = (only_page(render(graph, "pdf", PLACED)) for graph in book.graphs(_alphabet(book)))
     document = bound(pages, figure.options.own_caption or "A computation graph, step by step")
     for page, frame in zip(document.pages, figure.frames, strict=True):
         drawing, rubbed = page.get_contents(), DecodedStreamObject()

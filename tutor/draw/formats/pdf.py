@@ -5,18 +5,24 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pypdf import PdfWriter
+    from pypdf import PageObject, PdfWriter
 
 
-def bound(pages: Iterable[bytes], title: str) -> "PdfWriter":
+def only_page(content: bytes) -> "PageObject":
+    from pypdf import PdfReader  # slow to import
+
+    return PdfReader(io.BytesIO(content)).pages[0]
+
+
+def bound(pages: Iterable["PageObject"], title: str) -> "PdfWriter":
     """It has no date, so the same pages give the same bytes."""
-    from pypdf import PdfReader, PdfWriter  # slow to import
+    from pypdf import PdfWriter  # slow to import
 
     document = PdfWriter()
     document.pdf_header = "%PDF-1.5"  # the newest that pdflatex includes without a warning
     document.metadata = {"/Title": title, "/Creator": "autograd-tutor"}
     for page in pages:
-        document.add_page(PdfReader(io.BytesIO(page)).pages[0])
+        document.add_page(page)
     return document
 
 
