@@ -38,11 +38,19 @@ def test_it_runs_when_numba_cannot_be_imported_and_the_other_commands_point_to_i
     plant("numba.py", "raise ImportError('Numba needs an older NumPy')")
     done = subprocess.run([COMMAND, "doctor"], capture_output=True, text=True)
     assert done.returncode == 1
+    report = " ".join(done.stdout.split())  # where lines break depends on the path to Python
     assert re.search(
-        r"PROBLEM +numba +ImportError: Numba needs.*\s+Fix: .*--upgrade numba", done.stdout
+        r"PROBLEM numba ImportError: Numba needs an older NumPy Fix: Run `[^`]*--upgrade numba`",
+        report,
     )
     done = subprocess.run([COMMAND, "lab"], capture_output=True, text=True)
     assert "autograd-tutor doctor" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("depth", [0, 4, 20])
+def test_a_command_to_copy_stays_on_one_line_however_long_its_path(depth):
+    command = f'`"{"/my folder" * depth}/python" -m pip install --upgrade numba`'
+    assert command in doctor._wrapped(" " * doctor.INDENT, f"Fix: Run {command}, and try again.")
 
 
 OTHER_KERNEL = {"argv": ["/elsewhere/bin/python"], "display_name": "", "language": "python"}
