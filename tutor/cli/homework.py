@@ -6,13 +6,12 @@ import secrets
 from importlib.util import find_spec
 from pathlib import Path
 
-from tutor.course import folders
+from tutor.course import folders, lessons
 from tutor.course.exercises import catalogue
 from tutor.errors import InputError
 from tutor.files import expanded
 
 SUMMARY = "write homework that nbgrader can grade"
-LESSONS = range(13)
 NEXT_STEPS = """In that folder:
 1. `nbgrader generate_assignment {0}` writes the students' copy into release/.
 2. Put what comes back in submitted/STUDENT/{0}/{0}.ipynb.
@@ -75,7 +74,7 @@ def _lessons(text: str) -> set[int]:
     for word in [] if text.strip().lower() == "none" else text.strip(", ").split(","):
         span = re.fullmatch(r"\s*(\d{1,2})\s*(?:[-–]\s*(\d{1,2})\s*)?", word)
         numbers = range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0)
-        if not numbers or numbers[-1] not in LESSONS:
+        if not numbers or numbers[-1] not in lessons.NUMBERS:
             raise InputError(
                 f"There is no lesson {word!r}. Give numbers from 0 to 12, as in 2,3,5."
             )

@@ -9,6 +9,7 @@ from tutor.course import folders
 from tutor.errors import LESSON_FOLDER, InputError
 from tutor.files import unused_name, write_whole
 
+NUMBERS = range(13)
 _INSTALL = Path(__file__).parents[2]
 
 

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from tutor.course import lessons
 from tutor.course.exercises import Exercise, catalogue
 from tutor.errors import InputError
 
@@ -65,7 +66,7 @@ def _fault(name: str, fields: object) -> str:
     for needed in ("question", "solution", *["trials"] * bool(is_code)):
         if needed not in fields:
             return f"it needs {needed}."
-    return "" if fields.get("lesson", 0) in range(13) else "lesson must be from 0 to 12."
+    return "" if fields.get("lesson", 0) in lessons.NUMBERS else "lesson must be from 0 to 12."
 
 
 def _is_of_kind(given: Any, kind: type) -> bool:

@@ -83,6 +83,15 @@ class Problem:
         return True
 
 
+@dataclass(frozen=True)
+class Survey:
+    """What can be asked of a formula's numbers, going by a sample."""
+
+    live: int  # gradients that are not 0. A dead relu would leave a student only zeros to write
+    can_be_exact: bool
+    has_many_answers: bool
+
+
 def formula_for(level: int, seed: str) -> str:
     return random.Random(f"level {level} {seed}").choice(LEVELS[level])
 
@@ -107,38 +116,42 @@ def _all_problems(formula: str, seed: str) -> Iterator[Problem]:
         )
     _check_is_one_number(formula, names)
     chance = random.Random(f"numbers {seed}")
-
-    def draw(pool: list[float]) -> dict[str, float]:
-        drawn = chance.sample(pool, len(names)) if len(names) <= len(pool) else []
-        return dict(zip(names, drawn or chance.choices(pool, k=len(names)), strict=True))
-
-    tried = [[_problem(formula, draw(pool)) for _ in range(PROBES)] for pool in POOLS]
-    probes = [[each for each in row if each and each.is_moderate] for row in tried]
-    # A dead relu would leave one student with nothing but zeros to write.
-    live = max((_live(each) for row in probes for each in row), default=0)
-    whole = [each.is_exact for row in probes[:2] for each in row]
-    can_be_exact = sum(whole) >= max(1, OFTEN * len(whole))
-    answers = {_answers(each) for row in probes for each in row}
-    has_many_answers = len(answers) > PROBES
+    survey = _surveyed(formula, names, chance)
     given: set[tuple[float, ...]] = set()
-    for must_be_exact in [True, False] if can_be_exact else [False]:
+    for must_be_exact in [True, False] if survey.can_be_exact else [False]:
         seen: set[tuple[float, ...]] = set()
         for pool in POOLS:
             misses = 0
             while misses < MOST_MISSES:
-                inputs, misses = draw(pool), misses + 1
+                inputs, misses = _drawn(names, pool, chance), misses + 1
                 if (point := tuple(inputs.values())) in seen:
                     continue
                 seen.add(point)
                 problem = _problem(formula, inputs)
-                if not (problem and problem.is_moderate and _live(problem) >= live):
+                if not (problem and problem.is_moderate and _live(problem) >= survey.live):
                     continue
-                key = _answers(problem) if has_many_answers else point
+                key = _answers(problem) if survey.has_many_answers else point
                 is_easy = problem.is_exact or not must_be_exact
                 if is_easy and key not in given and problem.is_smooth():
                     given.add(key)
                     misses = 0
                     yield problem
+
+
+def _surveyed(formula: str, names: Sequence[str], chance: random.Random) -> Survey:
+    tried = [[_problem(formula, _drawn(names, x, chance)) for _ in range(PROBES)] for x in POOLS]
+    probes = [[each for each in row if each and each.is_moderate] for row in tried]
+    whole = [each.is_exact for row in probes[:2] for each in row]
+    return Survey(
+        live=max((_live(each) for row in probes for each in row), default=0),
+        can_be_exact=sum(whole) >= max(1, OFTEN * len(whole)),
+        has_many_answers=len({_answers(each) for row in probes for each in row}) > PROBES,
+    )
+
+
+def _drawn(names: Sequence[str], pool: list[float], chance: random.Random) -> dict[str, float]:
+    drawn = chance.sample(pool, len(names)) if len(names) <= len(pool) else []
+    return dict(zip(names, drawn or chance.choices(pool, k=len(names)), strict=True))
 
 
 def _answers(problem: Problem) -> tuple[float, ...]:
