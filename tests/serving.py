@@ -31,20 +31,22 @@ def answers(url):
 
 
 @contextmanager
-def served(command, url, folder, **environment):
-    """Yields the path of its log, once it answers at the URL."""
+def running(command, is_ready, folder, environment, patience):
+    """Yields the path of its log, once it is ready."""
     log = folder / "log"
     with log.open("w") as file:
-        server = subprocess.Popen(
-            command, cwd=folder, env=os.environ | environment, stdout=file, stderr=file
-        )
+        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=file, stderr=file)
     try:
-        deadline = time.monotonic() + 180
-        while not answers(url):
+        deadline = time.monotonic() + patience
+        while not is_ready():
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.3)
+            time.sleep(0.2)
         yield log
     finally:
         server.terminate()
         server.wait(60)
         print(log.read_text()[-6000:])  # pytest shows it if the test fails
+
+
+def served(command, url, folder, **environment):
+    return running(command, lambda: answers(url), folder, os.environ | environment, patience=180)

@@ -3,9 +3,7 @@
 import json
 import os
 import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,7 +11,7 @@ import nbformat
 import pytest
 from driving import menu
 from playwright.sync_api import expect
-from serving import free_port
+from serving import free_port, running
 
 
 def announced(folder):
@@ -34,22 +32,11 @@ def lab(browser, tmp_path_factory):
     environment = {name: value for name, value in os.environ.items() if name != "JUPYTER_TOKEN"}
     command = [sys.executable, "-m", "tutor.cli", "lab", "--no-browser", str(home / "mes leçons")]
     offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    with (home / "log").open("w") as log:
-        server = subprocess.Popen(
-            [*command, "--allow-root", "--port", str(port), *offline],
-            env=environment | {name: str(home / name) for name in folders},
-            stdout=log,
-            stderr=log,
-        )
-    try:
-        deadline = time.monotonic() + 90
-        while not (info := announced(home / "JUPYTER_RUNTIME_DIR")):
-            assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
-            time.sleep(0.2)
-        yield SimpleNamespace(**info)
-    finally:
-        server.terminate()
-        server.wait(60)
+    command += ["--allow-root", "--port", str(port), *offline]
+    environment |= {name: str(home / name) for name in folders}
+    runtime = home / "JUPYTER_RUNTIME_DIR"
+    with running(command, lambda: announced(runtime), home, environment, patience=90):
+        yield SimpleNamespace(**announced(runtime))
 
 
 @pytest.fixture
