@@ -3,11 +3,12 @@
 import sys
 
 from autograd_tutor import doctor
+from autograd_tutor.console import run_command
 
 
 def main() -> int:
     if sys.argv[1:2] == ["doctor"]:
-        return doctor.run(sys.argv[2:])
+        return run_command(doctor.run, sys.argv[2:])
     try:
         import tutor.cli
     except ImportError as error:

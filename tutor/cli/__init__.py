@@ -1,11 +1,11 @@
 """The `autograd-tutor` command."""
 
 import argparse
-import io
 import sys
 from collections.abc import Sequence
 
 from autograd_tutor import doctor
+from autograd_tutor.console import run_command
 from tutor.cli import explain, graph, homework, hub_user, lab, reset, site, voila, worksheet
 from tutor.errors import InputError
 
@@ -13,12 +13,10 @@ __all__ = ["main"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in (
-        "strict",
-        "surrogateescape",
-    ):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
+    return run_command(_dispatch, list(sys.argv[1:] if argv is None else argv))
+
+
+def _dispatch(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="autograd-tutor",
         description="Learn automatic differentiation by stepping through it.",

@@ -25,7 +25,7 @@ def split_folder(words: list[str], switches: Iterable[str]) -> tuple[Path, list[
 def warming() -> Iterator[None]:
     """Compiling the kernels takes seconds, which pass while the learner reads the first lines."""
     compiling = subprocess.Popen(
-        [sys.executable, "-m", "tutor.course.warm"],
+        [sys.executable, "-P", "-m", "tutor.course.warm"],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
