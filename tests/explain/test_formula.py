@@ -1,11 +1,15 @@
 import math
+import re
+from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tutor.explain import FormulaError, InputError, record
+from tutor.explain.formula import Formula, parse_numbers
+from tutor.explain.formula.vocabulary import FUNCTIONS
 from tutor.explain.numerals import numeral
 
 
@@ -39,20 +43,123 @@ def test_formulas_mean_what_they_say(typed, value, slope):
     assert trace.grads["x"] == pytest.approx(slope)
 
 
+AS_TYPED = """
+2x                     2*x
+3(x+1)                 3*(x + 1)
+(x+1)(x−1)             (x + 1)*(x - 1)
+x(1-x)                 x*(1 - x)
+2x^2+3x/4              2*x**2 + 3*x/4
+2πθ x²                 2*pi*t*x**2
+x×θ·x÷4                x*t*x/4
+x θ                    x*t
+x²θ + x^2 θ            2*x**2*t
+-x^2                   -(x**2)
+2^3^2 x                512*x
+e⁻²ˣ                   exp(-2*x)
+2e^x - 2e-x + 2e-1x    2*exp(x) - 2*e - x + 0.2*x
+e^{θ x}                exp(t*x)
+ln(x) + SIN(x)         log(x) + sin(x)
+log₂(x) + ArcTan(x)    log(x, 2) + atan(x)
+np . sin ( x )         sin(x)
+F.ReLU(x) + cot(x)     x + 1/tan(x)
+2|θ - x|x              2*abs(t - x)*x
+||θ| - x|              abs(abs(t) - x)
+|θ|x|θ|                t*t*x
+‖x*[3, 4]‖             5*x
+ln|1 - x|              log(abs(1 - x))
+sin x + 1              sin(x) + 1
+x sin²(x)              x*sin(x)**2
+2^cos^2(x)             2**(cos(x)**2)
+1/√x + √(x+1)          x**-0.5 + (x + 1)**0.5
+x⌊x/2⌋ + ½x            1.5*x
+y = 2x                 2*x
+f(x, θ) = x θ²         x*t**2
+2,5x + (x+0,125)       3.5*x + 0.125
+max(1,5)x              5*x
+007x # it's |odd       7*x
+（𝑥＋１）\u200b^\xa02  (x + 1)**2
+np.var(x*[1, 3])       x*x
+var(x*[1, 3])          2*x*x
+"""
+
+
+@pytest.mark.parametrize("line", AS_TYPED.strip().split("\n"))
+def test_the_notation_of_mathematics_is_understood(line):
+    typed, python = re.split("  +", line)
+    trace = record(typed, x=3, θ=-0.7)
+
+    def meant(x):
+        return eval(python, {**vars(math), "x": x, "t": -0.7})
+
+    assert trace.values[trace.passes[0].outputs[0]].numbers.entries == pytest.approx(meant(3))
+    assert trace.grads["x"] == pytest.approx((meant(3 + 1e-6) - meant(3 - 1e-6)) / 2e-6, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("typed", "numbers"),
+    [("2,5", 2.5), (" −0,125 ", -0.125), ("2π", 2 * math.pi), ("[2,5]", [2, 5]), ("∞", math.inf)],
+)
+def test_values_are_read_as_typed(typed, numbers):
+    assert parse_numbers(typed) == numbers
+
+
+@pytest.mark.parametrize("name", ["lr", "mu", "beta", "dx", "x1", "mean", "bias", "y_hat", "cost"])
+def test_an_ordinary_name_is_not_taken_for_a_product(name):
+    assert Formula(f"x*{name}").unknowns(["x"]) == [name]
+
+
+def test_a_name_that_has_a_value_is_one_variable():
+    assert record("xy*x", x=2, y=3, xy=5).grads == {"x": 5, "xy": 2}
+
+
+def test_an_op_is_marked_where_it_was_typed():
+    typed = "f(x) = 1 + 2|x|²"
+    marked = [typed[op.place.start : op.place.end] for op in record(typed, x=3).ops]
+    assert marked == ["|x|", "|x|²", "2|x|²", "1 + 2|x|²"]
+
+
 @pytest.mark.parametrize(
     ("typed", "phrase", "culprit"),
     [
         ("x + θ*y", "θ needs a value", "θ"),
         ("x^2 + sinn(x)", "Did you mean sin", "sinn"),
-        ("2x", "Write * between", "x"),
-        ("3(x+1)", "Write * between", "3(x+1)"),
+        ("1/2x", "denominator", "x"),
+        ("1/2 (x+1)", "denominator", "("),
+        ("1/x²π", "denominator", "π"),
+        ("e^-2x", "exponent", "x"),
+        ("1 + xy", "write x*y", "xy"),
+        ("w₁x₁", "write w1*x1", "w₁x₁"),
+        ("xe^x", "write x*e", "xe"),
+        ("sinx", "write sin(x)", "sinx"),
+        ("sin^2 x", "write sin(x)", "sin"),
+        ("xsin(x)", "write x*sin(", "xsin"),
+        ("a(x+1)", "write a*(", "a"),
+        ("f(x) = x^2; f + f(2)", "no function f", "f"),
+        ("sin 2x", "in brackets", "sin 2"),
+        ("√2x", "in brackets", "√2"),
+        ("sin⁻¹(x)", "asin", "sin⁻"),
+        ("x².sum()", "apply to", "."),
+        ("ln|x|^2", "apply to", "^"),
+        ("(x+1)2", "operator is missing", "2"),
+        ("1½x", "operator is missing", "½"),
+        ("2 + |x", "never closed", "|"),
+        ("(x]", "wrong kind", "]"),
+        ("2[x+1]", "To group", "x"),
+        ("2j*x", "are real", "2j"),
+        ("\\sin(x)", "LaTeX", "\\"),
+        ("log(x, 2)", "another base", "log(x, 2)"),
+        ("torch.max(x, 0)", "maximum(x, 0)", "torch.max(x, 0)"),
+        ("x^2\n+ x", "never used", "x^2"),
+        ("x^2 = y", "left of =", "x"),
+        ("X^2", "not the same variable as x", "X"),
         ("x^2 + (x", "never closed", "("),
         ("x +", "ends too soon", ""),
-        ("x*2,5", "decimal", "x*2,5"),
+        ("x*1,000", "thousand", "1,000"),
+        ("x*2, 5", "decimal", "2, 5"),
         ("1 + x @ x", "at least 1D", "x @ x"),
         ("[x, 1]", "not variables", "x"),
         ("2 + 3", "constant", "2 + 3"),
-        ("lambda*x", "word of Python", "l"),
+        ("lambda*x", "word of Python", "lambda"),
         ("", "empty", ""),
         ("x.__class__", "cannot hold", "x.__class__"),
         ("__import__('os')", "no function", "__import__"),
@@ -80,26 +187,38 @@ def test_absurd_formulas_are_refused(typed):
     assert len(str(caught.value)) < 400
 
 
-PIECES = [
-    *"x+-*/^@()[],.;:=<> 02²\n",
-    "sin(",
-    "sum(",
-    ".T",
-    "pi",
-    "1e999",
-    "long(",
-    "dim=",
-    "None",
-    "θ",
-]
+PIECES = [*"xxx+-*/^@()[]{}|,.;:=<> 02²⁻ᵀ½√π⌊⌋θ\n#'"]
+PIECES += "sin sin( sum( max( np. F. .T pi 1e999 long( dim= None ... f(x)= 9**9 True".split()  # noqa: SIM905
+SCRAPS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+# Scraps seldom make a formula, so these are well formed, and reach the engine with odd arguments.
+FORMULAS = st.recursive(
+    st.sampled_from(["x", "x", "0", "2", "-1", "0.5", "9^99", "nan", "[]", "[[1, 2]]", "True"]),
+    lambda parts: st.one_of(
+        st.builds("({}){}({})".format, parts, st.sampled_from([*"+-*/^@<", "==", ""]), parts),
+        st.builds(
+            lambda name, args: f"{name}({', '.join(args)})",
+            st.sampled_from(sorted(FUNCTIONS)),
+            st.lists(parts, min_size=1, max_size=3),
+        ),
+        st.builds(
+            str.format, st.sampled_from(["|{}|", "-{}", "({})[0]", "({}).T", "x[{}]"]), parts
+        ),
+    ),
+    max_leaves=5,
+)
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join))
+@pytest.mark.filterwarnings("ignore::UserWarning")  # those that PyTorch gives too
+@settings(max_examples=1000)
+@given(st.one_of(SCRAPS, FORMULAS, st.text(max_size=20)))
 def test_any_text_gives_a_trace_or_our_own_error(typed):
+    with suppress(InputError):
+        parse_numbers(typed)
     try:
         trace = record(typed, x=[1, 2])
-    except InputError as error:
-        assert str(error)
+    except FormulaError as error:
+        assert 0 <= error.start <= error.end <= len(typed)
+        assert "^" in str(error)
     else:
         assert trace.steps or trace.error
 

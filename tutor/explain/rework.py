@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from tutor.explain.formula_text import SPELLINGS, SUPERSCRIPTS
+from tutor.explain.formula.tokens import SIGNS
 from tutor.explain.references import SLOT
 from tutor.explain.snapshot import KEPT_WHOLE
 from tutor.kernels.jit import Array
 
-SIGNS = str.maketrans({**SPELLINGS, "ᵀ": ".T", "≤": "<=", "≥": ">=", "≠": "!="})
+AS_PYTHON = str.maketrans({**SIGNS, "ᵀ": ".T", "π": "pi"})
+SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -68,7 +69,7 @@ def rework(formula: str, slots: Mapping[str, Array]) -> Array | None:
 
 @lru_cache(256)
 def _tree(formula: str) -> ast.expr:
-    text = SLOT.sub(r"_\1", formula).translate(SIGNS).replace("keepdim", "keepdim=True")
+    text = SLOT.sub(r"_\1", formula).translate(AS_PYTHON).replace("keepdim", "keepdim=True")
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda power: f"**({power[0].translate(SUPERSCRIPTS)})", text)
     return ast.parse(text, mode="eval").body
 

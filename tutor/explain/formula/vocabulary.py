@@ -1,9 +1,16 @@
-"""The functions that a typed formula may call."""
+"""The functions and constants that a typed formula may use."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from tutor.core.tensor import Tensor
+from tutor.nn.functional import softplus
+
+CONSTANTS = {"e": math.e, "inf": math.inf, "nan": math.nan}
+CONSTANTS |= dict.fromkeys(("pi", "Pi", "PI"), math.pi)
+NUMPY = ("np", "numpy", "jnp")
+MODULES = ("torch", "tutor", "math", "F", *NUMPY)  # `np.sin(x)` means sin(x)
 
 METHODS = """exp expm1 log log1p log2 log10 sqrt rsqrt sin cos tan asin acos atan sinh cosh tanh
     sigmoid erf relu abs sign round floor ceil trunc reciprocal square pow clamp
@@ -11,6 +18,8 @@ METHODS = """exp expm1 log log1p log2 log10 sqrt rsqrt sin cos tan asin acos ata
 # Their later arguments are dims or a shape.
 TAKE_SIZES = """sum mean prod amax amin var std logsumexp softmax log_softmax cumsum
     reshape unsqueeze""".split()  # noqa: SIM905
+OTHER_NAMES = {"ln": "log", "sgn": "sign", "fabs": "abs", "power": "pow", "clip": "clamp"}
+OTHER_NAMES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")}
 
 
 def _as_tensor(value: Any, like: Tensor) -> Tensor:
@@ -38,5 +47,18 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": _extreme(Tensor.max, Tensor.maximum),
     "min": _extreme(Tensor.min, Tensor.minimum),
     "norm": Tensor.norm,
-    "ln": Tensor.log,
+    "softplus": softplus,
+    "cot": lambda x: 1 / x.tan(),
+    "sec": lambda x: 1 / x.cos(),
+    "csc": lambda x: 1 / x.sin(),
 }
+_SPELLINGS = {name.replace("_", ""): name for name in FUNCTIONS} | OTHER_NAMES
+
+
+def function_named(typed: str) -> str | None:
+    """Its key in FUNCTIONS. SIN, ReLU and log_2 are understood."""
+    return None if typed.startswith("_") else _SPELLINGS.get(typed.lower().replace("_", ""))
+
+
+def is_reserved(name: str) -> bool:
+    return name in CONSTANTS or name in MODULES or function_named(name) is not None

@@ -1,19 +1,28 @@
-"""Typed formulas. Only what is listed here can run; the text never reaches `eval`."""
+"""Checking the syntax tree of a formula, and working it out with tensor ops."""
 
 import ast
-import difflib
+import inspect
 import math
 import operator
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from tutor.core.factories import tensor
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
-from tutor.explain.formula_functions import FUNCTIONS, TAKE_SIZES
-from tutor.explain.formula_text import FormulaText
+from tutor.explain.formula import advice
+from tutor.explain.formula.text import FormulaText
+from tutor.explain.formula.vocabulary import (
+    CONSTANTS,
+    FUNCTIONS,
+    MODULES,
+    NUMPY,
+    TAKE_SIZES,
+    function_named,
+    is_reserved,
+)
 from tutor.ops.dtypes import DType, float64
 
 MAX_DEPTH = 150
@@ -34,9 +43,8 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
-KEYWORDS = ("dim", "keepdim")
-MODULES = ("torch", "tutor", "np", "math")  # `np.sin(x)` means sin(x)
-CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
+KEYWORDS = {"dim": "dim", "axis": "dim", "keepdim": "keepdim", "keepdims": "keepdim"}
+ENGINE_ERRORS = (RuntimeError, IndexError, TypeError, ValueError, OverflowError, MemoryError)
 
 Compute = Callable[[], Any]
 
@@ -51,9 +59,13 @@ class Formula:
         self._assigned: set[str] = set()
         self._scope: dict[str, Any] = {}
         self._dtype = float64
-        self._statements = [self._statement(each) for each in self.text.parse()]
+        tree = self.text.parse()
+        self._statements = [self._statement(each) for each in tree]
         if not self._statements:
             raise self.text.error("The formula is empty. Try x*w + x^2.")
+        if unused := [each for each in tree[:-1] if isinstance(each, ast.Expr)]:
+            problem = "This result is never used. Name it (a = …), or join it to the next line."
+            raise self.text.error(problem, unused[0])
 
     @property
     def names(self) -> list[str]:
@@ -64,6 +76,19 @@ class Formula:
     def variables(self) -> list[str]:
         return [name for name in self.names if name not in CONSTANTS]
 
+    @property
+    def is_expression(self) -> bool:
+        """It is one statement, which gives its result no name."""
+        return not self._assigned
+
+    def unknowns(self, given: Collection[str] = ()) -> list[str]:
+        """The variables that lack a value. A name such as xy is refused, and not taken for one."""
+        unknowns = [name for name in self.variables if name not in given]
+        for name in unknowns:
+            if reading := advice.other_reading(name, {*given, *self._assigned, *self.variables}):
+                raise self.text.error(f"{name} has no value. {reading}", self._first_uses[name])
+        return unknowns
+
     def evaluate(
         self,
         inputs: Mapping[str, Any],
@@ -71,11 +96,11 @@ class Formula:
         on_assign: Callable[[str, Tensor], None] | None = None,
     ) -> Any:
         """The last statement's result. Lists of numbers in the formula become `dtype` tensors."""
-        for name in self.variables:
-            if name not in inputs:
-                raise self.text.error(
-                    f"{name} needs a value, such as {name}=2.", self._first_uses[name]
-                )
+        for name in self.unknowns(inputs):
+            problem = f"{name} needs a value, such as {name}=2."
+            if name.swapcase() in inputs:
+                problem += f" It is not the same variable as {name.swapcase()}."
+            raise self.text.error(problem, self._first_uses[name])
         self._scope, self._dtype = {**CONSTANTS, **inputs}, dtype
         for target, compute in self._statements:
             result = compute()
@@ -136,28 +161,48 @@ class Formula:
         )
 
     def _function_call(self, node: ast.Call, depth: int) -> Compute:
-        match node.func:
-            case ast.Name(name):
-                args = node.args
-            case ast.Attribute(ast.Name(module), name) if module in MODULES:
-                args = node.args
-            case ast.Attribute(owner, name):
-                args = [owner, *node.args]
-            case _:
-                raise self.text.error("Write * between factors, as in 3*(x + 1).", node)
-        if name not in FUNCTIONS:
-            raise self.text.error(f"There is no function {name}. {_advice(name)}", node.func)
+        typed, module, args = self._callee(node)
+        if (name := function_named(typed)) is None:
+            remedy = advice.about_function(typed, self._first_uses)
+            raise self.text.error(f"There is no function {typed}. {remedy}", node.func)
         if not args:
-            raise self.text.error(f"{name} needs an argument: {name}(x).", node)
-        options = {}
+            raise self.text.error(f"{typed} needs an argument: {typed}(x).", node)
+        is_code = isinstance(node.func, ast.Attribute)
+        if name in ("max", "min") and is_code and any(map(_is_whole_number, args[1:])):
+            problem = f"Write {name}imum(x, 0) to compare with 0, or {name}(x, dim=0) for a dim."
+            raise self.text.error(problem, node)
+        options = {"correction": 0} if module in NUMPY and name in ("var", "std") else {}
         for keyword in node.keywords:
             if keyword.arg not in KEYWORDS:
                 raise self.text.error("The only named arguments are dim and keepdim.", keyword)
-            options[keyword.arg] = self._index(keyword.value)
+            options[KEYWORDS[keyword.arg]] = self._index(keyword.value)
+        try:
+            inspect.signature(FUNCTIONS[name]).bind(*args, **options)
+        except TypeError as misfit:
+            problem = f"These arguments do not fit {typed}: {misfit}."
+            remedy = " For another base, write log(x)/log(2)." * (name == "log")
+            raise self.text.error(problem + remedy, node) from None
         args, sizes = (
             (args[:1], [*map(self._index, args[1:])]) if name in TAKE_SIZES else (args, [])
         )
         return self._call(node, lambda *xs: FUNCTIONS[name](*xs, *sizes, **options), args, depth)
+
+    def _callee(self, node: ast.Call) -> tuple[str, str, list[ast.expr]]:
+        """The function's name, its module and its arguments. A method's owner comes first."""
+        match node.func:
+            case ast.Name(name):
+                return name, "", node.args
+            case ast.Attribute(ast.Name("F") as matrix, name) if all(
+                map(_is_whole_number, node.args)
+            ):
+                return name, "", [matrix, *node.args]
+            case ast.Attribute(ast.Name(module), name) if module in MODULES:
+                return name, module, node.args
+            case ast.Attribute(ast.Attribute(_, "functional"), name):
+                return name, "F", node.args
+            case ast.Attribute(owner, name):
+                return name, "", [owner, *node.args]
+        raise self.text.error("Write * between factors, as in 3*(x + 1).", node)
 
     def _call(
         self, node: ast.expr, function: Callable[..., Any], args: list[ast.expr], depth: int
@@ -185,7 +230,7 @@ class Formula:
                 return compute()
             except InputError:
                 raise
-            except (RuntimeError, IndexError, TypeError, ValueError, OverflowError) as error:
+            except ENGINE_ERRORS as error:
                 raise self.text.error(str(error), node) from None
 
         return guarded
@@ -195,8 +240,9 @@ class Formula:
             parts = [self._entries(entry, depth + 1) for entry in node.elts]
             return lambda: [part() for part in parts]
         for part in ast.walk(node):
-            if isinstance(part, ast.Name) and part.id not in (*CONSTANTS, *FUNCTIONS, *MODULES):
-                raise self.text.error("A list can hold numbers, but not variables.", part)
+            if isinstance(part, ast.Name) and not is_reserved(part.id):
+                problem = "A list can hold numbers, but not variables. To group, use ( and )."
+                raise self.text.error(problem, part)
         return self._compile(node, depth)
 
     def _index(self, node: ast.expr | None) -> Any:
@@ -216,13 +262,9 @@ class Formula:
         raise self.text.error("This must be a whole number or a slice, such as 0 or 1:3.", node)
 
 
-def _advice(unknown: str) -> str:
-    close = difflib.get_close_matches(unknown.lower(), FUNCTIONS, 1)
-    if len(unknown) <= 2:
-        return f"For a product, write {unknown}*(…)."
-    if close and not hasattr(math, unknown):  # asinh is no typo for asin
-        return f"Did you mean {close[0]}?"
-    return f"These exist: {', '.join(sorted(FUNCTIONS))}."
+def _is_whole_number(node: ast.expr) -> bool:
+    number = node.operand if isinstance(node, ast.UnaryOp) else node
+    return isinstance(number, ast.Constant) and isinstance(number.value, int)
 
 
 def _fold(function: Callable[..., Any], numbers: list[Any]) -> Any:
@@ -234,7 +276,7 @@ def _fold(function: Callable[..., Any], numbers: list[Any]) -> Any:
 
 
 def parse_numbers(typed: str) -> Any:
-    """A number or nested list of numbers, such as `2.5`, `pi/2` or `[[1, 2], [3, 4]]`."""
+    """A number or nested list of numbers, such as `2.5`, `2,5`, `pi/2` or `[[1, 2], [3, 4]]`."""
     if not typed.strip():
         raise FormulaText(typed).error("Type a number such as 2.5, or a list such as [1, 2].")
     formula = Formula(typed)
