@@ -6,50 +6,111 @@ python run.py test [PYTEST FLAGS]      run the tests
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+SETTINGS, MADE_AT, UNDER_WAY = VENV / "pyvenv.cfg", VENV / "made-at", VENV / "installing"
+# For each requirement, a file that says which pyproject.toml it was installed from.
+STAMPS = {".": VENV / "installed", ".[test]": VENV / "installed-test"}
+
+NO_VENV = """Making .venv failed. The reason is above.
+- On Debian or Ubuntu, run `sudo apt install python3-venv` first.
+- If .venv is in use, close JupyterLab and run `deactivate`."""
+NO_INSTALL = """Installing failed. The reason is above.
+- If it is the network, run this again: it goes on from where it stopped.
+- If numba or llvmlite does not suit this Python, run this with Python 3.13.
+- If a path is too long for Windows, move the clone to a short one, such as C:\\tutor."""
 
 
-def must(doing: str, advice: str, *command: object) -> None:
+def status_of(doing: str, *command: object) -> int:
     print(f"==> {doing}", flush=True)
-    if subprocess.call([str(word) for word in command], cwd=ROOT) != 0:
-        sys.exit(f"{doing} failed. {advice}")
+    return subprocess.call([str(word) for word in command], cwd=ROOT)
 
 
-def install(requirement: str, stamp: Path) -> None:
-    """The stamp is written last, so an interrupted install is simply done again."""
-    wanted = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
+def holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
+def version_in_venv() -> str:
+    """Nothing if its Python is gone, or was replaced by another and so has lost its packages."""
+    question = "import pip, sysconfig; print(sysconfig.get_python_version())"
+    try:  # a Python older than 3.11 refuses -P
+        answer = subprocess.run([PYTHON, "-I", "-P", "-c", question], capture_output=True)
+    except OSError:
+        return ""
+    return answer.stdout.decode(errors="replace").strip()
+
+
+def packages_folder(version: str) -> Path:
+    return VENV / ("Lib" if os.name == "nt" else f"lib/python{version}") / "site-packages"
+
+
+def half_installed(version: str) -> "list[Path]":
+    """pip takes such a package for a whole one. It writes INSTALLER after a package's files."""
+    records = packages_folder(version).glob("*.dist-info")
+    return [each for each in records if not (each / "INSTALLER").exists()]
+
+
+def is_usable(version: str) -> bool:
+    pip_is_whole = any(packages_folder(version).glob("pip-*.dist-info/INSTALLER"))
+    # Its scripts hold the full path of its Python.
+    has_moved = MADE_AT.exists() and not holds(MADE_AT, os.fsencode(VENV))
+    # After an install has failed, the next try may be with another Python.
+    is_settled = STAMPS["."].exists() or version == sysconfig.get_python_version()
+    return bool(version) and SETTINGS.exists() and pip_is_whole and is_settled and not has_moved
+
+
+def make_venv() -> None:
+    SETTINGS.unlink(missing_ok=True)  # first, in case the clearing is interrupted
+    # If .venv is activated, this Python is about to be deleted.
+    python = getattr(sys, "_base_executable", sys.executable)
+    if status_of("Making .venv", python, "-I", "-m", "venv", "--clear", VENV):
+        sys.exit(NO_VENV)
+
+
+def link_relatively(version: str) -> None:
+    """The link to the clone is in UTF-8, and Python 3.11 reads it in the locale's encoding."""
+    folder = packages_folder(version)
+    if VENV.resolve() == VENV:
+        for link in folder.glob("*autograd_tutor.pth"):
+            link.write_bytes(os.fsencode(os.path.relpath(ROOT, folder)))
+
+
+def install(requirement: str) -> None:
+    """It may be stopped at any point, and the next call mends what that left."""
+    version = version_in_venv()
+    if not is_usable(version):
+        make_venv()
+        version = sysconfig.get_python_version()
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest().encode()
+    if holds(STAMPS[requirement], wanted) and not UNDER_WAY.exists():
         return
-    has_pip = (
-        PYTHON.exists()
-        and not subprocess.run([PYTHON, "-m", "pip", "-V"], capture_output=True).returncode
-    )
-    if not has_pip:
-        advice = "On Debian or Ubuntu, run `sudo apt install python3-venv` first."
-        must("Making .venv", advice, sys.executable, "-m", "venv", "--clear", VENV)
-    advice = "Check the network and run this again; it goes on from where it stopped."
-    must(
-        "Installing (once; a few minutes)",
-        advice,
-        PYTHON,
-        "-m",
-        "pip",
-        "install",
-        "-e",
-        requirement,
-    )
-    stamp.write_text(wanted)
+    was_interrupted = UNDER_WAY.exists()
+    UNDER_WAY.touch()
+    MADE_AT.write_bytes(os.fsencode(VENV))
+    for record in half_installed(version):
+        shutil.rmtree(record)
+    pip = PYTHON, "-I", "-m", "pip"
+    if status := status_of("Installing (once; a few minutes)", *pip, "install", "-e", requirement):
+        if status > 0 and not was_interrupted:  # pip gave up, and what was there still works
+            UNDER_WAY.unlink(missing_ok=True)
+        sys.exit(NO_INSTALL)
+    link_relatively(version)
+    for met in {".", requirement}:
+        STAMPS[met].write_bytes(wanted)
+    UNDER_WAY.unlink(missing_ok=True)
 
 
 def hand_over(*words: str) -> int:
-    command = [str(PYTHON), "-m", *words]
+    # Without -P, a learner's own random.py in the working folder would replace Python's.
+    command = [str(PYTHON), "-P", "-m", *words]
     if os.name != "nt":
         os.execv(command[0], command)
     # Windows cannot replace a process. Ctrl-C reaches the child too, which decides when to stop.
@@ -62,11 +123,11 @@ def main(words: "list[str]") -> int:
         print(__doc__)
         return 0
     if words[:1] == ["test"]:
-        install(".[test]", VENV / "installed-test")
+        install(".[test]")
         os.chdir(ROOT)
         return hand_over("pytest", *words[1:])
-    install(".", VENV / "installed")
-    return hand_over("tutor.cli", "lab", *words)
+    install(".")
+    return hand_over("autograd_tutor.launcher", "lab", *words)
 
 
 if __name__ == "__main__":
@@ -76,3 +137,5 @@ if __name__ == "__main__":
         sys.exit(main(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit("Stopped. Run the same command again to go on.")
+    except OSError as error:
+        sys.exit(f"{error}. Check that you may write to {ROOT}, and that its disk has room.")

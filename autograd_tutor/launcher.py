@@ -1,6 +1,7 @@
 """Where the command starts. Importing `tutor` imports numba, which may be what is broken."""
 
 import sys
+import sysconfig
 
 from autograd_tutor import doctor
 from autograd_tutor.console import run_command
@@ -13,6 +14,11 @@ def main() -> int:
         import tutor.cli
     except ImportError as error:
         print(f"autograd-tutor cannot start: {error}", file=sys.stderr)
-        print("Run `autograd-tutor doctor` to see what to do.", file=sys.stderr)
+        advice = "To see what to do, run `autograd-tutor doctor`. That command is in"
+        print(advice, sysconfig.get_path("scripts"), file=sys.stderr)
         return 1
     return tutor.cli.main()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
