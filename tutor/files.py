@@ -2,12 +2,19 @@
 
 import itertools
 import os
+import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from tutor.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Result = TypeVar("Result")
+
+OPEN_FILES_ARE_LOCKED = os.name == "nt"
+PAUSES = [0.001 * 2**n for n in range(11)]  # seconds, and two in all
 
 
 def write_whole(path: PathLike, content: bytes) -> Path:
@@ -18,12 +25,31 @@ def write_whole(path: PathLike, content: bytes) -> Path:
         _check_folder(path)
         try:
             scratch.write_bytes(content)
-            scratch.replace(path)
+            patiently(lambda: scratch.replace(path))
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Pick another place.") from error
+        advice = "Close it if it is open, or pick" if _may_be_in_use(error) else "Pick"
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. {advice} another place."
+        ) from error
     return path
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows will not replace a file that is being read, nor read one that is being replaced."""
+    for pause in PAUSES:
+        try:
+            return action()
+        except OSError as error:
+            if not _may_be_in_use(error):
+                raise
+        time.sleep(pause)
+    return action()
+
+
+def _may_be_in_use(error: OSError) -> bool:
+    return OPEN_FILES_ARE_LOCKED and isinstance(error, PermissionError)
 
 
 def _check_folder(path: Path) -> None:
@@ -38,8 +64,11 @@ def unused_name(path: Path, label: str) -> Path:
 
 
 def expanded(path: PathLike) -> Path:
-    """With ~ as the home folder. Path.expanduser would raise on a name such as ~draft.svg."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
+    """With ~ as the home folder. A name such as ~draft.svg is nobody's, though Windows guesses."""
+    first, *rest = Path(path).parts or [""]
+    home = os.path.expanduser(first)  # noqa: PTH111, since Path.expanduser can raise
+    is_home = os.fspath(path)[:1] == "~" and (first == "~" or os.path.isdir(home))  # noqa: PTH112
+    return Path(home, *rest) if is_home else Path(path)
 
 
 def destination_format(path: PathLike, formats: tuple[str, ...]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tutor.errors import InputError
-from tutor.files import unused_name, write_whole
+from tutor.files import patiently, unused_name, write_whole
 
 FILE = "progress.json"
 FORMAT, VERSION = "autograd-tutor progress", 1
@@ -80,7 +80,7 @@ class Progress:
 
     def _load(self) -> dict[str, Standing]:
         try:
-            content = json.loads(self.path.read_bytes())
+            content = json.loads(patiently(self.path.read_bytes))
             is_ours = content["format"] == FORMAT and content["version"] >= 1
             if is_ours and content["version"] > VERSION:
                 raise InputError(
