@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+from dataclasses import asdict, astuple
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -18,8 +20,19 @@ def test_a_version_1_file_opens_whole_and_its_exercises_still_exist(tmp_path):
     (tmp_path / "progress.json").write_bytes(VERSION_1.read_bytes())
     standings = Progress(tmp_path).read()
     assert standings["cut-cube"] == Standing(solved=True, hints=2, saw_solution=True)
-    assert len(standings) == len(json.loads(VERSION_1.read_bytes())["exercises"])
+    stored = json.loads(VERSION_1.read_bytes())["exercises"]
+    assert {name: asdict(each) for name, each in standings.items()} == stored
     assert standings.keys() <= catalogue().keys()
+
+
+def test_the_version_1_file_has_every_standing_and_is_what_would_be_written_today(tmp_path):
+    stored = json.loads(VERSION_1.read_bytes())
+    standings = {name: Standing(**each) for name, each in stored["exercises"].items()}
+    hints = range(1 + max(len(each.hints) for each in catalogue().values()))
+    assert set(map(astuple, standings.values())) == set(product((0, 1), hints, (0, 1)))
+    for name, standing in standings.items():
+        Progress(tmp_path).add(name, standing)
+    assert json.loads((tmp_path / "progress.json").read_bytes()) == stored
 
 
 def test_nothing_is_taken_back_and_unknown_exercises_are_kept(tmp_path):
