@@ -4,7 +4,7 @@ import sys
 import pytest
 from driving import present, smallest_type
 from playwright.sync_api import expect
-from serving import free_port, served
+from serving import free_port, served, text_of
 
 
 def test_a_lesson_opens_with_live_widgets_and_no_code_and_only_with_the_token(browser, tmp_path):
@@ -29,7 +29,7 @@ def test_a_lesson_opens_with_live_widgets_and_no_code_and_only_with_the_token(br
         lesson = f"{url}/voila/render/02_backward_pass.ipynb"
         page.goto(lesson)
         expect(page.get_by_text("One chain")).to_have_count(0)
-        page.goto(f"{lesson}?{re.search(r'token=[0-9a-f]+', log.read_text())[0]}")
+        page.goto(f"{lesson}?{re.search(r'token=[0-9a-f]+', text_of(log))[0]}")
         widgets = page.locator(".at-root")
         expect(widgets).to_have_count(9)
         expect(page.locator("mjx-container").first).to_be_visible()

@@ -13,7 +13,7 @@ import nbformat
 import pytest
 from driving import menu
 from playwright.sync_api import expect
-from serving import free_port, served
+from serving import JUPYTER_OFFLINE, free_port, served
 
 ROOT = Path(__file__).parents[2]
 STUDENTS, OUTSIDER, FIRST_ID = ("student-a", "student-b"), "outsider", 61000
@@ -65,9 +65,8 @@ def hub():
         command += [folder, sys.executable, "-m", "jupyterhub", "-f", folder / "offline.py"]
         command += [f"--JupyterHub.bind_url={public}", f"--JupyterHub.hub_bind_url={inner}"]
         command += [f"--ConfigurableHTTPProxy.api_url={proxy}"]
-        offline = "--LabApp.news_url=None", "--LabApp.extension_manager=readonly"
         ours = f"load_subconfig({str(ROOT / 'hub/jupyterhub_config.py')!r})"
-        (folder / "offline.py").write_text(f"{ours}\nc.Spawner.args += {offline}")
+        (folder / "offline.py").write_text(f"{ours}\nc.Spawner.args += {JUPYTER_OFFLINE}", "utf-8")
         with served(command, f"{public}/hub/health", folder, PATH=path):
             yield SimpleNamespace(url=public, password=password, homes=folder)
 

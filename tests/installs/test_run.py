@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-RUN = Path(__file__).parents[1] / "run.py"
+RUN = Path(__file__).parents[2] / "run.py"
 PYPROJECT = b"""
 [build-system]
 requires = []
