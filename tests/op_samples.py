@@ -34,8 +34,12 @@ class Sample:
             random.choice([0.2, 0.7, 1.2, 1.7], s) + random.uniform(0, 0.2, s) for s in self.shapes
         ]
         signed = [np.asarray(size * random.choice([-1, 1], np.shape(size))) for size in sizes]
-        is_defined = np.isfinite(self.call(*map(tutor.tensor, signed)).numpy()).all()
-        return signed if is_defined else [np.asarray(size) for size in sizes]
+        # For the domains of most ops, of log, of asin and of acosh.
+        for candidate in (signed, sizes, [x / 2 for x in signed], [x + 1 for x in sizes]):
+            arrays = [np.asarray(x) for x in candidate]
+            if np.isfinite(self.call(*map(tutor.tensor, arrays)).numpy()).all():
+                return arrays
+        return [np.asarray(size) for size in sizes]
 
 
 def on(call, *shape_lists, internal=False):
@@ -141,8 +145,6 @@ CALLS = {
     "number_remainder": of_matrix(lambda x: 2 % x.detach()),
     "pow_number": of_matrix(*(lambda x, p=p: x**p for p in (2, 3, 1, 0, -1, 1.5, -2))),
     "number_pow": of_matrix(lambda x: 2**x, lambda x: 0.5**x),
-    "asin": of_matrix(lambda x: (x / 2).asin()),
-    "acos": of_matrix(lambda x: (x / 2).acos()),
     "round_decimals": of_matrix(lambda x: (x * 0.1).round(decimals=1)),
     "softplus": functional("softplus", (2, 3))
     + functional("softplus", (3,), beta=-2.5)

@@ -45,7 +45,7 @@ from tutor.core.modes import (
 )
 from tutor.core.printing import set_printoptions
 from tutor.core.readout import Size
-from tutor.core.tensor import Tensor
+from tutor.core.tensor import FUNCTIONS, Tensor
 from tutor.func import vmap
 from tutor.ops.dtypes import DType as dtype
 from tutor.ops.dtypes import bool_ as bool
@@ -214,11 +214,10 @@ __all__ = [  # noqa: RUF022
     "addcdiv", "addcmul", "addmm", "all", "allclose", "amax", "amin", "angle", "any", "arange",
     "argmax", "argmin", "argsort", "as_tensor", "asin", "atan", "atan2", "autograd", "bmm", "bool",
     "cat", "cdouble", "ceil", "cfloat", "chunk", "clamp", "clamp_max", "clamp_min", "clip", "clone",
-    "compile",
-    "complex", "complex128", "complex64", "concat", "conj", "cos", "cosh", "cuda", "cumsum", "det",
-    "detach", "device", "diag", "diagonal", "div", "dot", "double", "dtype", "e", "empty",
-    "empty_like", "enable_grad", "eq", "equal", "erf", "exp", "expm1", "eye", "flatten", "flip",
-    "float", "float16", "float32", "float64", "floor", "floor_divide", "from_numpy", "full",
+    "compile", "complex", "complex128", "complex64", "concat", "conj", "cos", "cosh", "cuda",
+    "cumsum", "det", "detach", "device", "diag", "diagonal", "div", "dot", "double", "dtype", "e",
+    "empty", "empty_like", "enable_grad", "eq", "equal", "erf", "exp", "expm1", "eye", "flatten",
+    "flip", "float", "float16", "float32", "float64", "floor", "floor_divide", "from_numpy", "full",
     "full_like", "func", "gather", "ge", "get_default_dtype", "gt", "half", "imag", "inf",
     "inference_mode", "int", "int16", "int32", "int64", "int8", "inverse", "is_anomaly_enabled",
     "is_complex", "is_floating_point", "is_grad_enabled", "is_inference_mode_enabled", "is_tensor",
@@ -234,6 +233,11 @@ __all__ = [  # noqa: RUF022
     "tan", "tanh", "tensor", "topk", "trace", "transpose", "tril", "triu", "trunc", "uint8",
     "unbind", "unsqueeze", "var", "view_as_real", "vmap", "where", "zeros", "zeros_like",
 ]  # fmt: skip
+
+# The names above are spelt out for editors to complete. A new function works without a line there.
+for _name in [name for name in FUNCTIONS if name not in __all__]:
+    globals()[_name] = function_form(getattr(Tensor, _name))
+    __all__ += [_name]
 
 __getattr__ = module_getattr(__name__)
 sys.meta_path.append(MissingModules())

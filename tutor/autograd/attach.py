@@ -12,7 +12,7 @@ from tutor.autograd.context import FunctionCtx
 from tutor.autograd.function_node import NO_TENSOR, FunctionNode, op_for
 from tutor.core.apply import is_recording
 from tutor.core.inplace import as_before, check_editable
-from tutor.core.nodes import keep
+from tutor.core.saved import keep
 from tutor.core.state import state, switched
 from tutor.core.tensor import Tensor
 from tutor.ops.dtypes import bool_

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tutor.core.calls.casts import leaf
+from tutor.core.calls.leaves import leaf
 from tutor.core.callsite import warn
 from tutor.core.tensor import Tensor
 from tutor.errors import VOLATILE

@@ -22,10 +22,10 @@ from tutor.ops.dtypes import (
     float16,
     float32,
     float64,
-    promote,
 )
 from tutor.ops.edits import COPY
 from tutor.ops.op import Op
+from tutor.ops.promotion import promote
 
 Operand = Window | Number | None
 Lowering = Callable[..., Window]  # takes the graph, the result's dtype, operands and parameters

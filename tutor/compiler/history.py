@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, cast
 from tutor.compiler.tracer import Tracer, has_hooks
 from tutor.compiler.values import CannotHold, Window
 from tutor.core.backward import Seed, run_backward
-from tutor.core.nodes import AccumulateGrad, Edge, Grads, Kept, Node, OpNode, edge_of, next_sequence
+from tutor.core.nodes import AccumulateGrad, Edge, Grads, Node, OpNode, edge_of, next_sequence
+from tutor.core.saved import Kept
 from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DTYPES

@@ -14,9 +14,10 @@ from tutor.compiler.values import CannotHold, Window
 from tutor.kernels.elementwise import Code
 from tutor.kernels.instructions import Step
 from tutor.ops import copies, diagonals, edits, extremes, joins, picks, products, reductions, shapes
-from tutor.ops.dtypes import DType, Number, bool_, float64, int64, uint8, widest
+from tutor.ops.dtypes import DType, Number, bool_, float64, int64, uint8
 from tutor.ops.op import Op
 from tutor.ops.operand import Shape
+from tutor.ops.promotion import widest
 
 Lowering = Callable[..., Window]  # takes the graph, then the op's operands and parameters
 

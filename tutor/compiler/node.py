@@ -18,7 +18,8 @@ from tutor.compiler.tape import Tape
 from tutor.compiler.tracer import Tracer
 from tutor.compiler.values import LARGE, CannotHold, Input
 from tutor.core import anomaly
-from tutor.core.nodes import Grads, Node, OpNode, keep
+from tutor.core.nodes import Grads, Node, OpNode
+from tutor.core.saved import keep
 from tutor.core.state import state
 from tutor.core.tensor import Tensor
 from tutor.kernels.jit import Array

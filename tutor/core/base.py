@@ -33,6 +33,12 @@ class Memory:
 
 
 class TensorBase(Readout):
+    """The numbers are in `_array`. A tensor that requires grad is one of two kinds.
+
+    A leaf was made by the user. It has no `_grad_fn`, and backward leaves a gradient in `_grad`.
+    The result of an op has that op's node as its `_grad_fn`, and its gradient only passes through.
+    """
+
     _memory: Memory
     _view: View | None = None
 
@@ -40,7 +46,7 @@ class TensorBase(Readout):
     _grad: Tensor | None = None
     _grad_fn: OpNode | None = None
     _output_nr = 0  # which of its node's results it is
-    _accumulator: weakref.ref[AccumulateGrad] | None = None
+    _accumulator: weakref.ref[AccumulateGrad] | None = None  # a leaf's node
     _hooks: Registry | None = None
     _hooks_once_stored: Registry | None = None
     _retains_grad = False
@@ -52,6 +58,7 @@ class TensorBase(Readout):
 
     @staticmethod
     def _wrap(array: Array, scope: Scope | None = None) -> Tensor:
+        """A new tensor around the array, with no history."""
         tensor = _allocate(TensorBase._plain)
         tensor._array = array
         # Every op reads these, and Python finds them much sooner here than on the class.
@@ -81,6 +88,7 @@ class TensorBase(Readout):
         self._requires_grad, self._hooks = True, None
 
     def _will_change(self, what: str) -> None:
+        """For `compile`, which cannot put such a thing on a tape."""
         if state.tracer is not None:
             state.tracer.before_change(self, what)
 

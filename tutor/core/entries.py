@@ -7,7 +7,8 @@ import numpy as np
 from tutor.core.base import TensorBase
 from tutor.core.state import state
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import DEFAULTS, DTYPES, DType, check_fits, convert, dtype_of, widest
+from tutor.ops.dtypes import DEFAULTS, DTYPES, DType, check_fits, convert, dtype_of
+from tutor.ops.promotion import widest
 
 T = TypeVar("T", bound=TensorBase)
 

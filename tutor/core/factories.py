@@ -13,7 +13,7 @@ import numpy as np
 from tutor import errors
 from tutor.core import draws
 from tutor.core.calls.arguments import Sizes, as_number, as_tensor_argument, new_shape
-from tutor.core.calls.casts import leaf
+from tutor.core.calls.leaves import leaf
 from tutor.core.callsite import warn
 from tutor.core.entries import announced, array_from, check_array, check_dtype
 from tutor.core.state import state

@@ -13,10 +13,12 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from tutor import errors
-from tutor.core.apply import apply, computed, is_recording
+from tutor.core.apply import apply, is_recording
 from tutor.core.base import TensorBase
+from tutor.core.composed import computed
 from tutor.core.levels import newest_level
-from tutor.core.nodes import OpNode, keep
+from tutor.core.nodes import OpNode
+from tutor.core.saved import keep
 from tutor.core.state import Listener, state, switched
 from tutor.kernels.jit import Array
 from tutor.ops.copies import CONTIGUOUS

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tutor.core.apply import apply, computed, is_recording
+from tutor.core.apply import apply, is_recording
+from tutor.core.composed import computed
 from tutor.core.nodes import Grads, OpNode
 from tutor.core.state import state
 from tutor.core.views import make_view

@@ -1,19 +1,26 @@
-"""Tensor: PyTorch's methods. Each names an op of the table, or a function in `calls`."""
+"""Tensor: PyTorch's methods. Each names an op of the table, or a function in `calls`.
+
+`backward = autograd.backward` makes that function of calls/autograd.py a method, so its first
+argument, `input`, is the tensor. What a tensor holds is in base.py.
+"""
 
 from __future__ import annotations
 
 import copy
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
-from tutor.core.apply import apply, apply_call
+from tutor.core.apply import apply
 from tutor.core.base import TensorBase
 from tutor.core.calls import (
     autograd,
     casts,
     edits,
     elementwise,
+    extremes,
     indexing,
     joins,
+    leaves,
     matrices,
     norms,
     reductions,
@@ -22,6 +29,7 @@ from tutor.core.calls import (
 from tutor.core.calls.edits import in_place, reshaping
 from tutor.core.calls.elementwise import binary, of_tensors, unary
 from tutor.core.calls.operators import infix, reflected
+from tutor.core.composed import apply_call
 from tutor.core.devices import CPU
 from tutor.core.entries import announced
 from tutor.core.legacy import legacy_tensor
@@ -29,7 +37,7 @@ from tutor.core.missing import mark_missing_methods
 from tutor.core.printing import tensor_repr
 from tutor.errors import outside_engine
 from tutor.kernels.jit import Array
-from tutor.ops import arithmetic, choices, complexes, copies, dtypes, functions, masks
+from tutor.ops import arithmetic, choices, complexes, copies, dtypes, functions, masks, ops_in
 from tutor.ops.op import Op
 
 
@@ -50,6 +58,8 @@ class Tensor(TensorBase):
     def __init_subclass__(cls) -> None:
         if "__torch_function__" in vars(cls):
             raise outside_engine("__torch_function__")
+
+    # The op table lies below this file and cannot import `apply`, so rules reach it through these.
 
     _run = staticmethod(apply)
 
@@ -181,15 +191,15 @@ class Tensor(TensorBase):
     any = reductions.any
     all = reductions.all
     cumsum = reductions.cumsum
-    max = reductions.max
-    min = reductions.min
-    amax = reductions.amax
-    amin = reductions.amin
-    argmax = reductions.argmax
-    argmin = reductions.argmin
-    sort = reductions.sort
-    argsort = reductions.argsort
-    topk = reductions.topk
+    max = extremes.max
+    min = extremes.min
+    amax = extremes.amax
+    amin = extremes.amin
+    argmax = extremes.argmax
+    argmin = extremes.argmin
+    sort = extremes.sort
+    argsort = extremes.argsort
+    topk = extremes.topk
     var = reductions.var
     std = reductions.std
     logsumexp = reductions.logsumexp
@@ -261,32 +271,27 @@ class Tensor(TensorBase):
     inverse = matrices.inv
     det = matrices.det
 
-    # In-place edits
+    # In-place edits. The end of this file adds those of the functions, such as `sin_`.
 
-    add_, sub_ = in_place(add), in_place(sub)
-    mul_, div_ = in_place(mul), in_place(div)
-    floor_divide_, remainder_ = in_place(floor_divide), in_place(remainder)
-    pow_, square_ = in_place(pow), in_place(square)
-    neg_, reciprocal_ = in_place(neg), in_place(reciprocal)
-    addcmul_, addcdiv_ = in_place(addcmul), in_place(addcdiv)
-    exp_, expm1_ = in_place(exp), in_place(expm1)
-    log_, log1p_ = in_place(log), in_place(log1p)
-    log2_, log10_ = in_place(log2), in_place(log10)
-    sqrt_, rsqrt_ = in_place(sqrt), in_place(rsqrt)
-    sin_, cos_ = in_place(sin), in_place(cos)
-    tan_, asin_ = in_place(tan), in_place(asin)
-    acos_, atan_ = in_place(acos), in_place(atan)
-    sinh_, cosh_ = in_place(sinh), in_place(cosh)
-    tanh_, sigmoid_ = in_place(tanh), in_place(sigmoid)
-    erf_, relu_ = in_place(erf), in_place(relu)
-    abs_, sign_ = in_place(abs), in_place(sign)
-    floor_, ceil_ = in_place(floor), in_place(ceil)
-    trunc_, round_ = in_place(trunc), in_place(round)
-    atan2_, clamp_ = in_place(atan2), in_place(clamp)
-    clip_, clamp_min_ = in_place(clip), in_place(clamp_min)
+    add_ = in_place(add)
+    sub_ = in_place(sub)
+    mul_ = in_place(mul)
+    div_ = in_place(div)
+    floor_divide_ = in_place(floor_divide)
+    remainder_ = in_place(remainder)
+    pow_ = in_place(pow)
+    square_ = in_place(square)
+    neg_ = in_place(neg)
+    reciprocal_ = in_place(reciprocal)
+    addcmul_ = in_place(addcmul)
+    addcdiv_ = in_place(addcdiv)
+    clamp_ = clip_ = in_place(clamp)
+    clamp_min_ = in_place(clamp_min)
     clamp_max_ = in_place(clamp_max)
-    cumsum_, tril_ = in_place(cumsum), in_place(tril)
+    cumsum_ = in_place(cumsum)
+    tril_ = in_place(tril)
     triu_ = in_place(triu)
+    relu_: ClassVar[Callable[[Tensor], Tensor]]
     masked_fill_ = edits.masked_fill_
     fill_ = edits.fill_
     zero_ = edits.zero_
@@ -360,11 +365,11 @@ class Tensor(TensorBase):
             if k not in ("_array", "_memory") and not hasattr(TensorBase, k)
         }
 
-    new = casts.new
-    new_tensor = casts.new_tensor
-    new_full = casts.new_full
-    new_zeros = new_empty = casts.new_zeros
-    new_ones = casts.new_ones
+    new = leaves.new
+    new_tensor = leaves.new_tensor
+    new_full = leaves.new_full
+    new_zeros = new_empty = leaves.new_zeros
+    new_ones = leaves.new_ones
 
     # Devices and dtypes. These come last, as some hide Python's own names.
 
@@ -392,6 +397,11 @@ def _rebuilt(kind: type[Tensor], array: Array, requires_grad: bool) -> Any:
     tensor.__class__, tensor._requires_grad = kind, requires_grad
     return tensor
 
+
+# The methods for the records in ops/functions.py. Each is also `x.sin_()` and `torch.sin(x)`.
+FUNCTIONS = [op.name for op in ops_in(functions) if op.name in vars(Tensor)]
+for _name in FUNCTIONS:
+    setattr(Tensor, f"{_name}_", in_place(getattr(Tensor, _name)))
 
 TensorBase._plain = Tensor
 Tensor.__module__ = "tutor"  # as type(x) shows it

@@ -1,7 +1,8 @@
 """Putting back what backward changes, so that `record` can be run twice."""
 
 from tutor.core.backward import Seed, count_uses
-from tutor.core.nodes import AccumulateGrad, Kept, Node, OpNode
+from tutor.core.nodes import AccumulateGrad, Node, OpNode
+from tutor.core.saved import Kept
 from tutor.core.tensor import Tensor
 
 

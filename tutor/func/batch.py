@@ -20,9 +20,10 @@ from tutor.core.levels import Level
 from tutor.core.tensor import Tensor
 from tutor.func import trees
 from tutor.func.trees import Tree
-from tutor.ops.dtypes import bool_, result_type
+from tutor.ops.dtypes import bool_
 from tutor.ops.op import Kind, Op
 from tutor.ops.picks import INDEX
+from tutor.ops.promotion import result_type
 
 UNREADABLE = {
     "bool": "vmap: It looks like you're attempting to use a Tensor in some data-dependent control "

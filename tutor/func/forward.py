@@ -18,8 +18,8 @@ from tutor.func import trees
 from tutor.func.reverse import record
 from tutor.func.trees import Tree
 from tutor.ops.copies import CAST
-from tutor.ops.dtypes import wider
 from tutor.ops.op import Kind, Op
+from tutor.ops.promotion import wider
 
 
 class Forward(Level):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tutor.kernels.blocks import copy, entry, fill, row_start
 from tutor.kernels.instructions import Step
 from tutor.kernels.jit import Array, helper, inlined
 from tutor.kernels.lanes import WIDTH, doubles, load, multiply_add, singles, splat, store
+from tutor.kernels.moves import copy, entry, fill, row_start
 
 
 def _total(x: Array) -> float:

@@ -1,4 +1,4 @@
-"""The opcodes that have a meaning for complex numbers, which have no order and so no `<`."""
+"""The opcodes on complex numbers, which are left to NumPy."""
 
 from collections.abc import Callable
 
@@ -14,33 +14,26 @@ def _log1p(z: Array) -> Array:
     return np.asarray(np.where(abs(z) < 0.5, near_zero, np.log1p(z)), z.dtype)
 
 
-COMPLEX: dict[Code, Callable[..., Array]] = {
+# Complex numbers have no order, and so no `<`. NumPy makes one up, and PyTorch refuses.
+NEED_ORDER = {
+    *(Code.RELU, Code.SIGN, Code.ROUND, Code.FLOOR, Code.CEIL, Code.TRUNC),
+    *(Code.ATAN2, Code.MAXIMUM, Code.MINIMUM, Code.LT, Code.LE, Code.GT, Code.GE),
+}
+_NOT_BY_NAME: dict[Code, Callable[..., Array]] = {
     Code.NEG: np.negative,
-    Code.RECIPROCAL: np.reciprocal,
-    Code.EXP: np.exp,
-    Code.EXPM1: np.expm1,
-    Code.LOG: np.log,
     Code.LOG1P: _log1p,
-    Code.LOG2: np.log2,
-    Code.LOG10: np.log10,
-    Code.SQRT: np.sqrt,
     Code.RSQRT: lambda z: 1 / np.sqrt(z),
-    Code.SIN: np.sin,
-    Code.COS: np.cos,
-    Code.TAN: np.tan,
-    Code.ASIN: np.arcsin,
-    Code.ACOS: np.arccos,
-    Code.ATAN: np.arctan,
-    Code.SINH: np.sinh,
-    Code.COSH: np.cosh,
-    Code.TANH: np.tanh,
     Code.SIGMOID: lambda z: 1 / (1 + np.exp(-z)),
-    Code.ABS: np.abs,
-    Code.ADD: np.add,
     Code.SUB: np.subtract,
     Code.MUL: np.multiply,
     Code.DIV: np.divide,
-    Code.POW: np.power,
     Code.EQ: np.equal,
     Code.NE: np.not_equal,
 }
+
+
+def for_complex(code: Code) -> Callable[..., Array] | None:
+    """Usually NumPy's function of the same name. None if there is none."""
+    if code in NEED_ORDER:
+        return None
+    return _NOT_BY_NAME.get(code) or getattr(np, code.name.lower(), None)

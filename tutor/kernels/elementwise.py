@@ -2,6 +2,7 @@
 
 One loop serves many ops, chosen by an opcode, because each separate kernel costs a compile.
 Arrays arrive flat. An input of one entry is reused for every entry of the result.
+`@kernel` has numba compile a loop. With NUMBA_DISABLE_JIT=1 it runs as the plain Python that it is.
 """
 
 import math
@@ -13,6 +14,9 @@ from tutor.kernels.jit import Array, kernel
 
 
 class Code(IntEnum):
+    """Names the lines of the loops below. A code's place says which loop has its line."""
+
+    # unary
     NEG = auto()
     RECIPROCAL = auto()
     EXP = auto()
@@ -42,6 +46,7 @@ class Code(IntEnum):
     CEIL = auto()
     TRUNC = auto()
 
+    # binary, of which ADD stays the first
     ADD = auto()
     SUB = auto()
     MUL = auto()
@@ -51,6 +56,7 @@ class Code(IntEnum):
     MAXIMUM = auto()
     MINIMUM = auto()
 
+    # compare
     EQ = auto()
     NE = auto()
     LT = auto()

@@ -3,12 +3,12 @@
 It is compiled once. A new formula is only new data for it, and so costs no compile.
 """
 
-from tutor.kernels import arrays, blocks
-from tutor.kernels.blocks import entry
+from tutor.kernels import arrays, blocks, moves
 from tutor.kernels.elementwise import Code
 from tutor.kernels.instructions import ARENA, BLOCK, BLOCKS, REGION_BIT, Step
 from tutor.kernels.jit import Array, helper, inlined, threaded
 from tutor.kernels.lanes import doubles, singles
+from tutor.kernels.moves import entry
 
 OFFSET = (1 << REGION_BIT) - 1
 
@@ -63,13 +63,13 @@ def _loop(rows: Array, details: Array, regions: Array, first: int, end: int) -> 
                 )
             elif code == Step.FILL:
                 if start == first:
-                    blocks.fill(out, size, entry(_address(rows[at, 2], regions, 0)))
+                    moves.fill(out, size, entry(_address(rows[at, 2], regions, 0)))
             elif code == Step.LOAD:
                 source = _address(rows[at, 2], regions, 0)
-                blocks.load_strided(out, source, start, size, details[rows[at, 4] :])
+                moves.load_strided(out, source, start, size, details[rows[at, 4] :])
             elif code == Step.NARROW:
                 target = _address(rows[at, 1], regions, 0) + 4 * start
-                blocks.copy(singles(target, size), doubles(x, size))
+                moves.copy(singles(target, size), doubles(x, size))
             elif code == Step.BY_BLOCK:
                 result = doubles(_address(rows[at, 1], regions, start // BLOCK), 1)
                 result[0] = arrays.reduce_row(details[rows[at, 4]], doubles(x, size))

@@ -13,8 +13,8 @@ from tutor.nn.loss_arguments import (
     reduced,
 )
 from tutor.ops.broadcast import broadcast_shape
-from tutor.ops.dtypes import wider
 from tutor.ops.losses import BCE, BCE_WITH_LOGITS, MSE
+from tutor.ops.promotion import wider
 
 SAME_SHAPE = "give both the same shape, with squeeze(-1) or unsqueeze(-1) on one of them."
 

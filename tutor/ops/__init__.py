@@ -1,5 +1,7 @@
 """The op table: one record per kind of graph node, in a file per family."""
 
+from types import ModuleType
+
 from tutor.ops import (
     arithmetic,
     choices,
@@ -28,4 +30,10 @@ FAMILIES = (
     *(shapes, joins, diagonals, picks, edits, reductions, extremes, statistics),
     *(products, matrices, losses),
 )
-TABLE = {op.name: op for family in FAMILIES for op in vars(family).values() if isinstance(op, Op)}
+
+
+def ops_in(family: ModuleType) -> list[Op]:
+    return [each for each in vars(family).values() if isinstance(each, Op)]
+
+
+TABLE = {op.name: op for family in FAMILIES for op in ops_in(family)}

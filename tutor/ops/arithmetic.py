@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import binary, unary
-from tutor.ops.dtypes import DType, Number, at_least_float, bool_, convert, dtype_of, promote
+from tutor.ops.bridge import binary, unary
+from tutor.ops.dtypes import DType, Number, bool_, convert, dtype_of
 from tutor.ops.op import Binds, Kind, Op
+from tutor.ops.promotion import at_least_float, promote
 
 
 def _signed(*operands: Array | Number) -> DType:

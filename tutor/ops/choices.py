@@ -8,19 +8,11 @@ import numpy as np
 from tutor.errors import not_for_dtype
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import binary, with_numpy
-from tutor.ops.dtypes import (
-    DType,
-    Number,
-    bool_,
-    check_fits,
-    convert,
-    dtype_of,
-    promote,
-    result_type,
-)
+from tutor.ops.bridge import binary, with_numpy
+from tutor.ops.dtypes import DType, Number, bool_, check_fits, convert, dtype_of
 from tutor.ops.op import Binds, Corner, Kind, Op
 from tutor.ops.operand import Operand
+from tutor.ops.promotion import promote, result_type
 
 _choose = with_numpy(np.where)
 

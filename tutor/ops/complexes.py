@@ -3,11 +3,13 @@
 import numpy as np
 
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import broadcast_shape, with_numpy
+from tutor.ops.bridge import with_numpy
+from tutor.ops.broadcast import broadcast_shape
 from tutor.ops.copies import zeros_like
-from tutor.ops.dtypes import at_least_float, dtype_of
+from tutor.ops.dtypes import dtype_of
 from tutor.ops.op import Corner, Kind, Op
 from tutor.ops.operand import Operand
+from tutor.ops.promotion import at_least_float
 from tutor.ops.shapes import SELECT
 
 BESIDE_THE_JUMP = "uses the slope that it has next to the jump, or 0 at the origin"

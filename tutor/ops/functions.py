@@ -1,6 +1,9 @@
 """Functions, entry by entry: smooth ones, kinked ones and staircases.
 
-`conj()` changes nothing in a real tensor; arithmetic.py says why it is there.
+Each rule is the chain rule for y = f(x). It gets `grad`, which is ∂loss/∂y, and returns
+∂loss/∂x = grad · f′(x). It asks for `x` or for `result`, whichever f′ is easier to write with, and
+only that is saved. Read past `conj()`: it changes nothing in a real tensor, and arithmetic.py says
+why it is there.
 """
 
 import math
@@ -10,12 +13,13 @@ from dataclasses import replace
 from tutor.errors import not_for_dtype
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import binary, unary
+from tutor.ops.bridge import binary, unary
 from tutor.ops.complexes import BESIDE_THE_JUMP, BRANCH_CUT, direction
 from tutor.ops.copies import flat_rule
-from tutor.ops.dtypes import DType, at_least_float, bool_, dtype_of, promote
+from tutor.ops.dtypes import DType, bool_, dtype_of
 from tutor.ops.op import Binds, Corner, Kind, Op
 from tutor.ops.operand import Operand
+from tutor.ops.promotion import at_least_float, promote
 
 
 def _as_float(x: Array) -> DType:
@@ -36,6 +40,7 @@ def _function(
     corner: Corner | None = None,
     kernel: Callable[[Array], Array] | None = None,
 ) -> Op:
+    """The record of a function of one tensor. `code` names its line in kernels/elementwise.py."""
     name = code.name.lower()
     return Op(
         name=name,

@@ -8,9 +8,10 @@ import numpy as np
 
 from tutor.kernels.jit import Array
 from tutor.ops.broadcast import laid_out_like
-from tutor.ops.dtypes import convert, dtype_of, widest
+from tutor.ops.dtypes import convert, dtype_of
 from tutor.ops.op import Kind, Op
 from tutor.ops.operand import Operand, Shape
+from tutor.ops.promotion import widest
 from tutor.ops.reductions import sum_dtype, summed
 from tutor.ops.shapes import SELECT, SLICE, reshaped
 

@@ -10,9 +10,11 @@ from tutor.errors import not_for_dtype
 from tutor.kernels import elementwise
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import broadcast_shape, flat, on_complex, with_numpy
-from tutor.ops.dtypes import Number, convert, promote
+from tutor.ops.bridge import flat, on_complex, with_numpy
+from tutor.ops.broadcast import broadcast_shape
+from tutor.ops.dtypes import Number, convert
 from tutor.ops.op import Binds, Kind, Op
+from tutor.ops.promotion import promote
 
 
 def _mask(name: str, kernel: Callable[..., Array], template: str, binds: Binds) -> Op:

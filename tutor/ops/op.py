@@ -12,7 +12,8 @@ from typing import Any, Literal
 import numpy as np
 
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import OPCODES, Run, laid_out_like, with_short_cut
+from tutor.ops.bridge import OPCODES, Run, with_short_cut
+from tutor.ops.broadcast import laid_out_like
 from tutor.ops.dtypes import DType, convert
 from tutor.ops.operand import Operand
 
@@ -55,7 +56,9 @@ class Corner:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Op:
-    """One kind of graph node.
+    """One kind of graph node. MUL in arithmetic.py is a good one to read beside this.
+
+    `kernel` computes the result's numbers from the operands' arrays.
 
     `rules` has a function per operand, which turns the gradient of the result (`grad`) into that
     operand's share. Its other parameters are filled in by name, and so declare what the forward
@@ -66,6 +69,7 @@ class Op:
     Dims in parameters count from the right (-1 is the last), so leading axes can be a batch.
     """
 
+    # Forward
     name: str
     kind: Kind = Kind.OTHER
     operands: tuple[str, ...] = ("x",)
@@ -76,15 +80,18 @@ class Op:
     is_view: bool = False  # the result shares memory with the operand
     core: tuple[int, ...] = ()  # if operands broadcast: how many last dims of each do not
 
+    # Backward
     node: str = ""  # PyTorch's name for the backward node
     rules: tuple[Callable[..., Operand | None], ...] = ()
     corner: Corner | None = None
 
+    # In a picture
     template: str  # how it prints in a formula
     binds: Binds = Binds.ATOM
     symbol: str = ""  # its label in a picture; the filled-in template if empty
     sentence: str  # what it does to a gradient, in plain words
 
+    # Worked out from the above
     needs: tuple[tuple[str, ...], ...] = field(init=False)  # each rule's parameters after `grad`
     needs_result: bool = field(init=False)
     run: Run = field(init=False, repr=False)  # the op's numbers, from arrays and Python numbers
@@ -98,32 +105,8 @@ class Op:
         run = with_short_cut(self.opcode, self._run) if self.opcode else self._run
         object.__setattr__(self, "run", run)
 
-    def named(self, args: Sequence[Any]) -> dict[str, Any]:
-        rest = {self.rest: tuple(args[len(self.operands) :])} if self.rest else {}
-        return dict(zip(self.operands, args, strict=False), **rest)
-
-    @lru_cache(1024)  # noqa: B019  (ops last as long as the process)
-    def saves(self, count: int) -> tuple[tuple[int, ToSave | None], ...]:
-        """For each operand: its position, and those that its rule needs or None for no rule."""
-        further = [(f"{self.rest}{i}", at) for i, at in enumerate(range(len(self.operands), count))]
-        by_name = {name: [(name, at)] for at, name in enumerate(self.operands)}
-        by_name[self.rest] = further
-        by_rule = [
-            tuple(x for name in names for x in by_name.get(name, ())) for names in self.needs
-        ]
-        padded = *(by_rule if self.operands else by_rule * count), *[None] * count
-        return tuple(enumerate(padded[:count]))
-
-    def share(self, position: int, grad: Any, known: Mapping[str, Any]) -> Any:
-        rule = position if self.operands else 0  # one rule serves all the parts of a cat
-        names = self.needs[rule]
-        if not names:
-            return self.rules[rule](grad)
-        if len(names) == 1:  # spelt out, as unpacking is slow
-            return self.rules[rule](grad, known[names[0]])
-        return self.rules[rule](grad, *[known[name] for name in names])
-
     def _run(self, operands: list[Any], params: dict[str, Any]) -> Array:
+        """Bring the operands to the result's dtype, and call the kernel."""
         assert self.kernel is not None
         if self.dtype is None:
             result = self.kernel(*operands, **params)
@@ -136,6 +119,35 @@ class Op:
         if result.ndim > 1 and Kind.ELEMENTWISE in self.kind:
             return laid_out_like(operands, result)
         return result
+
+    def share(self, position: int, grad: Any, known: Mapping[str, Any]) -> Any:
+        """Call one operand's rule: `lambda grad, y: ...` gets `grad` and `known["y"]`."""
+        rule = position if self.operands else 0  # one rule serves all the parts of a cat
+        names = self.needs[rule]
+        if not names:
+            return self.rules[rule](grad)
+        if len(names) == 1:  # spelt out, as unpacking is slow
+            return self.rules[rule](grad, known[names[0]])
+        return self.rules[rule](grad, *[known[name] for name in names])
+
+    @lru_cache(1024)  # noqa: B019  (ops last as long as the process)
+    def saves(self, count: int) -> tuple[tuple[int, ToSave | None], ...]:
+        """For each of `count` operands: its position, and those that its rule needs.
+
+        In x * y, the rule for x needs `(("y", 1),)`. An operand with no rule has None.
+        """
+        further = [(f"{self.rest}{i}", at) for i, at in enumerate(range(len(self.operands), count))]
+        by_name = {name: [(name, at)] for at, name in enumerate(self.operands)}
+        by_name[self.rest] = further
+        by_rule = [
+            tuple(x for name in names for x in by_name.get(name, ())) for names in self.needs
+        ]
+        padded = *(by_rule if self.operands else by_rule * count), *[None] * count
+        return tuple(enumerate(padded[:count]))
+
+    def named(self, args: Sequence[Any]) -> dict[str, Any]:
+        rest = {self.rest: tuple(args[len(self.operands) :])} if self.rest else {}
+        return dict(zip(self.operands, args, strict=False), **rest)
 
 
 def _as_input(operand: Any, dtype: DType) -> Array | None:

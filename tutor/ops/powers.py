@@ -9,11 +9,13 @@ import numpy as np
 from tutor.errors import not_for_dtype
 from tutor.kernels.elementwise import Code, integer_power
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import binary, broadcast_shape, flat, unary
+from tutor.ops.bridge import binary, flat, unary
+from tutor.ops.broadcast import broadcast_shape
 from tutor.ops.copies import zeros_like
-from tutor.ops.dtypes import DType, Number, bool_, promote
+from tutor.ops.dtypes import DType, Number, bool_
 from tutor.ops.op import Binds, Kind, Op
 from tutor.ops.operand import Operand
+from tutor.ops.promotion import promote
 
 _float_power, _multiply = binary(Code.POW), binary(Code.MUL)
 _square_root, _inverse_root = unary(Code.SQRT), unary(Code.RSQRT)

@@ -8,10 +8,11 @@ import numpy as np
 
 from tutor.errors import explained, not_for_dtype
 from tutor.kernels.jit import Array
-from tutor.ops.broadcast import with_numpy
+from tutor.ops.bridge import with_numpy
 from tutor.ops.copies import zeros_like
-from tutor.ops.dtypes import DType, Number, bool_, promote
+from tutor.ops.dtypes import DType, Number, bool_
 from tutor.ops.op import Binds, Corner, Kind, Op
+from tutor.ops.promotion import promote
 
 
 def _dtype(x: Array | Number, y: Array | Number) -> DType:

@@ -8,7 +8,7 @@ import numpy as np
 from tutor.kernels.elementwise import Code
 from tutor.kernels.jit import Array
 from tutor.kernels.sums import sum_rows
-from tutor.ops.broadcast import binary
+from tutor.ops.bridge import binary
 from tutor.ops.copies import FULL_LIKE
 from tutor.ops.dtypes import DType, dtype_of, int64
 from tutor.ops.op import Kind, Op

@@ -8,10 +8,11 @@ import numpy as np
 from tutor.kernels.jit import Array
 from tutor.ops.complexes import direction
 from tutor.ops.copies import zeros_like
-from tutor.ops.dtypes import DType, float64, wider
+from tutor.ops.dtypes import DType, float64
 from tutor.ops.extremes import AMAX, AMIN, per_winner, tied
 from tutor.ops.op import Corner, Op
 from tutor.ops.operand import Operand, Shape
+from tutor.ops.promotion import wider
 from tutor.ops.reductions import SUM_DIMS, averaged, by_dims, count, lined_up, summed
 
 

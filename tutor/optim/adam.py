@@ -7,7 +7,8 @@ from tutor.core.calls.elementwise import view_as_real
 from tutor.core.factories import zeros, zeros_like
 from tutor.core.missing import module_getattr
 from tutor.core.tensor import Tensor
-from tutor.ops.dtypes import float32, get_default_dtype, wider
+from tutor.ops.dtypes import float32, get_default_dtype
+from tutor.ops.promotion import wider
 from tutor.optim.descent import Descent
 from tutor.optim.optimizer import Group
 

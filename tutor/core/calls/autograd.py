@@ -23,7 +23,12 @@ def backward(
     create_graph: bool = False,
     inputs: Any = None,
 ) -> None:
-    """Add ∂self/∂leaf to the `.grad` of every leaf that this tensor was computed from."""
+    """Add ∂input/∂leaf to the `.grad` of every leaf that this tensor was computed from.
+
+    A tensor with several entries needs a `gradient` of its shape, which weights each entry.
+    `retain_graph` keeps what the nodes saved, for another pass. `create_graph` records the pass
+    itself, for a second derivative. `inputs` limits it to those tensors.
+    """
     passes.backward(input, gradient, retain_graph, create_graph, inputs=inputs)
 
 

@@ -6,13 +6,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tutor import errors
-from tutor.core.apply import apply, apply_call
+from tutor.core.apply import apply
 from tutor.core.base import TensorBase
 from tutor.core.calls.arguments import as_number, as_operand, as_tensor_argument
 from tutor.core.callsite import warn
+from tutor.core.composed import apply_call
 from tutor.ops import arithmetic, choices, complexes, functions, masks, powers, quotients, shapes
-from tutor.ops.dtypes import DEFAULTS, Category, Number, bool_, check_fits, promote, uint8
+from tutor.ops.dtypes import DEFAULTS, Category, Number, bool_, check_fits, uint8
 from tutor.ops.op import Op, renamed
+from tutor.ops.promotion import promote
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor

@@ -17,7 +17,8 @@ from tutor.core.calls.arguments import (
     reduced_dims,
 )
 from tutor.ops import matrices, reductions, statistics
-from tutor.ops.dtypes import DType, float16, wider
+from tutor.ops.dtypes import DType, float16
+from tutor.ops.promotion import wider
 
 if TYPE_CHECKING:
     from tutor.core.tensor import Tensor

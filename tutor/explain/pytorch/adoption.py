@@ -13,7 +13,8 @@ import numpy as np
 import torch
 
 from tutor.autograd.function_node import op_for
-from tutor.core.nodes import OpNode, keep
+from tutor.core.nodes import OpNode
+from tutor.core.saved import keep
 from tutor.core.state import Listener, Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree, foreign_op

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from tutor.autograd.function_node import op_for
-from tutor.core.nodes import keep
+from tutor.core.saved import keep
 from tutor.core.state import Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree, foreign_op
