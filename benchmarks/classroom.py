@@ -52,7 +52,7 @@ async def student(folder: Path, all_done: asyncio.Barrier) -> Run:
 
 def memory(pid: int) -> tuple[float, float]:
     """Linux keeps both figures."""
-    peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+    peak = Path(f"/proc/{pid}/status").read_text("utf-8").partition("VmHWM:")[2].split()[0]
     return int(peak) * 1024 / 1e6, psutil.Process(pid).memory_full_info().pss / 1e6
 
 

@@ -40,7 +40,7 @@ def compiled(path, compiler="pdflatex"):
     """The PDF of a .tex file."""
     flags = "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape"
     run(compiler, *flags, path.name, cwd=path.parent)
-    log = path.with_suffix(".log").read_text(errors="replace")
+    log = path.with_suffix(".log").read_text("utf-8", errors="replace")
     assert "Missing character" not in log and "Overfull" not in log
     return path.with_suffix(".pdf")
 

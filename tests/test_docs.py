@@ -61,8 +61,8 @@ def test_every_link_leads_to_a_file(page):
 
 def test_conda_and_pip_ask_for_the_same_versions():
     conda_names = {"matplotlib": "matplotlib-base", "graphviz": "python-graphviz"}
-    conda = (ROOT / "environment.yml").read_text().split()
-    for requirement in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+    conda = (ROOT / "environment.yml").read_text("utf-8").split()
+    for requirement in tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"][
         "dependencies"
     ]:
         name, version = requirement.partition(";")[0].split(">=")

@@ -21,7 +21,7 @@ def plant(tmp_path, monkeypatch):
 
     def plant(name, text):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+        (tmp_path / name).write_text(text, "utf-8")
 
     return plant
 

@@ -20,7 +20,7 @@ names["</script><b>x"].sum().backward()
 @pytest.fixture(autouse=True)
 def program(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("mine.py").write_text(PROGRAM)
+    Path("mine.py").write_text(PROGRAM, "utf-8")
 
 
 def test_findings_are_printed_with_their_line_and_their_fix(capsys):

@@ -145,8 +145,8 @@ def test_a_course_keeps_its_seed_and_its_edits(tmp_path, capsys):
         return main(["homework", *map(str, words)])
 
     assert write(tmp_path / "a", "--lessons", "0") == write(tmp_path / "b", "--lessons", "0") == 0
-    seed = (tmp_path / "a" / "seed.txt").read_text()
-    assert seed != (tmp_path / "b" / "seed.txt").read_text()
+    seed = (tmp_path / "a" / "seed.txt").read_text("utf-8")
+    assert seed != (tmp_path / "b" / "seed.txt").read_text("utf-8")
     (tmp_path / "a" / "nbgrader_config.py").write_text("# mine")
     assert write(tmp_path / "a", "--lessons", "0-1") == 0
     assert write(tmp_path / "c", "--lessons", "1", "--seed", seed) == 0
@@ -155,8 +155,8 @@ def test_a_course_keeps_its_seed_and_its_edits(tmp_path, capsys):
     (tmp_path / "a" / notebook).write_text("edited")
     assert write(tmp_path / "a", "--lessons", "1") == 2
     assert "is there already" in capsys.readouterr().err
-    assert (tmp_path / "a" / notebook).read_text() == "edited"
-    assert (tmp_path / "a" / "nbgrader_config.py").read_text() == "# mine"
+    assert (tmp_path / "a" / notebook).read_text("utf-8") == "edited"
+    assert (tmp_path / "a" / "nbgrader_config.py").read_text("utf-8") == "# mine"
 
 
 CODE = '[a]\nquestion = "q"\nsolution = "def f(x):\\n    return 2 * x"\n'
@@ -179,7 +179,7 @@ CODE = '[a]\nquestion = "q"\nsolution = "def f(x):\\n    return 2 * x"\n'
     ],
 )
 def test_a_fault_in_a_teachers_exercise_is_named(tmp_path, capsys, text, cause):
-    (tmp_path / "mine.toml").write_text(text)
+    (tmp_path / "mine.toml").write_text(text, "utf-8")
     words = [str(tmp_path / "out"), "--lessons", "none", "--add", str(tmp_path / "mine.toml")]
     assert main(["homework", *words]) == 2
     assert cause in capsys.readouterr().err

@@ -31,7 +31,7 @@ SOURCES = {
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("two.py").write_text(SCRIPT)
+    Path("two.py").write_text(SCRIPT, "utf-8")
     assert main([*SOURCES["script"], "-o", "saved.json"]) == 0
     capsys.readouterr()
 
@@ -70,7 +70,7 @@ def test_a_page_for_each_step(command, steps, pages):
 
 
 def test_a_saved_trace_is_explained_as_its_script_was(capsys):
-    Path("bad.py").write_text(SCRIPT + "(x * torch.ones(2)).backward()\n")
+    Path("bad.py").write_text(SCRIPT + "(x * torch.ones(2)).backward()\n", "utf-8")
     main(["explain", "bad.py", "--engine", "tutor", "--json", "-o", "bad.json"])
     first = capsys.readouterr().out
     Path("bad.py").unlink()
@@ -100,7 +100,7 @@ def test_a_mistake_takes_one_line_and_leaves_the_file(command, words, phrase, ca
     (line,) = capsys.readouterr().err.splitlines()
     assert phrase in line
     assert sorted(x.name for x in Path().iterdir()) == ["g.svg", "saved.json", "two.py"]
-    assert Path("g.svg").read_text() == "mine"
+    assert Path("g.svg").read_text("utf-8") == "mine"
 
 
 @pytest.mark.parametrize("name", ["graph", "explain"])
@@ -119,7 +119,7 @@ def test_a_damaged_or_newer_trace_ends_the_process_with_one_line(name, spoil, ph
     done = subprocess.run(words, capture_output=True, text=True)
     (line,) = done.stderr.splitlines()
     assert phrase in line and done.returncode == 2
-    assert Path("g.svg").read_text() == "mine"
+    assert Path("g.svg").read_text("utf-8") == "mine"
 
 
 @pytest.mark.parametrize(

@@ -100,4 +100,4 @@ def test_a_cell_that_raises_and_somebody_elses_site_are_refused(tmp_path, capsys
     (tmp_path / "index.html").write_text("my home page")
     assert main(["site", str(tmp_path)]) == 2
     assert "belongs to another site" in capsys.readouterr().err
-    assert (tmp_path / "index.html").read_text() == "my home page"
+    assert (tmp_path / "index.html").read_text("utf-8") == "my home page"

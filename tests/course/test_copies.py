@@ -26,7 +26,7 @@ def test_copying_adds_what_is_missing_and_overwrites_nothing(tmp_path):
     first.write_text("my edits")
     second.unlink()
     assert lessons.copy_to(folder) == [second]
-    assert first.read_text() == "my edits"
+    assert first.read_text("utf-8") == "my edits"
     assert third.read_bytes() == lessons.originals()[2].read_bytes()
     with pytest.raises(InputError, match="Cannot use"):
         lessons.copy_to(first)
@@ -39,16 +39,16 @@ def test_copying_adds_what_is_missing_and_overwrites_nothing(tmp_path):
 def test_reset_restores_a_lesson_and_keeps_every_earlier_copy(lesson, folder, capsys):
     (folder / "progress.json").write_text("untouched")
     for text in ("first edits", "second edits"):
-        (folder / SECOND.name).write_text(text)
+        (folder / SECOND.name).write_text(text, "utf-8")
         assert main(["reset", lesson]) == 0
         assert (folder / SECOND.name).read_bytes() == SECOND.read_bytes()
-    kept = {path.name: path.read_text() for path in folder.glob("*mine*")}
+    kept = {path.name: path.read_text("utf-8") for path in folder.glob("*mine*")}
     assert kept == {
         "02_backward_pass.mine-1.ipynb": "first edits",
         "02_backward_pass.mine-2.ipynb": "second edits",
     }
     assert "kept as 02_backward_pass.mine-2.ipynb" in capsys.readouterr().out
-    assert (folder / "progress.json").read_text() == "untouched"
+    assert (folder / "progress.json").read_text("utf-8") == "untouched"
 
 
 def test_reset_works_inside_the_folder_and_keeps_no_copy_of_an_unchanged_lesson(
@@ -73,7 +73,7 @@ def test_reset_refuses_and_changes_nothing(words, said, folder, capsys):
     (folder / SECOND.name).write_text("my edits")
     assert main(["reset", *words]) == 2
     assert said in capsys.readouterr().err
-    assert (folder / SECOND.name).read_text() == "my edits"
+    assert (folder / SECOND.name).read_text("utf-8") == "my edits"
 
 
 def test_warming_compiles_every_kernel():

@@ -155,7 +155,7 @@ def test_the_libtorch_program_prints_the_jacobian(torch, tmp_path):
     if not (compiler := shutil.which("g++")):
         pytest.skip("g++ is not on PATH")
     (program,) = re.findall("```cpp(.*?)```", "".join(sources(NUMBERED[5], "markdown")), re.DOTALL)
-    (tmp_path / "main.cpp").write_text(program)
+    (tmp_path / "main.cpp").write_text(program, "utf-8")
     root = Path(torch.__file__).parent
     includes = [f"-I{root}/include", f"-I{root}/include/torch/csrc/api/include"]
     links = [f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-ltorch", "-ltorch_cpu", "-lc10"]

@@ -103,23 +103,23 @@ def test_a_damaged_file_is_set_aside(content, first, tmp_path):
     assert own.read() == {"b": SOLVED}
     assert "kept as progress.damaged-2.json" in own.notice
     assert (tmp_path / "progress.damaged-2.json").read_bytes() == content
-    assert (tmp_path / "progress.damaged-1.json").read_text() == "an earlier one"
+    assert (tmp_path / "progress.damaged-1.json").read_text("utf-8") == "an earlier one"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_that_an_editor_saved_again_still_opens(encoding, tmp_path):
-    (tmp_path / "progress.json").write_text(VERSION_1.read_text(), encoding, newline="\r\n")
+    (tmp_path / "progress.json").write_text(VERSION_1.read_text("utf-8"), encoding, newline="\r\n")
     assert Progress(tmp_path).read()["cut-cube"].solved
 
 
 def test_a_newer_file_is_left_alone(tmp_path):
     newer = HEAD.replace("1", "2") + '"of another shape"}'
-    (tmp_path / "progress.json").write_text(newer)
+    (tmp_path / "progress.json").write_text(newer, "utf-8")
     own = Progress(tmp_path)
     own.add("a", SOLVED)
     assert own.read() == {}
     assert "newer" in own.notice
-    assert [each.read_text() for each in tmp_path.glob("progress*")] == [newer]
+    assert [each.read_text("utf-8") for each in tmp_path.glob("progress*")] == [newer]
 
 
 def test_a_failed_write_leaves_the_old_file_and_says_so(tmp_path, monkeypatch):

@@ -102,7 +102,9 @@ def test_a_failed_export_names_the_cause_and_touches_nothing(
     (tmp_path / "g.svg").write_text("mine")
     with pytest.raises(InputError, match=phrase):
         export(trace, tmp_path / name, **options)
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("g.svg", "mine")]
+    assert [(path.name, path.read_text("utf-8")) for path in tmp_path.iterdir()] == [
+        ("g.svg", "mine")
+    ]
 
 
 def test_without_pygraphviz_dot_is_used(trace, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ def script(tmp_path, engine):
     """Records a program. Its imports share its first line, so that the line numbers hold."""
 
     def run(text):
-        (tmp_path / "prelude.py").write_text(IMPORTS)
+        (tmp_path / "prelude.py").write_text(IMPORTS, "utf-8")
         is_simple = not text.startswith(("class ", "def ", "for ", "with "))
         first = "from prelude import *" + ("; " if is_simple else "\n")
         (tmp_path / "program.py").write_text(first + text, encoding="utf-8")

@@ -82,7 +82,9 @@ def assert_can_be_shown(trace, folder):
 
 
 def record_case(name, engine, folder):
-    (folder / "case.py").write_text((CASES / f"{name}.py").read_text("utf-8") + "\nrun()\n")
+    (folder / "case.py").write_text(
+        (CASES / f"{name}.py").read_text("utf-8") + "\nrun()\n", "utf-8"
+    )
     return record_script(folder / "case.py", engine.__name__)
 
 

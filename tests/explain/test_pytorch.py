@@ -251,7 +251,9 @@ def test_widgets_and_exports_take_real_tensors(torch, tmp_path):
     stepper._edit({"x": "[3, 4]"})
     assert stepper.trace.grads["x"].tolist() == [6, 8]
     assert GraphView((x * x).sum(), view="pytorch").trace.grads["x"].tolist() == [2, 4]
-    assert "MulBackward0" in export((x * x).sum(), tmp_path / "a.dot", view="pytorch").read_text()
+    assert "MulBackward0" in export((x * x).sum(), tmp_path / "a.dot", view="pytorch").read_text(
+        "utf-8"
+    )
 
 
 def test_the_graph_that_create_graph_builds_can_be_stepped(engine):

@@ -326,7 +326,7 @@ def test_it_goes_through_json_and_every_export(tmp_path):
     assert "dy/dt" in diagram(loaded).digraph.source
     assert "contributions add up" in diagram(loaded, step=2).digraph.source
     assert "grad_fn is None" in diagram(loaded, view="pytorch").digraph.source
-    page = export(loaded, tmp_path / "t.html").read_text()
+    page = export(loaded, tmp_path / "t.html").read_text("utf-8")
     assert "<title>Forward mode" in page and "dy/dt" in page
     assert export(loaded, tmp_path / "t.png", step=6).read_bytes().startswith(b"\x89PNG")
     with pytest.raises(InputError, match="The sweep is steps 0 to 6"):

@@ -33,7 +33,7 @@ def test_a_trace_comes_back_whole(saved, tmp_path):
 
 
 def test_the_file_is_strict_versioned_json(saved):
-    assert json.loads(saved[1].read_text(), parse_constant=pytest.fail)["version"] == 1
+    assert json.loads(saved[1].read_text("utf-8"), parse_constant=pytest.fail)["version"] == 1
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_the_file_is_strict_versioned_json(saved):
 )
 def test_a_bad_file_is_refused_with_its_cause(saved, damage, phrase):
     path = saved[1]
-    path.write_text(damage(path.read_text()))
+    path.write_text(damage(path.read_text("utf-8")), "utf-8")
     with pytest.raises(InputError, match=phrase):
         Trace.load(path)
 

@@ -39,7 +39,7 @@ def write_accounts(folder, password):
     tables["group"] += [f"autograd-students:x:{FIRST_ID - 1}:{','.join(STUDENTS)}"]
     tables["group"] += [f"autograd-teachers:x:{FIRST_ID - 2}:"]
     for name, lines in tables.items():
-        (folder / name).write_text("\n".join([*lines, ""]))
+        (folder / name).write_text("\n".join([*lines, ""]), "utf-8")
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from serving import free_port, running
 def announced(folder):
     """What the server says of itself, once it is listening. It writes that a moment earlier."""
     try:
-        info = json.loads(next(folder.glob("jpserver-*.json")).read_text())
+        info = json.loads(next(folder.glob("jpserver-*.json")).read_text("utf-8"))
         socket.create_connection(("localhost", info["port"])).close()
     except (StopIteration, ValueError, OSError):
         return None

@@ -206,8 +206,8 @@ def test_refusals(arguments, options, message):
 
 def test_numbers_are_written_while_they_are_legible_and_failures_are_crossed(tmp_path):
     small, large = (GradientCheck(lambda x: x.relu() * 7, [0] + [1] * n) for n in (1, 60))
-    assert ">3.5<" in small.save(tmp_path / "small.svg").read_text()
-    assert ">3.5<" not in large.save(tmp_path / "large.svg").read_text()
+    assert ">3.5<" in small.save(tmp_path / "small.svg").read_text("utf-8")
+    assert ">3.5<" not in large.save(tmp_path / "large.svg").read_text("utf-8")
     assert large._plot._crosses.get_xydata().tolist() == [[0.5, 0.5]]
 
 

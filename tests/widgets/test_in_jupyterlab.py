@@ -33,7 +33,7 @@ def test_a_cell_can_reset_a_lesson(run_cells, lab):
     lesson.write_text("my edits")
     run_cells(["!autograd-tutor reset 9", "from widgets import Contents\nContents()"], 1)
     assert "Complex numbers" in lesson.read_text("utf-8")
-    assert lesson.with_suffix(".mine-1.ipynb").read_text() == "my edits"
+    assert lesson.with_suffix(".mine-1.ipynb").read_text("utf-8") == "my edits"
 
 
 def test_a_lessons_graph_can_be_explored(run_lesson):

@@ -137,5 +137,5 @@ def test_refusals(function, x, message):
 def test_the_saved_figure_has_real_text(tmp_path):
     explorer = squares(tutor, cloning=False)
     explorer.fill_row()
-    svg = explorer.save(tmp_path / "rows.svg").read_text()
+    svg = explorer.save(tmp_path / "rows.svg").read_text("utf-8")
     assert ">✗ wiped<" in svg and ">rows.append(x.grad)<" in svg and ">−2<" in svg

@@ -153,7 +153,7 @@ def test_code_that_writes_a_file_runs_once(tmp_path):
     log = tmp_path / "log"
     playground = Playground(f"with open({str(log)!r}, 'a') as f: f.write('ran')\n{X}y = x * x")
     send(playground, "edit", texts={"x": "3"})
-    assert log.read_text() == "ran"
+    assert log.read_text("utf-8") == "ran"
     assert "calls open" in playground._frame["caption"]
 
 

@@ -150,7 +150,7 @@ def test_a_character_that_the_font_lacks_gives_no_warning_and_is_kept_in_svg(tmp
     dot.name = "损失 हानि"
     for format in ("png", "pdf", "svg"):
         saved = dot.save(tmp_path / f"f.{format}")
-    assert "损失 हानि" in saved.read_text()
+    assert "损失 हानि" in saved.read_text("utf-8")
 
 
 @pytest.mark.parametrize(("low", "offset"), [(0, ""), (2**24, "+16777216"), (-1e9, "−1000000000")])
