@@ -13,11 +13,13 @@ from IPython.display import display
 
 from tutor.draw.story import page_count
 from tutor.errors import InputError
-from tutor.explain import Trace, engines, report, script
+from tutor.explain import Trace, engines, pasted, report, script
 from tutor.explain.engines import Engine
+from tutor.explain.redirection import compiled
 from widgets.graph import BackwardStepper
 
 OPTIONS = re.compile(r"(?:--engine[= ]\s*(?P<engine>\S+))?\s*(?:(?P<name>[^\W\d]\w*))?")
+WHOLE_CELL = re.compile(r"\s*%%explain(?P<line>[^\n]*)\n(?P<cell>.*)", re.DOTALL)
 NAMESPACES = ["", ".autograd", ".autograd.functional", ".func", ".linalg", ".optim"]
 NAMESPACES += [".nn", ".nn.functional", ".nn.init", ".nn.utils"]
 RESULT = "__explained__"  # holds the value of the cell's last expression
@@ -31,10 +33,19 @@ def register(shell: Any) -> None:
         Run the cell, and explain what autograd did. The trace is kept in the variable NAME.
         """
         try:
-            _explain(shell, line, cell)
+            _explain(shell, line, as_typed.pop(line.strip(), cell))
         except InputError as error:
             raise UsageError(str(error)) from None
 
+    # IPython strips the >>> from a cell before a magic sees it, and leaves the output in as code.
+    as_typed: dict[str, str] = {}
+
+    def remember(info: Any) -> None:
+        as_typed.clear()
+        if whole := WHOLE_CELL.fullmatch(info.raw_cell):
+            as_typed[whole["line"].strip()] = whole["cell"]
+
+    shell.events.register("pre_run_cell", remember)
     shell.register_magic_function(explain, "cell")
 
 
@@ -45,6 +56,7 @@ def _explain(shell: Any, line: str, cell: str) -> None:
     engine = engines.checked(options["engine"] or engines.engine_of(namespace.get("torch")))
 
     # With the magic's line and any blank ones put back, line numbers are those beside the cell.
+    cell, repairs = pasted.cleaned(cell)
     blank_lines = cell[: len(cell) - len(cell.lstrip())].count("\n")
     text = "\n" * (1 + blank_lines) + shell.transform_cell(cell)
     file = shell.compile.cache(text, shell.execution_count)
@@ -55,22 +67,27 @@ def _explain(shell: Any, line: str, cell: str) -> None:
         keep = ast.Assign([ast.Name(RESULT, ast.Store())], shown.value)
         tree.body.append(ast.fix_missing_locations(ast.copy_location(keep, shown)))
     with _as_engine(namespace, engine):
-        trace = script.run(script.compiled(tree, file, engine), namespace, engine)
+        trace = script.run(compiled(tree, file, engine), namespace, engine, repairs)
     if (result := namespace.pop(RESULT, None)) is not None:
         display(result)
     if options["name"]:
         namespace[options["name"]] = trace
+    _show(trace)
 
-    if summary := report.summary(trace):
-        print(summary, file=sys.stderr if trace.error else sys.stdout)
+
+def _show(trace: Trace) -> None:
+    stream = sys.stderr if trace.error else sys.stdout
     if not trace.values and not trace.findings:
-        print(*trace.caveats, sep="\n")
+        print(report.text(trace), file=stream)
         return
     try:
-        display(_opened_at_the_trouble(trace))
+        stepper = _opened_at_the_trouble(trace)
     except InputError:  # too large to draw, but the findings hold
         print(report.text(trace))
         raise
+    if summary := report.summary(trace):
+        print(summary, file=stream)
+    display(stepper)
 
 
 def _opened_at_the_trouble(trace: Trace) -> BackwardStepper:

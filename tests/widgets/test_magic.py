@@ -81,3 +81,18 @@ def test_an_ordinary_error_is_shown_with_the_picture_so_far(shell, shown, capsys
 def test_a_mistake_in_its_use_is_named(shell, line, cell, phrase):
     with pytest.raises(UsageError, match=phrase):
         shell.run_cell_magic("explain", line, cell)
+
+
+def test_a_cell_copied_from_a_console_runs_without_its_output(shell, shown):
+    cell = "%%explain --engine tutor mine\n  >>> import torch"
+    cell += "\n  >>> x = torch.ones(2,\xa0requires_grad=True)"
+    cell += "\n  >>> x\n  tensor([1., 1.], requires_grad=True)\n  >>> (x * 2).backward()"
+    assert shell.run_cell(cell).success
+    assert [(x.cause, x.line) for x in shell.user_ns["mine"].findings] == [("non-scalar-output", 6)]
+
+
+@pytest.mark.parametrize("ending", ["raise SystemExit", "1 / 0"])
+def test_a_cell_that_is_cut_short_leaves_gradients_on(shell, shown, ending):
+    cell = f"import torch\ntorch.set_grad_enabled(False)\n{ending}"
+    shell.run_cell_magic("explain", "--engine tutor", cell)
+    assert tutor.is_grad_enabled()

@@ -41,6 +41,11 @@ def _spaced(word: str) -> str:
 
 
 def _trace(source: str, assignments: list[str]) -> Trace:
+    if source.lower().endswith((".py", ".ipynb")):
+        raise InputError(
+            f"{source} is no formula. To draw what a script does, run: "
+            "autograd-tutor explain SCRIPT -o graph.svg"
+        )
     if not is_trace_file(source):
         return record(source, **_inputs(assignments))
     if assignments:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -43,35 +43,57 @@ def record(source: Recordable, /, *args: Any, **inputs: Any) -> Trace:
     differentiated, the trace holds the forward pass, and `trace.error` says why.
     """
     recorder = Recorder(leave_no_mark=True)
+    trace, is_from_backward = recorder.builder.trace, False
     try:
-        with watching(recorder, needs_pytorch=not isinstance(source, str)) as watch:
-            _run(recorder, watch, source, args, inputs)
-    except InputError:
-        recorder.finish()
-        raise
-    except BaseException as error:
-        if isinstance(error, Exception):
-            recorder.fail(error)
-        is_from_backward = recorder.has_failed_pass(error)
-        trace = recorder.finish()
-        if is_from_backward or any(each.severity == "error" for each in trace.findings[:1]):
-            return trace
-        raise
-    return recorder.finish()
+        with finishing(recorder):
+            try:
+                with watching(recorder, needs_pytorch=not isinstance(source, str)) as watch:
+                    _run(recorder, watch, source, args, inputs)
+            except Exception as error:
+                if not isinstance(error, InputError):
+                    recorder.fail(error)
+                    is_from_backward = recorder.has_failed_pass(error)
+                raise
+    except Exception:
+        is_explained = any(each.severity == "error" for each in trace.findings[:1])
+        if not (trace.error and (is_from_backward or is_explained)):
+            raise
+    return trace
 
 
 @contextmanager
 def recording() -> Iterator[Trace]:
     """Watch a block and its own `backward()` calls. The trace fills in when the block ends."""
     recorder = Recorder(leave_no_mark=False)
+    with finishing(recorder), watched_block(recorder):
+        yield recorder.builder.trace
+
+
+@contextmanager
+def watched_block(recorder: Recorder) -> Iterator[None]:
+    """An exception is noted as the trace's error, and passed on."""
     try:
         with watching(recorder, needs_pytorch=True):
-            yield recorder.builder.trace
+            yield
     except (Exception, SystemExit) as error:
-        recorder.fail(error)
+        if not isinstance(error, SystemExit) or error.code not in (None, 0):
+            recorder.fail(error)
         raise
-    finally:
+
+
+@contextmanager
+def finishing(recorder: Recorder) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit):
         recorder.finish()
+        raise
+    except BaseException:
+        # Ctrl-C may have caught the recorder halfway through a note, and must still get through.
+        with suppress(Exception):
+            recorder.finish()
+        raise
+    recorder.finish()
 
 
 def _run(

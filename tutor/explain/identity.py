@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 V = TypeVar("V")
@@ -11,28 +12,23 @@ class ByIdentity(Generic[V]):
     """For tensors and arrays, whose == compares entries and so rules out WeakKeyDictionary."""
 
     def __init__(self) -> None:
-        self._entries: dict[int, tuple[weakref.ref[Any], V]] = {}
+        self._keys: dict[int, weakref.ref[Any]] = {}
+        self._values: dict[int, V] = {}  # of the keys that are still alive
 
     def get(self, key: object) -> V | None:
-        entry = self._entries.get(id(key))
-        return entry[1] if entry is not None and entry[0]() is key else None
+        return self._values.get(id(key))
 
     def __setitem__(self, key: object, value: V) -> None:
-        owner, address = weakref.ref(self), id(key)
-
-        def drop(reference: object) -> None:
-            table = owner()
-            if table is not None and table._entries.get(address, (None,))[0] is reference:
-                del table._entries[address]
-
-        self._entries[address] = weakref.ref(key, drop), value
+        # A callback written in Python would swallow a Ctrl-C that arrived while it ran.
+        self._keys[id(key)] = weakref.ref(key, partial(self._values.pop, id(key)))
+        self._values[id(key)] = value
 
     def items(self) -> Iterator[tuple[Any, V]]:
-        for reference, value in list(self._entries.copy().values()):
-            if (key := reference()) is not None:
+        for address, value in self._values.copy().items():
+            if (key := self._keys[address]()) is not None:
                 yield key, value
 
     def keep_only(self, is_kept: Callable[[V], bool]) -> None:
-        self._entries = {
-            at: entry for at, entry in self._entries.copy().items() if is_kept(entry[1])
-        }
+        for address, value in self._values.copy().items():
+            if not is_kept(value):
+                self._values.pop(address, None)

@@ -14,6 +14,7 @@ from tutor.explain.formula import Formula
 from tutor.explain.inputs import as_leaf, bind, buffers_kept, float_dtype, in_tutor
 from tutor.explain.names import GIVEN, LAST_RESORT, Rank
 from tutor.explain.recorder import Recorder
+from tutor.explain.settings import grad_mode_kept_on_failure
 from tutor.explain.trace import Place
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ Start = Callable[[dict[str, Any]], None]  # is shown the copies by name, just be
 @contextmanager
 def watching(recorder: Recorder, needs_pytorch: bool) -> Iterator["Watch | None"]:
     """Both engines are watched, so nobody has to say which the code will use."""
-    with switched(observer=recorder):
+    with grad_mode_kept_on_failure(), switched(observer=recorder):
         if needs_pytorch and engines.is_pytorch_loaded():
             from tutor.explain.pytorch import patches
 

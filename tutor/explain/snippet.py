@@ -3,7 +3,6 @@
 import ast
 import importlib
 import io
-import linecache
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -12,10 +11,12 @@ from typing import Any, NoReturn
 
 from tutor.core.state import state, switched
 from tutor.errors import InputError
-from tutor.explain import engines, script
+from tutor.explain import engines, pasted, script
 from tutor.explain.engines import Engine
 from tutor.explain.inputs import as_leaf
 from tutor.explain.recorder import Recorder
+from tutor.explain.redirection import compiled
+from tutor.explain.settings import settings_kept
 from tutor.explain.snippet_syntax import HELPER, stopped_at_backward, undefined_names, watched
 from tutor.explain.trace import Trace
 
@@ -33,6 +34,7 @@ class _Reached(BaseException):
 
 class Snippet:
     def __init__(self, text: str, engine: Engine, inputs: Mapping[str, Any]) -> None:
+        text, self._repairs = pasted.cleaned(text)
         self.text, self._engine = text, engine
         self._file = f"<playground-{abs(hash(text)):x}>"
         self._torch = importlib.import_module(engine)
@@ -48,11 +50,11 @@ class Snippet:
 
     def record(self) -> Trace:
         """If the code never calls backward, that is called on its last scalar result."""
-        code = script.compiled(watched(self.text), self._file, self._engine)
+        code = compiled(watched(self.text), self._file, self._engine)
         printed = io.StringIO()
         try:
             with self._running(printed) as namespace:
-                trace = script.run(code, namespace, self._engine)
+                trace = script.run(code, namespace, self._engine, self._repairs)
                 namespace[HELPER].echo()
         except _OutOfTime:
             raise InputError(
@@ -72,7 +74,7 @@ class Snippet:
                 for statement in tree.body:
                     self._replace(namespace, name, index, x)
                     line = ast.fix_missing_locations(ast.Module([statement], []))
-                    exec(script.compiled(line, self._file, self._engine), namespace)
+                    exec(compiled(line, self._file, self._engine), namespace)
             except _OutOfTime:
                 raise InputError(f"With {name} at {x:g}, the code does not end.") from None
             except SystemExit:
@@ -113,24 +115,22 @@ class Snippet:
     def _running(self, printed: io.StringIO) -> Iterator[dict[str, Any]]:
         torch = self._torch
         namespace: dict[str, Any] = {"__name__": "__main__", "torch": torch, "input": _no_input}
+        namespace |= script.EXITS
         with switched(observer=None):
             for name, value in self.borrowed.items():
                 namespace[name] = as_leaf(torch, name, value, torch.float32, torch.float32)
         namespace[HELPER] = _Helper(namespace, self._assigned)
         torch.manual_seed(self._seed)
-        linecache.cache[self._file] = len(self.text), None, self.text.splitlines(True), self._file
-        try:
-            with (
-                script.settings_kept(self._engine),
-                redirect_stdout(printed),
-                redirect_stderr(printed),
-                warnings.catch_warnings(record=True) as caught,
-            ):
-                warnings.simplefilter("default")
-                yield namespace
-            printed.writelines(f"{each.category.__name__}: {each.message}\n" for each in caught)
-        finally:
-            linecache.cache.pop(self._file, None)
+        with (
+            script.lines_known(self._file, self.text),
+            settings_kept(self._engine),
+            redirect_stdout(printed),
+            redirect_stderr(printed),
+            warnings.catch_warnings(record=True) as caught,
+        ):
+            warnings.simplefilter("default")
+            yield namespace
+        printed.writelines(f"{each.category.__name__}: {each.message}\n" for each in caught)
 
 
 def _no_input(_prompt: object = "") -> NoReturn:

@@ -21,7 +21,7 @@ DEPTH = 3  # of functions that name functions
 
 
 def named_by(function: object, depth: int = DEPTH) -> Iterator[object]:
-    """The function, and what its closure holds and the globals that it mentions, in turn."""
+    """The function, then its closure, its defaults and the globals that it mentions, in turn."""
     yield function
     named: list[object] = []
     if isinstance(function, functools.partial):
@@ -32,6 +32,7 @@ def named_by(function: object, depth: int = DEPTH) -> Iterator[object]:
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # it is still empty
                 named.append(cell.cell_contents)
+        named += (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
         if not is_library(function.__code__.co_filename):
             named += (function.__globals__.get(name) for name in _names(function.__code__))
     elif isinstance(function, list | tuple):

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from tutor.core.backward import Seed, Step, taking_part
-from tutor.core.nodes import AccumulateGrad, Edge, Grads, Node, OpNode, edge_of, keep
+from tutor.core.nodes import AccumulateGrad, Edge, Grads, Node, OpNode, edge_of
+from tutor.core.saved import keep
 from tutor.core.state import Request
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import agree
@@ -92,14 +93,14 @@ class WatchedPass:
     @contextmanager
     def hooked(self) -> Iterator[None]:
         handles = []
-        for node in self.nodes:
-            before, after = self._hooks(node)
-            handles.append(node.register_prehook(before))
-            if not is_leaf_node(node):
-                handles.append(node.register_hook(after))
-        # Each handle's table has the user's own hooks on that node too.
-        self.calls_back = self.calls_back or any(len(x.hooks_dict_ref()) > 1 for x in handles)
         try:
+            for node in self.nodes:
+                before, after = self._hooks(node)
+                handles.append(node.register_prehook(before))
+                if not is_leaf_node(node):
+                    handles.append(node.register_hook(after))
+            # Each handle's table has the user's own hooks on that node too.
+            self.calls_back = self.calls_back or any(len(x.hooks_dict_ref()) > 1 for x in handles)
             yield
         finally:
             for handle in handles:

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch.autograd.function import _SingleLevelFunction
 from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch.overrides import _get_current_function_mode_stack, _pop_mode, _push_mode
 
 from tutor.core.state import state
 from tutor.explain.pytorch.watch import Watch
@@ -26,21 +27,30 @@ _installed = ExitStack()
 @contextmanager
 def watching(recorder: Recorder) -> Iterator[Watch]:
     watch = Watch(recorder)
-    with _lock:
-        if not _watches:
-            _install()
-        _watches[recorder] = watch
     try:
-        with watch:
-            yield watch
+        with _lock:
+            _watches[recorder] = watch
+            if len(_watches) == 1:
+                _install()
+        _push_mode(watch)
+        yield watch
     finally:
         with _lock:
-            del _watches[recorder]
+            _watches.pop(recorder, None)
             if not _watches:
                 _installed.close()
+        _drop_finished_watches()
         if watch.undo:
             with torch._C.DisableTorchFunction():
                 watch.undo.restore()
+
+
+def _drop_finished_watches() -> None:
+    """Not simply the top mode. Ctrl-C can arrive while PyTorch has a mode off its stack."""
+    modes = [_pop_mode() for _ in _get_current_function_mode_stack()]
+    for mode in reversed(modes):
+        if not isinstance(mode, Watch) or mode.recorder in _watches:
+            _push_mode(mode)
 
 
 def _current() -> Watch | None:
