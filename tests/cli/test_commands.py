@@ -36,7 +36,7 @@ def test_graph_says_when_there_is_no_backward_pass(capsys):
     [
         (["x*w", "x=1"], "w needs a value"),
         (["x", "+", "w"], "needs quotes"),
-        (["x", "x=2,5"], "In x=2,5: Write a decimal as 2.5"),
+        (["x", "x=1,000"], "In x=1,000: Write a decimal as 2.5"),
         (["x", "x=y=3"], "must be a number"),
         (["x", "x=1", "-o", "~nobody-at-all/g.svg"], "does not exist"),
         (["x", "x=1", "-o", "a" * 300 + ".svg"], "Cannot write"),
