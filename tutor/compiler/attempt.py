@@ -69,15 +69,8 @@ def attempt(
     try:
         with tracer:
             output = function(*copies.tree[0], **copies.tree[1])
-            if copies.have_changed():
-                reason = "it changes a list or dict among its arguments; return a new one"
-            elif not guards.hold():
-                reason, roots = f"{REBINDS} {guards.first_changed()}", []
-            elif draws != _random_state(guards):
-                reason = DRAWS
-            elif grad_mode != state.grad_enabled:
-                reason = "it switches grad mode and leaves it so"
-            elif not tracer.reason:
+            reason = _side_effect(copies, guards, draws, grad_mode)
+            if not (reason or tracer.reason):
                 try:
                     program = Program(name, tracer, output, call.tensors, twinned)
                 except CannotHold as refusal:
@@ -87,7 +80,8 @@ def attempt(
             tracer.give_up("it has raised an error")
         copies.hand_back()
         raise
-    guards = Guards(roots, tracer.tensors)
+    # What the function rebinds would fail the guards on every call, so then nothing is watched.
+    guards = Guards([] if reason.startswith(REBINDS) else roots, tracer.tensors)
     if reason or tracer.reason:
         tracer.give_up(reason)
         copies.hand_back()
@@ -114,6 +108,17 @@ def _obstacle(call: Call, guards: Guards) -> str:
             f"it uses the iterator {guards.iterators[0] or 'that it is given'}; call next() outside"
         )
     return ""
+
+
+def _side_effect(copies: Copies, guards: Guards, draws: tuple[Any, ...], grad_mode: bool) -> str:
+    """What the call has changed that a tape would not. The last two are from before it."""
+    if copies.have_changed():
+        return "it changes a list or dict among its arguments; return a new one"
+    if not guards.hold():
+        return f"{REBINDS} {guards.first_changed()}"
+    if draws != _random_state(guards):
+        return DRAWS
+    return "it switches grad mode and leaves it so" if grad_mode != state.grad_enabled else ""
 
 
 def _random_state(guards: Guards) -> tuple[Any, ...]:

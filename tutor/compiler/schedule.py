@@ -8,6 +8,7 @@ from tutor.compiler.values import Value, Window
 from tutor.kernels.instructions import Step
 
 Group = list[Value]  # the values of one loop, or a single value
+Extents = dict[Value, float]  # each value's `extent`, oldest first
 
 
 def needed(wanted: Iterable[Value], given: Container[Value] = ()) -> list[Value]:
@@ -33,31 +34,8 @@ def extent(value: Value) -> float:
 def in_order(values: list[Value], results: set[Value]) -> list[Group]:
     """Each stage runs its loops from the shortest up, and then what needs whole arrays."""
     extents = {value: extent(value) for value in values}
-
-    def can_share_stage(value: Value, operand: Window) -> bool:
-        mine, its = extents[value], extents[operand.value]
-        return its < mine or (its == mine and (mine in (1, math.inf) or operand.is_whole))
-
-    stages: dict[Value, int] = {}
-    for value in extents:
-        stage = 0
-        for operand in value.operands:
-            if operand.value in stages and stages[operand.value] >= stage:
-                stage = stages[operand.value] + (not can_share_stage(value, operand))
-        stages[value] = stage
-
-    # A function of one array, such as the slope 1 − y² of tanh, waits until it is needed. It then
-    # runs in its user's loop, and is never stored.
-    latest: dict[Value, int] = {}
-    for value in reversed(extents):
-        arrays = [operand for operand in value.operands if operand.value.size > 1]
-        if 1 < extents[value] < math.inf and len(set(arrays)) == 1 and value not in results:
-            stages[value] = latest[value]
-        for operand in arrays:
-            if operand.value in stages:
-                limit = stages[value] - (not can_share_stage(value, operand))
-                latest[operand.value] = min(limit, latest.get(operand.value, limit))
-
+    stages = _earliest_stages(extents)
+    _postpone(stages, extents, results)
     turns: dict[tuple[int, float], Group] = defaultdict(list)
     for value, size in extents.items():
         turns[stages[value], size].append(value)
@@ -65,3 +43,35 @@ def in_order(values: list[Value], results: set[Value]) -> list[Group]:
     for (_, size), members in sorted(turns.items()):
         groups += [[value] for value in members] if size in (1, math.inf) else [members]
     return groups
+
+
+def _needs_later_stage(value: Value, operand: Window, extents: Extents) -> bool:
+    mine, its = extents[value], extents[operand.value]
+    return its > mine or (its == mine and mine not in (1, math.inf) and not operand.is_whole)
+
+
+def _earliest_stages(extents: Extents) -> dict[Value, int]:
+    stages: dict[Value, int] = {}
+    for value in extents:
+        stage = 0
+        for operand in value.operands:
+            if operand.value in stages and stages[operand.value] >= stage:
+                stage = stages[operand.value] + _needs_later_stage(value, operand, extents)
+        stages[value] = stage
+    return stages
+
+
+def _postpone(stages: dict[Value, int], extents: Extents, results: set[Value]) -> None:
+    """A function of one array, such as the slope 1 − y² of tanh, waits until it is needed.
+
+    It then runs in its user's loop, and is never stored.
+    """
+    latest: dict[Value, int] = {}
+    for value in reversed(extents):
+        arrays = [operand for operand in value.operands if operand.value.size > 1]
+        if 1 < extents[value] < math.inf and len(set(arrays)) == 1 and value not in results:
+            stages[value] = latest[value]
+        for operand in arrays:
+            if operand.value in stages:
+                limit = stages[value] - _needs_later_stage(value, operand, extents)
+                latest[operand.value] = min(limit, latest.get(operand.value, limit))

@@ -24,13 +24,7 @@ def narrowed(tensor: Tensor, key: Any) -> tuple[Tensor, list[Tensor], picks.Slot
     """Apply the integers, slices and Nones. What is left is for the index tensors to pick from."""
     parts = [_checked(part) for part in _parts(key)]
     consumed = sum(map(_dims_taken, parts))
-    if tensor.ndim == 0 and isinstance(key, int) and consumed:
-        raise IndexError("invalid index of a 0-dim tensor. Use .item() to get the number out.")
-    if consumed > tensor.ndim:
-        raise IndexError(
-            f"too many indices for tensor of dimension {tensor.ndim}. Its shape is "
-            f"{list(tensor.shape)}: give one index per dim at most."
-        )
+    _check_count(tensor, key, consumed)
 
     view, indices = tensor, []
     slots: list[bool] = []
@@ -57,6 +51,16 @@ def narrowed(tensor: Tensor, key: Any) -> tuple[Tensor, list[Tensor], picks.Slot
             slots.append(isinstance(part, bool | TensorBase))
         dim += _dims_taken(part)
     return view, indices, tuple(slots)
+
+
+def _check_count(tensor: Tensor, key: Any, consumed: int) -> None:
+    if tensor.ndim == 0 and isinstance(key, int) and consumed:
+        raise IndexError("invalid index of a 0-dim tensor. Use .item() to get the number out.")
+    if consumed > tensor.ndim:
+        raise IndexError(
+            f"too many indices for tensor of dimension {tensor.ndim}. Its shape is "
+            f"{list(tensor.shape)}: give one index per dim at most."
+        )
 
 
 def _parts(key: Any) -> Sequence[Any]:
