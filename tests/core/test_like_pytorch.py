@@ -45,10 +45,14 @@ s.backward(); r = s.grad
 m[0, 0] = torch.ones(1); m[1] = torch.ones(1, 3); r = m, m.shape[:1]
 y = m.T.reshape(6); z = (y * s).sum(); m += 1; z.backward(); r = y, s.grad
 r = torch.no_grad(lambda: x * 2)()
+r = torch.ones(2).uniform_(3, to=3), torch.ones(2).random_(to=1), torch.ones(2).random_(4, to=5)
+r = torch.ones(1, device=torch.device("cpu", 0)), np.argmax(k).item(), torch.sum(m, axis=0, out=torch.zeros(3))
 with torch.no_grad(): y = x; x -= 1; r = y, x * 2, x.numpy()
 """
 
 ERRORS = """
+np.mean(m) | mean() got an unexpected keyword argument
+torch.tensor([1.0], require_grad=True) | got an unexpected keyword argument 'require_grad'
 torch.tensor([1, 2], requires_grad=True) | Only Tensors of floating point and complex dtype can require gradients
 k.requires_grad_() | only Tensors of floating point dtype can require gradients
 k.requires_grad = True | only Tensors of floating point and complex dtype can require gradients

@@ -59,6 +59,8 @@ def test_every_lesson_that_an_error_names_exists():
     [
         "x.to('cuda')",
         "x.cuda()",
+        "torch.device('cuda', 0)",
+        "torch.ones(2).random_()",
         "x.to_sparse()",
         "x.view(torch.int32)",
         "torch.ones(2, device='mps')",

@@ -59,6 +59,8 @@ r = nn.init.constant_(x, 0.5), nn.init.ones_(w), nn.init.zeros_(lin.bias)
 """
 
 ERRORS = """
+nn.Sigmoid(x) | Sigmoid.__init__() takes 1 positional argument but 2 were given
+nn.Tanh(inplace=True) | Tanh.__init__() got an unexpected keyword argument 'inplace'
 P(k) | Only Tensors of floating point and complex dtype can require gradients
 P([1.0]) | 'list' object has no attribute 'detach'
 lin.weight = lin.weight - 1 | cannot assign 'torch.FloatTensor' as parameter 'weight'
@@ -118,6 +120,8 @@ nn.init.orthogonal_
 nn.utils.rnn
 nn.parameter.UninitializedParameter
 optim.lr_scheduler
+type("Own", (nn.Module,), {"get_extra_state": print})().state_dict()
+nn.Sequential(type("Own", (nn.Module,), {"_load_from_state_dict": print})()).load_state_dict({})
 net.cuda()
 net.to("cuda")
 net.register_backward_hook(print)

@@ -10,8 +10,8 @@ class device:
 
     type, index = "cpu", None
 
-    def __init__(self, type: str | device = "cpu") -> None:
-        check_device(type)
+    def __init__(self, type: str | device = "cpu", index: int | None = None) -> None:
+        check_device(type if index is None else f"{type}:{index}")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, device)
@@ -31,6 +31,10 @@ def check_device(wanted: object) -> None:
         raise errors.outside_engine(
             f"The device {wanted!r}", 'Use "cpu": autograd works the same on every device.'
         )
+
+
+def no_gpu() -> NotImplementedError:
+    return errors.outside_engine("A GPU", "Drop .cuda(): autograd works the same on the CPU.")
 
 
 CPU = device()

@@ -39,7 +39,10 @@ def _made(
 ) -> Tensor:
     for name, value in unknown.items():
         if name not in ("layout", "memory_format", "pin_memory", "out", "names"):
-            raise TypeError(f"got an unexpected keyword argument {name!r}")
+            raise TypeError(
+                f"got an unexpected keyword argument {name!r}. The options of a new tensor are "
+                "dtype, device and requires_grad."
+            )
         if value is not None and value is not False:
             raise errors.outside_engine(f"The argument `{name}`", "Leave it out.")
     if isinstance(entries, Tensor):

@@ -163,7 +163,8 @@ class Tensor(TensorBase):
 
     # Complex numbers
 
-    conj = conjugate = elementwise.conj
+    conj = elementwise.conj
+    conjugate = conj  # not PyTorch's: it lets a rule treat a tensor and a Python number alike
     angle = unary(complexes.ANGLE)
     sgn = elementwise.sgn
 

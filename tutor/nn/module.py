@@ -9,13 +9,14 @@ from typing import Any, Self
 
 from tutor.core.calls.casts import parse_to
 from tutor.core.callsite import warn
+from tutor.core.devices import no_gpu
 from tutor.core.hooks import Hook, Registry, RemovableHandle
 from tutor.core.modes import no_grad
 from tutor.core.tensor import Tensor
 from tutor.errors import outside_engine
 from tutor.nn.backward_hooks import WatchedCall
 from tutor.nn.members import Members
-from tutor.nn.state_dicts import IncompatibleKeys, load, saved_tensors
+from tutor.nn.state_dicts import IncompatibleKeys, load, refuse_overrides, saved_tensors
 from tutor.ops.dtypes import DType, float16, float32, float64
 
 
@@ -25,12 +26,26 @@ class Module(Members):
     Autograd knows nothing of modules: it records the ops that `forward` runs.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        if args or kwargs:
+            raise self._takes_no_arguments(args, kwargs)
         super().__init__()
         self.training = True
         self._forward_pre_hooks = Registry()
         self._forward_hooks = Registry()
         self._backward_hooks = Registry()
+
+    def _takes_no_arguments(self, args: tuple[object, ...], kwargs: dict[str, object]) -> TypeError:
+        name = type(self).__name__
+        problem = (
+            f"takes 1 positional argument but {len(args) + 1} were given"
+            if args
+            else f"got an unexpected keyword argument {next(iter(kwargs))!r}"
+        )
+        return TypeError(
+            f"{name}.__init__() {problem}. Make the module first, and then call it on the data: "
+            f"{name}()(x). For settings of your own, define __init__ in the class."
+        )
 
     # Calling
 
@@ -120,6 +135,7 @@ class Module(Members):
         self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False
     ) -> Any:
         """The parameters and buffers by path. They are not copies: training changes them too."""
+        refuse_overrides(self, "get_extra_state", "_save_to_state_dict")
         destination = OrderedDict() if destination is None else destination
         for name, tensor in saved_tensors(self).items():
             destination[prefix + name] = tensor if keep_vars else tensor.detach()
@@ -189,7 +205,7 @@ class Module(Members):
         return self
 
     def cuda(self, device: object = None) -> Self:
-        raise outside_engine("A GPU", "Drop .cuda(): autograd works the same on the CPU.")
+        raise no_gpu()
 
     def half(self) -> Self:
         return self._convert_floats(float16)

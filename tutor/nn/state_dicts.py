@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tutor.core.modes import no_grad
 from tutor.core.tensor import Tensor
-from tutor.errors import cannot_require_grad
+from tutor.errors import cannot_require_grad, outside_engine
 from tutor.nn.members import Members
 from tutor.nn.parameter import Parameter
 
@@ -29,12 +29,22 @@ def saved_tensors(module: Members) -> dict[str, Tensor]:
     }
 
 
+def refuse_overrides(module: Members, *methods: str) -> None:
+    """PyTorch would call these. To pass over them would save or load the wrong thing unnoticed."""
+    for method in methods:
+        if hasattr(type(module), method):
+            instead = "Keep that state in a buffer, or edit the dict yourself."
+            raise outside_engine(f"{type(module).__name__}'s own {method}", instead)
+
+
 def load(root: Members, saved: Mapping[str, Any], strict: bool, assign: bool) -> IncompatibleKeys:
     if not isinstance(saved, Mapping):
         raise TypeError(
             f"Expected state_dict to be dict-like, got {type(saved)}. Pass model.state_dict(), "
             "with its brackets."
         )
+    for _, module in root.named_modules():
+        refuse_overrides(module, "set_extra_state", "_load_from_state_dict")
     keys, problems = IncompatibleKeys([], []), []
     for path, module in root.named_modules(remove_duplicate=False):
         prefix = f"{path}." if path else ""

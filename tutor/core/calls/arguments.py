@@ -61,6 +61,11 @@ def numpy_names(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        if "out" in kwargs and "axis" in kwargs:  # np.sum(x) hands over to x.sum, with these two
+            raise TypeError(
+                f"{function.__name__}() got an unexpected keyword argument 'out'. If this call "
+                f"came from NumPy, write x.{function.__name__}(), or give NumPy x.detach().numpy()."
+            )
         for theirs, ours in OTHER_NAMES.items() if kwargs else ():
             if theirs in kwargs and ours not in kwargs:
                 kwargs[ours] = kwargs.pop(theirs)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from tutor import errors
 from tutor.core.apply import apply
 from tutor.core.base import TensorBase
 from tutor.core.calls.arguments import as_tensor_argument
 from tutor.core.calls.edits import warn_if_made_real
-from tutor.core.devices import check_device, device
+from tutor.core.devices import check_device, device, no_gpu
 from tutor.core.entries import check_dtype
 from tutor.core.legacy import TENSOR_TYPES, TensorType, type_name
 from tutor.ops import copies
@@ -76,4 +75,4 @@ def cpu(input: Tensor) -> Tensor:
 
 
 def cuda(input: Tensor, *args: object, **kwargs: object) -> Tensor:
-    raise errors.outside_engine("A GPU", "Drop .cuda(): autograd works the same on the CPU.")
+    raise no_gpu()

@@ -113,8 +113,8 @@ def assign(view: Tensor, value: Tensor | Number) -> None:
         _copy(view, value if value.shape == view.shape else value.expand(view.shape))
 
 
-def uniform_(input: Tensor, a: float = 0, b: float = 1, *, generator: Any = None) -> Tensor:
-    drawn = draws.uniform(input.shape, input.dtype, a, b, generator)
+def uniform_(input: Tensor, low: float = 0, /, to: float = 1, *, generator: Any = None) -> Tensor:
+    drawn = draws.uniform(input.shape, input.dtype, low, to, generator)
     return finished(_write(renamed(FILL, "UniformBackward0"), input, drawn))
 
 
@@ -123,9 +123,14 @@ def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Any = 
     return finished(_write(renamed(FILL, "NormalBackward0"), input, drawn))
 
 
-def random_(input: Tensor, low: int, high: int | None = None, *, generator: Any = None) -> Tensor:
-    low, high = (0, low) if high is None else (low, high)
-    drawn = draws.integers(input.shape, input.dtype, low, high, generator)
+def random_(
+    input: Tensor, low: int | None = None, /, to: int | None = None, *, generator: Any = None
+) -> Tensor:
+    """`random_(to)` or `random_(low, to)`. `to` itself is never drawn."""
+    low, to = (0, low) if to is None else (low or 0, to)
+    if to is None:
+        raise errors.outside_engine("random_ with no upper end", "Give one, as in random_(10).")
+    drawn = draws.integers(input.shape, input.dtype, low, to, generator)
     return finished(_write(renamed(FILL, "RandomBackward0"), input, drawn))
 
 
