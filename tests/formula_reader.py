@@ -1,6 +1,7 @@
 """Reads a displayed formula as a learner would, with NumPy and nothing of the engine."""
 
 import ast
+import inspect
 import math
 import re
 from functools import partial
@@ -115,6 +116,7 @@ class Key:
 
 
 FUNCTIONS = {
+    **{name: np.vectorize(each) for name, each in inspect.getmembers(math, inspect.isbuiltin)},
     **vars(np),
     **vars(np.linalg),
     **globals(),
@@ -154,7 +156,6 @@ FUNCTIONS = {
         beta * x > threshold, x, np.log1p(np.exp(beta * x)) / beta
     ),
     "rsqrt": lambda x: x**-0.5,
-    "erf": np.vectorize(math.erf),
     "softmax": lambda x, axis: np.exp(x - logsumexp(x, axis, True)),
     "log_softmax": lambda x, axis: x - logsumexp(x, axis, True),
     "mirror_lower": lambda x: np.tril(x) + np.tril(x, -1).T,

@@ -1,0 +1,50 @@
+"""The names that every later release must keep. public_surface.txt has one to a line."""
+
+import importlib
+from pathlib import Path
+
+import pytest
+
+import tutor
+
+ROOT = Path(__file__).parents[1]
+PINNED = Path(__file__).with_name("public_surface.txt").read_text("utf-8").split()
+NOT_PYTORCHS = ("tutor.explain", "tutor.draw", "tutor.course", "tutor.cli", "widgets")
+OUR_OWN = ["tutor.explain", "tutor.draw", "tutor.course.homework", "tutor.cli", "widgets"]
+
+
+def engine_modules():
+    """Each one that has an `__all__`."""
+    for path in sorted((ROOT / "tutor").rglob("*.py")):
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        if not name.startswith(NOT_PYTORCHS) and "\n__all__" in path.read_text("utf-8"):
+            yield name
+
+
+def public_names():
+    for name in [*engine_modules(), *OUR_OWN]:
+        yield from (f"{name}.{each}" for each in importlib.import_module(name).__all__)
+    members = set(dir(tutor.ones(1))) - {"conjugate"}  # which is there for the rules alone
+    yield from (f"tutor.Tensor.{each}" for each in members if not each.startswith("_"))
+
+
+def test_no_public_name_has_gone_and_none_has_come_unlisted():
+    found = set(public_names())
+    assert set(PINNED) - found == set(), "a public name must stay"
+    assert found - set(PINNED) == set(), "if it is to be public for good, add it to the list"
+
+
+@pytest.mark.parametrize("name", [*engine_modules(), *OUR_OWN])
+def test_all_lists_each_name_once_and_only_those_that_exist(name):
+    module = importlib.import_module(name)
+    assert sorted(module.__all__) == sorted({x for x in module.__all__ if hasattr(module, x)})
+
+
+def test_the_engine_exports_only_what_pytorch_has(torch):
+    def is_pytorchs(name):
+        owner, _, last = name.replace("tutor", "torch", 1).rpartition(".")
+        is_method = owner == "torch.Tensor"
+        return hasattr(torch.Tensor if is_method else importlib.import_module(owner), last)
+
+    engine = [name for name in public_names() if not name.startswith(NOT_PYTORCHS)]
+    assert [name for name in engine if not is_pytorchs(name)] == []
