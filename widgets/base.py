@@ -10,12 +10,20 @@ import traitlets
 from tutor.course.site import exhibits
 from tutor.draw import assets
 from tutor.errors import InputError
+from widgets.lifetime import keeper
 from widgets.options import Switch
+from widgets.tracebacks import without_our_frames
 
 STATIC = Path(__file__).parent / "static"
 
 
+def script(name: str) -> Any:
+    """A widget's `_script`: this file of `static/`, with those that it imports."""
+    return traitlets.Unicode(assets.script(STATIC / name)).tag(sync=True)
+
+
 class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
+    _esm = assets.script(STATIC / "loader.js")
     _css = assets.styles(STATIC / "widgets.css")  # a widget with a sheet of its own names both
     _formats = traitlets.Tuple().tag(sync=True)
     _menu = traitlets.Dict().tag(sync=True)  # the settings that come with the formats
@@ -23,9 +31,15 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
 
     controls = Switch()  # off, its buttons, sliders and fields are hidden, but for Present
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in vars(cls):
+            cls.__init__ = without_our_frames(cls.__init__)  # type: ignore[method-assign]
+
     def __init__(self, formats: tuple[str, ...], controls: bool = True) -> None:
-        super().__init__(_formats=formats, controls=controls)
-        self.on_msg(self._on_message)
+        super().__init__(_formats=formats, controls=controls, _view_count=0)
+        self.on_msg(self._answer)
+        keeper.adopt(self)
 
     def __repr__(self) -> str:
         # The inherited one lists every trait, and would be saved in the notebook.
@@ -34,6 +48,7 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         """Whoever cannot run the widget, such as GitHub's preview, gets a picture or words."""
         data, metadata = super()._repr_mimebundle_(**kwargs)
+        keeper.note_shown(self)
         data["text/plain"] = description = self._description()
         if os.environ.get(exhibits.WANTED):
             data[exhibits.MEDIA_TYPE] = {"exhibits": self._exhibits()}
@@ -54,7 +69,25 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
         """What stands for it on a page of the static site."""
         raise NotImplementedError
 
-    def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+    def _answer(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        """The browser is waiting, so it hears of a failure too."""
+        try:
+            match message:
+                case {"kind": "ping"}:
+                    self.send(message)
+                case {"kind": "set", "traits": traits}:
+                    with self.hold_sync():
+                        for name, value in traits.items():
+                            setattr(self, name, value)
+                case _:
+                    self._on_message(message)
+        except InputError as error:
+            self.send({"kind": "refusal", "problem": str(error)})
+        except BaseException as error:
+            self.send({"kind": "refusal", "problem": f"That failed with {error!r}."})
+            raise
+
+    def _on_message(self, message: dict[str, Any]) -> None:
         if message.get("kind") == "edit":
             self._edit(message["texts"])
         elif message.get("kind") == "export":

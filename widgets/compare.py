@@ -6,7 +6,7 @@ from typing import Any
 import traitlets
 
 from tutor.course.site import exhibits
-from tutor.draw import assets, descriptions, exporting, stills
+from tutor.draw import descriptions, exporting, stills
 from tutor.draw.comparison import Comparison, Moment
 from tutor.draw.playbook import stepper_playbook
 from tutor.draw.sources import opened
@@ -14,7 +14,7 @@ from tutor.draw.story import Story
 from tutor.errors import InputError
 from tutor.explain import Trace, record
 from widgets import downloads
-from widgets.base import STATIC, TutorWidget
+from widgets.base import TutorWidget, script
 from widgets.graph import Source
 
 
@@ -26,7 +26,7 @@ class Compare(TutorWidget):
     does.
     """
 
-    _esm = assets.script(STATIC / "compare.js")
+    _script = script("compare.js")
     _timeline = traitlets.Dict().tag(sync=True)
 
     step = traitlets.Int(0).tag(sync=True)

@@ -9,14 +9,14 @@ from tutor.course.exercises import Exercise, catalogue
 from tutor.course.progress import Standing
 from tutor.course.site import exhibits
 from tutor.draw import assets
-from widgets.base import STATIC, TutorWidget
+from widgets.base import STATIC, TutorWidget, script
 from widgets.home import lesson_links, progress
 
 
 class Contents(TutorWidget):
     """A link to each lesson, with a mark for each of its exercises. It keeps itself up to date."""
 
-    _esm = assets.script(STATIC / "contents.js")
+    _script = script("contents.js")
     _css = assets.styles(STATIC / "widgets.css", STATIC / "course.css")
     _view = traitlets.Dict().tag(sync=True)
 
@@ -25,7 +25,7 @@ class Contents(TutorWidget):
         self._progress, self._folder = progress(), lesson_links()
         self._refresh()
 
-    def _on_message(self, _widget: object, _message: dict[str, Any], _buffers: object) -> None:
+    def _on_message(self, _message: dict[str, Any]) -> None:
         self._refresh()
 
     def _refresh(self) -> None:

@@ -10,13 +10,12 @@ from tutor.draw.plots.difference_captions import difference_captions
 from tutor.draw.plots.difference_figure import LOG_WIDTHS, DifferenceFigure
 from tutor.draw.plots.plot import Caption
 from tutor.explain.measure.differences import WIDTHS, Sweep
-from tutor.explain.measure.sampling import FLOATS, Function, of_one_variable
+from tutor.explain.measure.sampling import FARTHEST, FLOATS, Function, of_one_variable
 from tutor.explain.measure.slopes import Curve
 from widgets.controls import Choice, Control, Slider, multiples, nearest, stepped
 from widgets.options import Dtype, Real
 from widgets.plot import FormulaPlot
 
-LARGEST_X = 1e6
 X_STEP, X_REACH = 0.05, 3  # of the slider
 
 
@@ -30,7 +29,7 @@ class FiniteDifferences(FormulaPlot[DifferenceFigure]):
     _alt = "A log-log plot of the error of finite differences against h, beside their secants."
     _drag_hint = "Drag, or press ← and →, to change h."
 
-    x = Real(-LARGEST_X, LARGEST_X)
+    x = Real(-FARTHEST, FARTHEST)
     h = Real(WIDTHS[0], WIDTHS[-1])
     dtype = Dtype(FLOATS)
 

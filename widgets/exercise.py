@@ -10,7 +10,7 @@ from tutor.course.marking import mark
 from tutor.course.progress import Standing
 from tutor.course.site import exhibits
 from tutor.draw import assets
-from widgets.base import STATIC, TutorWidget
+from widgets.base import STATIC, TutorWidget, script
 from widgets.home import is_code_free, progress
 
 HEADINGS = {"blank": "Not answered yet", "wrong": "Not yet", "right": "Right"}
@@ -23,7 +23,7 @@ def check(name: str, answer: object, /) -> "Card":
 
 
 class Card(TutorWidget):
-    _esm = assets.script(STATIC / "exercise.js")
+    _script = script("exercise.js")
     _css = assets.styles(STATIC / "widgets.css", STATIC / "course.css")
     _view = traitlets.Dict().tag(sync=True)
 
@@ -77,7 +77,7 @@ class Card(TutorWidget):
             "notice": self._progress.notice,
         }
 
-    def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+    def _on_message(self, message: dict[str, Any]) -> None:
         {"hint": self.hint, "solution": self.solution}[message["kind"]]()
 
     def _exhibits(self) -> list[exhibits.Exhibit]:

@@ -5,7 +5,7 @@ from typing import Any
 import traitlets
 
 from tutor.course.site import exhibits
-from tutor.draw import assets, descriptions, exporting, page, stills
+from tutor.draw import descriptions, exporting, page, stills
 from tutor.draw.figures import OVERVIEWS
 from tutor.draw.options import View
 from tutor.draw.playbook import overview_playbook, stepper_playbook
@@ -18,7 +18,7 @@ from tutor.explain import Trace, record
 from tutor.explain.capture import Recordable
 from tutor.files import PathLike
 from widgets import downloads
-from widgets.base import STATIC, TutorWidget
+from widgets.base import TutorWidget, script
 from widgets.form import Form
 from widgets.home import lesson_links
 
@@ -26,7 +26,7 @@ Source = Trace | PathLike | Recordable
 
 
 class _GraphWidget(TutorWidget):
-    _esm = assets.script(STATIC / "graph.js")
+    _script = script("graph.js")
     _playbook = traitlets.Dict().tag(sync=True)
     _lessons = traitlets.Unicode().tag(sync=True)  # their folder, seen from the notebook's
 

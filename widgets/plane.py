@@ -14,7 +14,7 @@ from tutor.explain.measure.landscape import LOWEST_RATE, Landscape, Spot
 from tutor.explain.measure.sampling import Function, ends_of
 from widgets.controls import Checkbox, Control, Slider, multiples, stepped
 from widgets.options import Complex, Real, Switch, within
-from widgets.plot import PlotWidget
+from widgets.plot import FormulaPlot
 
 SMALL_RATES = (LOWEST_RATE, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07)
 RATES = (*SMALL_RATES, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7, 1)
@@ -25,12 +25,12 @@ def bowl(z: Any) -> Any:
     return ((1 + 1j) * z - 2).abs() ** 2
 
 
-class ComplexPlane(PlotWidget[PlaneFigure]):
+class ComplexPlane(FormulaPlot[PlaneFigure]):
     """A real loss of one complex number: its contour lines, its gradients, and descent from `z`.
 
-    `function` takes a 0-d complex tensor. `z`, the descent's `rate`, and `mirrored` are synced
-    traits. With `mirrored`, the steps follow the conjugate of `z.grad`, and go wrong.
-    Both parts of z run through `span`.
+    `function` takes a 0-d complex tensor, or is a formula in z, its parts x and y, and j. `z`, the
+    descent's `rate`, and `mirrored` are synced traits. With `mirrored`, the steps follow the
+    conjugate of `z.grad`, and go wrong. Both parts of z run through `span`.
     """
 
     _alt = "Contour lines and gradients of a loss over the complex plane, and its fall in descent."
@@ -42,7 +42,7 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
 
     def __init__(
         self,
-        function: Function = bowl,
+        function: str | Function = bowl,
         *,
         z: complex | None = None,
         rate: float = 0.1,
@@ -50,25 +50,27 @@ class ComplexPlane(PlotWidget[PlaneFigure]):
         span: tuple[float, float] = (-3, 3),
         controls: bool = True,
     ) -> None:
-        low, high = ends_of(span)
-        landscape = Landscape(function, low, high)
-        super().__init__(controls)
-        self._landscape = landscape
+        super().__init__(function, controls)
+        low, high = self._span = ends_of(span)
+        self._take(function)
         self._parts = multiples(
             0.05 if high - low < 4 else 0.1 if high - low < 20 else 0.5, low, high
         )
         if z is None:
             z = complex(*(stepped(self._parts, low + (high - low) * n / 12) for n in (2, 7)))
         self.z, self.rate, self.mirrored = z, rate, mirrored
-        self._descend = lru_cache(2)(landscape.descend)  # for the figure, then for the captions
         self._show(redraw_on=["z", "rate", "mirrored"])
 
     @traitlets.validate("z")
     def _check_z(self, proposal: Any) -> complex:
-        z, span = complex(proposal.value), (self._landscape.low, self._landscape.high)
+        z = complex(proposal.value)
         for part in (z.real, z.imag):
-            within("Each part of z", part, *span, "Pass a span that holds it.")
+            within("Each part of z", part, *self._span, "Pass a span that holds it.")
         return z
+
+    def _take(self, function: str | Function) -> None:
+        self._landscape = Landscape(function, *self._span)
+        self._descend = lru_cache(2)(self._landscape.descend)  # for the figure, then the captions
 
     @property
     def _paths(self) -> dict[bool, list[Spot]]:

@@ -17,11 +17,18 @@ from tutor.draw.story import Story
 from tutor.errors import InputError
 from tutor.explain import Trace, engines, report
 from tutor.explain.formula import Formula
-from tutor.explain.measure.sections import CodeSections, Entry, FormulaSections, Section
+from tutor.explain.measure.sections import (
+    LARGEST_ENTRY,
+    CodeSections,
+    Entry,
+    FormulaSections,
+    Section,
+)
+from tutor.explain.numerals import numeral
 from tutor.explain.snapshot import KEPT_WHOLE
 from tutor.explain.snippet import Snippet
 from tutor.files import PathLike
-from widgets.base import STATIC
+from widgets.base import STATIC, script
 from widgets.form import FORMULA, Field, Form
 from widgets.graph import BackwardStepper
 from widgets.playground_examples import EXAMPLES
@@ -33,8 +40,9 @@ SIGNS_OF_CODE = re.compile(
 )
 FAILED_CARET = re.compile(r'"bitwise_xor\w*" not implemented|operand type\(s\) for \^')
 NO_ENTRY = (
-    "A plot needs an op on an input that is real, requires grad, has a name and has at most "
-    f"{KEPT_WHOLE:,} entries."
+    "A plot needs an op on an input that has a name, requires grad, and holds a real number "
+    f"between {numeral(-LARGEST_ENTRY)} and {numeral(LARGEST_ENTRY)}. An input of code may have at "
+    f"most {KEPT_WHOLE:,} entries."
 )
 NOT_LIVE = "A saved trace has the numbers at one point only. Type its formula or code to plot it."
 INTERRUPTED = "The run was interrupted."
@@ -57,7 +65,7 @@ class Playground(BackwardStepper):
     The path of a saved trace opens that, with no plot.
     """
 
-    _esm = assets.script(STATIC / "playground.js")
+    _script = script("playground.js")
     _css = assets.styles(STATIC / "widgets.css", STATIC / "playground.css")
     _examples = traitlets.List([each._asdict() for each in EXAMPLES]).tag(sync=True)
     _editor = traitlets.Dict().tag(sync=True)
@@ -205,14 +213,14 @@ class Playground(BackwardStepper):
         if not self._is_code:  # which runs only when it is told to
             self._run(self._typed.text, texts)
 
-    def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+    def _on_message(self, message: dict[str, Any]) -> None:
         match message:
             case {"kind": "run", "text": text}:
                 self._run(text, message.get("values", {}))
             case {"kind": "plot", "against": label}:
                 self._plot_against(label)
             case _:
-                super()._on_message(_widget, message, _buffers)
+                super()._on_message(message)
 
     def _description(self) -> str:
         plot = [] if self._questions_ahead() else [self._caption]

@@ -13,12 +13,11 @@ import traitlets
 from matplotlib.axes import Axes
 
 from tutor.course.site import exhibits
-from tutor.draw import assets
 from tutor.draw.palette import DARK, LIGHT, Palette
 from tutor.draw.plots.plot import FORMATS, Caption, Plot
 from tutor.errors import InputError
 from tutor.files import PathLike, destination_format, write_whole
-from widgets.base import STATIC, TutorWidget
+from widgets.base import TutorWidget, script
 from widgets.controls import Button, Control, Setting
 from widgets.form import FORMULA, Field
 
@@ -67,7 +66,7 @@ class PlotWidget(TutorWidget, Generic[APlot]):
     Offer a `Button("Stop", self._stop, enabled=self._busy)`. `_finish()` needs no browser.
     """
 
-    _esm = assets.script(STATIC / "plot.js")
+    _script = script("plot.js")
 
     _alt = ""  # what kind of picture it is; the captions say what it shows
     _drag_hint = ""  # such as "Drag, or use the arrow keys, to move x."
@@ -196,10 +195,10 @@ class PlotWidget(TutorWidget, Generic[APlot]):
             return control.plain() | control.reading(getattr(self, control.trait))
         return control.plain()
 
-    def _on_message(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+    def _on_message(self, message: dict[str, Any]) -> None:
         with self._one_frame():
             if message.get("kind") != "events":
-                super()._on_message(_widget, message, _buffers)
+                super()._on_message(message)
                 return
             self._ticket = message.get("ticket", "")  # the browser sends no more until it is back
             self._redraw()

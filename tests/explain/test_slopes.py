@@ -33,7 +33,7 @@ def test_a_curve_comes_from_one_tape_unless_it_needs_its_input(function, calls):
     seen = []
     curve = Curve(lambda x: seen.append(1) or function(x))
     sampled = curve.sample(POINTS)
-    assert len(seen) == calls
+    assert len(seen) == 2 + calls  # it is timed twice first
     np.testing.assert_allclose(sampled, point_by_point(curve), 1e-5, 1e-6)
     assert WEIGHT.grad is None
 

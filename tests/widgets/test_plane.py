@@ -4,6 +4,7 @@ import pytest
 
 import tutor
 from tutor.errors import InputError
+from widgets.form import FORMULA
 from widgets.plane import ComplexPlane
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -56,6 +57,21 @@ def test_a_loss_of_pytorch_runs_in_pytorch(torch):
     assert plane._description() == ComplexPlane()._description()
 
 
+@pytest.mark.parametrize(
+    "formula", ["abs((1 + j)*z - 2)^2", "abs((1 + i)*z - 2)^2", "(x - y - 2)^2 + (x + y)^2"]
+)
+def test_a_formula_may_use_z_or_its_parts(formula):
+    assert "z.grad = −12+6j, which is ∂L/∂x + j ∂L/∂y" in ComplexPlane(formula)._description()
+
+
+def test_a_formula_can_be_retyped_and_a_mistake_keeps_the_last():
+    plane = ComplexPlane("abs(z)^2", z=1j)
+    for text in ("3*y", "z"):
+        plane._handle_custom_msg({"kind": "edit", "texts": {FORMULA: text}}, [])
+        assert "z.grad = 3j" in plane._description()
+    assert "must be real" in plane._fields[0]["problem"]
+
+
 def test_z_stays_in_the_span_and_is_synced_as_a_pair():
     plane = ComplexPlane(z=0, span=(-1, 1))
     plane._nudge(2, -99)
@@ -67,7 +83,10 @@ def test_z_stays_in_the_span_and_is_synced_as_a_pair():
     ("options", "phrase"),
     [
         ({"function": lambda z: z * z.conj()}, "must be real.*no order"),
-        ({"function": "abs(z)"}, "Pass a Python function"),
+        ({"function": 3}, "Pass a formula"),
+        ({"function": "abs(z - w)"}, "This formula has w"),
+        ({"function": "z^2"}, "must be real"),
+        ({"span": (1e15, 1e15 + 4)}, "within ±1,000,000"),
         ({"function": lambda z: z.nope}, "AttributeError"),
         ({"z": 9j}, "Pass a span"),
         ({"z": math.nan}, "Each part of z"),

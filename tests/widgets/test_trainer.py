@@ -9,7 +9,7 @@ from widgets.trainer import Trainer
 
 
 def send(trainer, *events):
-    trainer._on_message(None, {"kind": "events", "events": events}, [])
+    trainer._handle_custom_msg({"kind": "events", "events": events}, [])
 
 
 def steps_of(trainer):

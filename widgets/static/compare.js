@@ -2,19 +2,14 @@
 
 import { Pair } from "../../tutor/draw/static/pair.js";
 import { exportMenu } from "./export_menu.js";
-import { Listeners, presentButton, tell, widgetRoot } from "./shell.js";
+import { view } from "./link.js";
+import { presentButton, widgetRoot } from "./shell.js";
 
-function render({ model, el: host }) {
-  const listeners = new Listeners(model);
-  const pair = new Pair((step) => tell(model, { step }));
-  pair.toolbar.append(exportMenu(model, listeners), presentButton(listeners, pair.transport));
-  host.append(widgetRoot(model, listeners, pair.element));
-  pair.load(model.get("_timeline"));
-  listeners.watch("step", () => pair.show(model.get("step")));
-  return () => {
-    listeners.dispose();
-    pair.dispose();
-  };
-}
-
-export default { render };
+export default view((link) => {
+  const pair = new Pair((step) => link.tell({ step }));
+  pair.toolbar.append(exportMenu(link), presentButton(link, pair.transport));
+  pair.load(link.get("_timeline"));
+  link.watch("step", () => pair.show(link.get("step")));
+  link.onDispose(() => pair.dispose());
+  return widgetRoot(link, pair.element);
+});

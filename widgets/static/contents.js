@@ -1,9 +1,11 @@
 // The table of contents. It asks for fresh progress whenever it comes back into sight.
 
-import { button, el } from "../../tutor/draw/static/dom.js";
-import { lessonLink } from "./links.js";
-import { Listeners, presentButton, widgetRoot } from "./shell.js";
+import { button, el, observe } from "../../tutor/draw/static/dom.js";
+import { lessonLink } from "./lessons.js";
+import { view } from "./link.js";
+import { presentButton, widgetRoot } from "./shell.js";
 
+const REFRESH = { kind: "refresh" };
 const MARKS = { open: ["○", "not solved yet"], solved: ["●", "solved"], shown: ["◐", "solved after seeing the solution"] };
 
 function row({ number, title, link, marks, tally }) {
@@ -16,28 +18,19 @@ function row({ number, title, link, marks, tally }) {
   return el("tr", {}, ...cells.map((cell) => el("td", {}, cell)));
 }
 
-function render({ model, el: host }) {
-  const listeners = new Listeners(model);
-  const refresh = () => model.send({ kind: "refresh" });
+export default view((link) => {
   const summary = el("b", { "aria-live": "polite" });
   const legend = el("span", { className: "at-gap at-fact" }, Object.values(MARKS).map((mark) => mark.join(" ")).join("   "));
   const [table, notice] = [el("table", { className: "at-contents" }), el("p", { className: "at-problem" })];
-  const bar = el("div", { className: "at-toolbar" }, summary, legend, button("Refresh", "Read the progress again", refresh), presentButton(listeners, { click: () => false }));
-  const root = widgetRoot(model, listeners, bar, el("div", { className: "at-card" }, table, notice));
-  host.append(root);
-  listeners.watch("_view", () => {
-    const view = model.get("_view");
-    summary.textContent = view.summary;
-    table.replaceChildren(...view.rows.map(row));
-    notice.textContent = view.notice;
-    notice.hidden = !view.notice;
+  const bar = el("div", { className: "at-toolbar" }, summary, legend, button("Refresh", "Read the progress again", () => link.ask(REFRESH)), presentButton(link, { click: () => false }));
+  const root = widgetRoot(link, bar, el("div", { className: "at-card" }, table, notice));
+  link.watch("_view", () => {
+    const shown = link.get("_view");
+    summary.textContent = shown.summary;
+    table.replaceChildren(...shown.rows.map(row));
+    notice.textContent = shown.notice;
+    notice.hidden = !shown.notice;
   });
-  const sight = new IntersectionObserver((entries) => entries.some((each) => each.isIntersecting) && refresh());
-  sight.observe(root);
-  return () => {
-    listeners.dispose();
-    sight.disconnect();
-  };
-}
-
-export default { render };
+  link.onDispose(observe(IntersectionObserver, root, (entries) => entries.some((each) => each.isIntersecting) && link.send(REFRESH)));
+  return root;
+});

@@ -1,7 +1,8 @@
 // The card under an exercise. The kernel marks the answer, and hands out hints when asked.
 
 import { button, el, withCode } from "../../tutor/draw/static/dom.js";
-import { Listeners, presentButton, widgetRoot } from "./shell.js";
+import { view } from "./link.js";
+import { presentButton, widgetRoot } from "./shell.js";
 
 const SIGNS = { blank: "○", wrong: "✗", right: "✓" };
 
@@ -16,12 +17,11 @@ function trials(results) {
   });
 }
 
-function render({ model, el: host }) {
-  const listeners = new Listeners(model);
-  const ask = (kind) => () => model.send({ kind });
+export default view((link) => {
+  const ask = (kind) => () => link.ask({ kind });
   const hint = button("", "Open the next hint", ask("hint"));
   const solution = button("Show solution", "Show the solution", ask("solution"));
-  const { status, heading, title, feedback, results } = model.get("_view");
+  const { status, heading, title, feedback, results } = link.get("_view");
   const verdict = el("b", { className: "at-status", "data-status": status }, `${SIGNS[status]} ${heading}`);
   // A clicker opens the hints, and then the solution.
   const click = (sense) => {
@@ -29,27 +29,24 @@ function render({ model, el: host }) {
     if (next) next.click();
     return Boolean(next);
   };
-  const bar = el("div", { className: "at-toolbar" }, verdict, el("span", { className: "at-gap" }, title), hint, solution, presentButton(listeners, { click }));
+  const bar = el("div", { className: "at-toolbar" }, verdict, el("span", { className: "at-gap" }, title), hint, solution, presentButton(link, { click }));
   const help = el("div", { className: "at-help", "aria-live": "polite" });
   const body = el("div", { className: "at-card" }, el("p", { className: "at-feedback" }, ...withCode(feedback)), ...trials(results), help);
-  host.append(Object.assign(widgetRoot(model, listeners, bar, body), { role: "group", ariaLabel: `Exercise: ${title}` }));
 
-  listeners.watch("_view", () => {
-    const view = model.get("_view");
-    const opened = view.hints.length;
-    hint.hidden = view.hint_count === 0;
-    hint.textContent = opened < view.hint_count ? `Hint ${opened + 1} of ${view.hint_count}` : "No more hints";
+  link.watch("_view", () => {
+    const shown = link.get("_view");
+    const opened = shown.hints.length;
+    hint.hidden = shown.hint_count === 0;
+    hint.textContent = opened < shown.hint_count ? `Hint ${opened + 1} of ${shown.hint_count}` : "No more hints";
     // Not `disabled`, which would lose the focus.
-    hint.ariaDisabled = String(opened === view.hint_count);
-    solution.ariaDisabled = String(Boolean(view.solution));
+    hint.ariaDisabled = String(opened === shown.hint_count);
+    solution.ariaDisabled = String(Boolean(shown.solution));
     help.replaceChildren(
-      ...view.hints.map((text, i) => el("p", {}, el("b", {}, `Hint ${i + 1}. `), ...withCode(text))),
-      ...(view.solution ? [el("p", {}, el("b", {}, "Solution")), el("pre", {}, view.solution)] : []),
-      ...(view.why ? [el("p", {}, ...withCode(view.why))] : []),
-      ...(view.notice ? [el("p", { className: "at-problem" }, view.notice)] : []),
+      ...shown.hints.map((text, i) => el("p", {}, el("b", {}, `Hint ${i + 1}. `), ...withCode(text))),
+      ...(shown.solution ? [el("p", {}, el("b", {}, "Solution")), el("pre", {}, shown.solution)] : []),
+      ...(shown.why ? [el("p", {}, ...withCode(shown.why))] : []),
+      ...(shown.notice ? [el("p", { className: "at-problem" }, shown.notice)] : []),
     );
   });
-  return () => listeners.dispose();
-}
-
-export default { render };
+  return Object.assign(widgetRoot(link, bar, body), { role: "group", ariaLabel: `Exercise: ${title}` });
+});

@@ -18,7 +18,7 @@ const WORDING = { print: "print (grey)", LR: "left to right", TB: "downwards", R
 const AS_USUAL = ["", "as usual"];
 const ON_OR_OFF = [AS_USUAL, ["true", "shown"], ["false", "hidden"]];
 
-export function exportMenu(model, listeners) {
+export function exportMenu(link) {
   // Every view of the widget hears the answer, and only the one that asked should download it.
   const asker = Math.random();
   const notice = el("div", { className: "at-menu-notice", role: "status" });
@@ -33,19 +33,19 @@ export function exportMenu(model, listeners) {
     open(false);
   };
   const opener = button("Export ▾", "Download this picture", () => open(list.hidden));
-  const settings = model.get("_menu").scopes ? new ExportSettings(model.get("_menu")) : null;
-  const choices = model.get("_formats").map((format) => {
+  const settings = link.get("_menu").scopes ? new ExportSettings(link.get("_menu")) : null;
+  const choices = link.get("_formats").map((format) => {
     const choice = button(format.toUpperCase(), `${PURPOSES[format]} (.${format})`, () => {
       problem.textContent = "";
       notice.textContent = `Writing the .${format} file…`;
-      model.send({ kind: "export", format, asker, settings: settings?.chosen() ?? {} });
+      link.ask({ kind: "export", format, asker, settings: settings?.chosen() ?? {} });
     });
     settings?.govern(choice, format);
     return choice;
   });
   if (settings) {
     list.append(settings.element);
-    listeners.watch("_menu", () => settings.offerScopes(model.get("_menu").scopes));
+    link.watch("_menu", () => settings.offerScopes(link.get("_menu").scopes));
   }
   list.append(el("div", { className: "at-menu-formats" }, ...choices), notice, problem);
   const menu = el("div", { className: "at-menu" }, opener, list);
@@ -55,7 +55,11 @@ export function exportMenu(model, listeners) {
     event.stopPropagation(); // the player's keys are not meant
     if (event.key === "Escape") close();
   };
-  listeners.on("msg:custom", (message, buffers) => {
+  link.onFailure(() => {
+    notice.textContent = "";
+    close();
+  });
+  link.on("msg:custom", (message, buffers) => {
     if (message.asker !== asker) return;
     notice.textContent = "";
     problem.textContent = message.problem ?? "";

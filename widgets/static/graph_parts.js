@@ -3,31 +3,36 @@
 import { Findings, PassMenu } from "../../tutor/draw/static/findings.js";
 import { Overview, Stepper } from "../../tutor/draw/static/player.js";
 import { exportMenu } from "./export_menu.js";
-import { lessonLink } from "./links.js";
-import { presentButton, tell } from "./shell.js";
+import { lessonLink } from "./lessons.js";
+import { presentButton } from "./shell.js";
 
-export function graphParts(model, listeners) {
-  const [Kind, trait] = model.get("_playbook").captions ? [Stepper, "step"] : [Overview, "view"];
-  const passMenu = new PassMenu((pass_index) => tell(model, { pass_index }));
-  const findings = new Findings(
-    (finding) => tell(model, { finding }),
-    (lesson) => lessonLink(model.get("_lessons") + lesson),
-  );
-  const onQuiz = ({ isOn, settled }) => tell(model, { predict: isOn, _settled: settled, step: player.step });
-  const player = new Kind((value) => tell(model, { [trait]: value }), { onQuiz, findings });
-  player.toolbar.append(passMenu.element, exportMenu(model, listeners), presentButton(listeners, player));
+export function graphParts(link) {
+  const [Kind, trait] = link.get("_playbook").captions ? [Stepper, "step"] : [Overview, "view"];
+  const passMenu = new PassMenu((pass_index) => link.ask({ kind: "set", traits: { pass_index } }));
+  link.onFailure(() => passMenu.load(link.get("_playbook")));
+  // Only the kernel has the other passes.
+  const choose = (finding) => {
+    const { findings, pass_index, last } = link.get("_playbook");
+    const chosen = findings[finding];
+    if (chosen && chosen.pass_index !== pass_index) link.ask({ kind: "set", traits: { finding } });
+    else link.tell(chosen && trait === "step" ? { finding, step: chosen.step ?? last } : { finding });
+  };
+  const findings = new Findings(choose, (lesson) => lessonLink(link.get("_lessons") + lesson));
+  const onQuiz = ({ isOn, settled }) => link.tell({ predict: isOn, _settled: settled, step: player.step });
+  const player = new Kind((value) => link.tell({ [trait]: value }), { onQuiz, findings });
+  player.toolbar.append(passMenu.element, exportMenu(link), presentButton(link, player));
 
   const show = () => {
-    findings.show(model.get("finding"));
-    player.choose(model.get("finding"));
-    player.setPredict?.(model.get("predict"));
-    player.show(model.get(trait));
+    findings.show(link.get("finding"));
+    player.choose(link.get("finding"));
+    player.setPredict?.(link.get("predict"));
+    player.show(link.get(trait));
   };
-  listeners.watch("_playbook", () => {
-    for (const part of [player, passMenu, findings]) part.load(model.get("_playbook"));
+  link.watch("_playbook", () => {
+    for (const part of [player, passMenu, findings]) part.load(link.get("_playbook"));
     show();
   });
-  for (const name of [trait, "finding", "predict"]) listeners.on(`change:${name}`, show);
-  listeners.undo.push(() => player.dispose());
+  for (const name of [trait, "finding", "predict"]) link.on(`change:${name}`, show);
+  link.onDispose(() => player.dispose());
   return [findings.element, player.element];
 }

@@ -2,7 +2,8 @@
 
 import { button, el } from "../../tutor/draw/static/dom.js";
 import { graphParts } from "./graph_parts.js";
-import { Listeners, followTheme, form, widgetRoot } from "./shell.js";
+import { view } from "./link.js";
+import { followTheme, form, widgetRoot } from "./shell.js";
 
 const MOST_ROWS = 16;
 const RUNNING = "Running… To stop it, interrupt the kernel: press ■ in the notebook's toolbar.";
@@ -11,25 +12,25 @@ function progress() {
   return [el("progress", { ariaHidden: "true" }), RUNNING];
 }
 
-function editor(model, listeners) {
-  const area = el("textarea", { value: model.get("_editor").text, spellcheck: false, wrap: "off", ariaLabel: "Formula or code" });
+function editor(link) {
+  const area = el("textarea", { value: link.get("_editor").text, spellcheck: false, wrap: "off", ariaLabel: "Formula or code" });
   const problem = el("div", { className: "at-problem", role: "alert" });
   const remark = el("p", { className: "at-fact at-remark", role: "status" });
   const output = el("pre", { className: "at-output at-spoiler", tabIndex: 0, role: "group", "aria-label": "What the code printed" });
   const resize = () => (area.rows = Math.min(MOST_ROWS, Math.max(2, area.value.split("\n").length)));
   let running = null; // the text that the kernel is busy with
   const showRemark = () => {
-    const told = model.get("_editor");
+    const told = link.get("_editor");
     if (running !== null) remark.replaceChildren(...progress());
     else remark.textContent = area.value === told.text ? told.remark : "Edited. Press Run, or Shift+Enter, to see it.";
     resize();
   };
   const run = (values = {}) => {
     if (running === area.value) return; // or each impatient press would have to be stopped too
+    if (!link.ask({ kind: "run", text: area.value, values })) return;
     running = area.value;
     problem.hidden = output.hidden = true;
     showRemark();
-    model.send({ kind: "run", text: area.value, values });
   };
   area.oninput = showRemark;
   area.addEventListener("keydown", (event) => {
@@ -42,7 +43,7 @@ function editor(model, listeners) {
   });
   const runButton = button("Run", "Run this (Shift+Enter)", () => run());
   runButton.classList.add("at-primary");
-  const examples = model.get("_examples");
+  const examples = link.get("_examples");
   const titles = ["Examples…", ...examples.map(({ title }) => title)];
   const menu = el("select", { className: "at-button", "aria-label": "Examples" }, ...titles.map((title) => el("option", {}, title)));
   menu.options[0].disabled = true;
@@ -53,8 +54,12 @@ function editor(model, listeners) {
     run(values);
   };
   area.addEventListener("input", () => (menu.selectedIndex = 0));
-  listeners.watch("_editor", () => {
-    const told = model.get("_editor");
+  link.onFailure(() => {
+    running = null;
+    showRemark();
+  });
+  link.watch("_editor", () => {
+    const told = link.get("_editor");
     running = null;
     showRemark();
     area.ariaInvalid = String(Boolean(told.problem));
@@ -74,17 +79,16 @@ function culprit({ text, mark }) {
   return [el("code", {}, before.split("\n").at(-1).slice(-25), el("mark", {}, marked || " "), after.split("\n")[0].slice(0, 25))];
 }
 
-function plotPanel(model, listeners) {
+function plotPanel(link) {
   const chooser = el("select", { className: "at-button" });
   chooser.onchange = () => {
-    caption.replaceChildren(...progress());
-    model.send({ kind: "plot", against: chooser.value });
+    if (link.ask({ kind: "plot", against: chooser.value })) caption.replaceChildren(...progress());
   };
   const label = el("label", {}, "Plot against ", chooser);
   const caption = el("p", { "aria-live": "polite" });
   const image = el("img", { alt: "The result with its tangent, and autograd's slope. The text above describes them." });
-  listeners.watch("_frame", () => {
-    const frame = model.get("_frame");
+  const show = () => {
+    const frame = link.get("_frame");
     chooser.replaceChildren(...frame.choices.map((choice) => el("option", { value: choice }, choice)));
     chooser.value = frame.against;
     label.hidden = !frame.choices.length;
@@ -92,21 +96,19 @@ function plotPanel(model, listeners) {
     image.hidden = !frame.png;
     URL.revokeObjectURL(image.src);
     if (frame.png) image.src = URL.createObjectURL(new Blob([frame.png], { type: "image/png" }));
-  });
-  followTheme(model, listeners);
-  listeners.undo.push(() => URL.revokeObjectURL(image.src));
+  };
+  link.watch("_frame", show);
+  link.onFailure(show);
+  followTheme(link);
+  link.onDispose(() => URL.revokeObjectURL(image.src));
   const plot = el("div", { className: "at-spoiler" }, el("div", { className: "at-section-head" }, label, caption), image);
   const notice = el("p", { className: "at-fact at-in-its-place" }, "The plot shows the slope, so it waits until you have predicted the gradients.");
   return el("div", { className: "at-section" }, plot, notice);
 }
 
-function render({ model, el: host }) {
-  const listeners = new Listeners(model);
-  const parts = [editor(model, listeners), form(model, listeners), ...graphParts(model, listeners), plotPanel(model, listeners)];
-  const root = widgetRoot(model, listeners, ...parts);
+export default view((link) => {
+  const parts = [editor(link), form(link), ...graphParts(link), plotPanel(link)];
+  const root = widgetRoot(link, ...parts);
   root.classList.add("at-playground");
-  host.append(root);
-  return () => listeners.dispose();
-}
-
-export default { render };
+  return root;
+});

@@ -4,15 +4,16 @@ import { el } from "../../tutor/draw/static/dom.js";
 import { CaptionRow } from "./captions.js";
 import { controlBar } from "./controls.js";
 import { exportMenu } from "./export_menu.js";
-import { Listeners, followTheme, form, presentButton, widgetRoot } from "./shell.js";
+import { view } from "./link.js";
+import { followTheme, form, presentButton, widgetRoot } from "./shell.js";
 
 const LONGEST_WAIT = 3000; // milliseconds
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 // Sends one message at a time. While the kernel draws, an event replaces the last one of its key.
 class Throttle {
-  constructor(model) {
-    this.model = model;
+  constructor(link) {
+    this.link = link;
     this.queued = new Map();
     this.sent = new Map();
   }
@@ -31,13 +32,18 @@ class Throttle {
     if (ticket === this.ticket) this.flush();
   }
 
+  drop() {
+    clearTimeout(this.timer);
+    for (const events of [this.queued, this.sent]) events.clear();
+  }
+
   flush() {
     clearTimeout(this.timer);
     [this.sent, this.queued] = [this.queued, new Map()];
     this.ticket = String(Math.random());
     if (!this.sent.size) return;
     this.timer = setTimeout(() => this.flush(), LONGEST_WAIT);
-    this.model.send({ kind: "events", events: [...this.sent.values()], ticket: this.ticket });
+    this.link.ask({ kind: "events", events: [...this.sent.values()], ticket: this.ticket });
   }
 }
 
@@ -80,9 +86,8 @@ function progressRow() {
   return { element, update };
 }
 
-function render({ model, el: host }) {
-  const listeners = new Listeners(model);
-  const throttle = new Throttle(model);
+export default view((link) => {
+  const throttle = new Throttle(link);
   const [picture, progress, captions] = [figure(throttle), progressRow(), new CaptionRow()];
   // A clicker presses the main button for as long as that leads somewhere, and starts a long run once.
   let hasRun = false;
@@ -97,30 +102,34 @@ function render({ model, el: host }) {
       captions.conceal(isOn);
     },
   };
-  const above = controlBar("at-toolbar", throttle, exportMenu(model, listeners), presentButton(listeners, deck));
+  const above = controlBar("at-toolbar", throttle, exportMenu(link), presentButton(link, deck));
   const below = controlBar("at-toolbar at-below", throttle);
   const problem = el("div", { className: "at-problem at-plot-problem", role: "alert" });
-  listeners.watch("_frame", () => {
-    const frame = model.get("_frame");
-    throttle.answered(frame.ticket);
+  const show = (frame) => {
     hasRun ||= Boolean(frame.progress);
     above.update(frame.controls.filter((control) => !control.below));
     below.update(frame.controls.filter((control) => control.below));
     for (const part of [picture, progress, captions]) part.update(frame);
     Object.assign(problem, { textContent: frame.problem, hidden: !frame.problem });
+  };
+  link.watch("_frame", () => {
+    const frame = link.get("_frame");
+    throttle.answered(frame.ticket);
+    show(frame);
     if (frame.progress && !throttle.sent.has("work")) throttle.send("work", { work: true });
+  });
+  // The controls go back to what the figure shows.
+  link.onFailure(() => {
+    throttle.drop();
+    show({ ...link.get("_frame"), progress: null });
   });
   const scroller = el("div", { className: "at-scroller" }, picture.image);
   const parts = [above.element, problem, scroller, progress.element, below.element, captions.element];
-  const root = widgetRoot(model, listeners, form(model, listeners), ...parts);
-  host.append(root);
-
-  followTheme(model, listeners);
-  return () => {
-    listeners.dispose();
-    clearTimeout(throttle.timer);
+  const root = widgetRoot(link, form(link), ...parts);
+  followTheme(link);
+  link.onDispose(() => {
+    throttle.drop();
     URL.revokeObjectURL(picture.image.src);
-  };
-}
-
-export default { render };
+  });
+  return root;
+});

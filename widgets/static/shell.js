@@ -1,75 +1,48 @@
-// The parts of a widget that need the kernel: its fields and its traits.
+// The parts that the widgets share: the frame around them, Present, the theme and the fields.
 
 import { el } from "../../tutor/draw/static/dom.js";
 import { Presenter } from "../../tutor/draw/static/present.js";
 
 const TYPING_PAUSE = 450; // milliseconds
 
-// Subscribes to a model and remembers how to unsubscribe.
-export class Listeners {
-  constructor(model) {
-    this.model = model;
-    this.undo = [];
-  }
-
-  on(event, handler) {
-    this.model.on(event, handler);
-    this.undo.push(() => this.model.off(event, handler));
-  }
-
-  watch(trait, handler) {
-    this.on(`change:${trait}`, handler);
-    handler();
-  }
-
-  dispose() {
-    for (const undo of this.undo) undo();
-  }
-}
-
-export function tell(model, traits) {
-  for (const [name, value] of Object.entries(traits)) model.set(name, value);
-  model.save_changes();
-}
-
 // A widget's outermost element, with its controls shown or hidden.
-export function widgetRoot(model, listeners, ...parts) {
-  const root = el("div", { className: "at-root" }, ...parts);
-  listeners.watch("controls", () => (root.dataset.controls = model.get("controls") ? "shown" : "hidden"));
+export function widgetRoot(link, ...parts) {
+  const root = el("div", { className: "at-root" }, link.notice, ...parts);
+  link.watch("controls", () => (root.dataset.controls = link.get("controls") ? "shown" : "hidden"));
   return root;
 }
 
-export function presentButton(listeners, deck) {
+export function presentButton(link, deck) {
   const presenter = new Presenter(deck);
-  listeners.undo.push(() => presenter.stop());
+  link.onDispose(() => presenter.stop());
   return presenter.element;
 }
 
 // The kernel draws the plots, so it has to know the theme.
-export function followTheme(model, listeners) {
-  const report = () => tell(model, { _dark: document.body.dataset.jpThemeLight === "false" });
+export function followTheme(link) {
+  const report = () => link.tell({ _dark: document.body.dataset.jpThemeLight === "false" });
   const watcher = new MutationObserver(report);
   watcher.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
-  listeners.undo.push(() => watcher.disconnect());
+  link.onDispose(() => watcher.disconnect());
   report();
 }
 
-export function form(model, listeners) {
+export function form(link) {
   const element = el("div", { className: "at-toolbar at-form" });
   const shown = new Map();
   let timer;
   const submit = () => {
     clearTimeout(timer);
     const texts = Object.fromEntries([...shown].map(([name, { input }]) => [name, input.value]));
-    model.send({ kind: "edit", texts });
+    link.ask({ kind: "edit", texts });
   };
   const submitSoon = () => {
     clearTimeout(timer);
     timer = setTimeout(submit, TYPING_PAUSE);
   };
-  listeners.undo.push(() => clearTimeout(timer));
-  listeners.watch("_fields", () => {
-    const fields = model.get("_fields");
+  link.onDispose(() => clearTimeout(timer));
+  link.watch("_fields", () => {
+    const fields = link.get("_fields");
     element.hidden = fields.length === 0;
     for (const [name, field] of shown) {
       if (fields.some((each) => each.name === name)) continue;

@@ -26,6 +26,7 @@ def y_limits(ys: Array, room: float) -> tuple[float, float]:
     )
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def broken(xs: Array, ys: Array) -> tuple[Array, Array]:
     """The curve with a gap at each jump, where a line would suggest values that are not there."""
     ys = np.where(np.isfinite(ys), ys, np.nan)

@@ -78,13 +78,17 @@ def _slope_title(section: Section) -> str:
 def section_caption(section: Section) -> str:
     label, xs = section.entry.label, section.xs
     span = f"{label} runs from {numeral(xs[0], 3)} to {numeral(xs[-1], 3)}"
-    at = f"At the dot, {label} = {_numeral(section.entry.x)}"
+    has_dot = abs(section.value) < LARGEST
+    at = f"{'At the dot' if has_dot else 'Here'}, {label} = {_numeral(section.entry.x)}"
     value = f"{section.result} = {_numeral(section.value)}"
     if section.slope is None:
         ending = f"{at} and {value}. No gradient reaches {label}."
     else:
         ending = f"{at}, {value} and {_derivative(section)} = {_numeral(section.slope)}."
     gaps = " A gap is where there is no finite result." * (not np.isfinite(section.values).all())
+    drawable = np.concatenate([section.values, section.slopes])
+    if (abs(drawable[np.isfinite(drawable)]) >= LARGEST).any():
+        gaps += f" Numbers beyond ±{numeral(LARGEST)} are not drawn."
     return f"{span}, and any other input is held. {ending}{gaps}"
 
 

@@ -1,6 +1,6 @@
 // Panning and zooming a world inside a viewport.
 
-import { button, el } from "./dom.js";
+import { button, el, observe } from "./dom.js";
 
 export const MARGIN = 16;
 const HEIGHTS = { least: 130, most: 480 };
@@ -28,16 +28,11 @@ export class Camera {
     ];
     this.viewport.append(this.hint);
     this.listen();
-    this.resizing = new ResizeObserver(() => {
+    this.dispose = observe(ResizeObserver, this.viewport, () => {
       const isNew = this.viewport.clientWidth !== this.widthSeen || this.enlargement !== this.enlargementSeen;
       if (isNew) requestAnimationFrame(() => this.reset());
       else if (this.isPresented) this.follow(this.subjects); // a long caption has taken some of its room
     });
-    this.resizing.observe(this.viewport);
-  }
-
-  dispose() {
-    this.resizing.disconnect();
   }
 
   frame({ width, height }, isLarge) {

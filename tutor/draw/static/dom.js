@@ -21,6 +21,16 @@ export function button(text, title, onclick) {
   return el("button", { type: "button", className: "at-button", title, onclick }, text);
 }
 
+// Returns a function that ends it. JupyterLab's observers hold their callbacks for ever, so this one lets go.
+export function observe(Observer, target, handler) {
+  const observer = new Observer((entries) => handler?.(entries));
+  observer.observe(target);
+  return () => {
+    observer.disconnect();
+    handler = null;
+  };
+}
+
 // What stands between backticks is code.
 export function withCode(text) {
   return text.split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));

@@ -142,7 +142,7 @@ class Rows:
 
 def _require_small_floats(name: str, tensor: Any, advice: str) -> None:
     if not engines.is_tensor(tensor):
-        raise InputError(f"{name} is a {type(tensor).__name__}. {advice}")
+        raise InputError(f"{name} is of type {type(tensor).__name__}, not a tensor. {advice}")
     require_real(name, tensor)
     if not tensor.is_floating_point():
         raise InputError(f"{name} is {flat(tensor).dtype}, which has no gradient. {advice}")

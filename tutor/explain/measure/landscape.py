@@ -2,11 +2,13 @@
 
 import cmath
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+import tutor
 from tutor.errors import InputError
+from tutor.explain.formula import Formula
 from tutor.explain.measure.limits import Limit, limit_at
 from tutor.explain.measure.sampling import DESCENT_STEPS, Function, Sampler
 from tutor.explain.measure.slopes import Curve
@@ -14,13 +16,14 @@ from tutor.kernels.jit import Array
 
 LOWEST_RATE = 0.001
 CONTOUR_SAMPLES, ARROWS = 81, 12  # along each side
+NAMES = "z", "x", "y", "j", "i"  # in a formula
 NO_GRADIENT = complex(math.nan, math.nan)
 
 
 class Loss(Sampler):
     if_complex = (
         "The loss must be real, and this one is complex. Complex numbers have no order, so there "
-        "is no downhill to follow. Return .abs() ** 2 of it, or its .real."
+        "is no downhill to follow. Take its abs() squared, or its real part."
     )
 
 
@@ -34,16 +37,12 @@ class Spot(NamedTuple):
 class Landscape:
     """Over the square whose real and imaginary parts both run from `low` to `high`."""
 
-    def __init__(self, function: Function, low: float, high: float) -> None:
-        if not callable(function):
-            raise InputError(
-                "Pass a Python function of a complex tensor, such as "
-                "lambda z: (z - 1j).abs() ** 2. Typed formulas have no complex numbers."
-            )
+    def __init__(self, function: str | Function, low: float, high: float) -> None:
         self.low, self.high = low, high
-        self.loss = Loss(function, "complex128")
+        self.loss = _loss(function)
         self.ticks = np.linspace(low, high, CONTOUR_SAMPLES)
         points = _square(self.ticks)
+        self.loss.require_one_number(points)
         self.losses = self.loss.values(points.ravel()).reshape(points.shape)
         self.loss.require_usable(
             points, self.losses, f"with both parts of z from {low:g} to {high:g}"
@@ -75,6 +74,24 @@ class Landscape:
 
     def holds(self, z: complex) -> bool:
         return self.low <= z.real <= self.high and self.low <= z.imag <= self.high
+
+
+def _loss(function: str | Function) -> Loss:
+    if callable(function):
+        return Loss(function, "complex128")
+    if not isinstance(function, str):
+        raise InputError("Pass a formula such as 'abs(z - j)^2', or a function of one tensor.")
+    formula = Formula(function)
+    if others := [name for name in formula.variables if name not in NAMES]:
+        raise formula.text.error(
+            f"Use z, its parts x and y, and j or i for √−1. This formula has {others[0]}."
+        )
+    unit = tutor.tensor(1j, dtype=tutor.complex128)
+
+    def evaluate(z: Any) -> Any:
+        return formula.evaluate(dict(zip(NAMES, (z, z.real, z.imag, unit, unit), strict=True)))
+
+    return Loss(evaluate, "complex128", tutor)
 
 
 def _square(ticks: Array) -> Array:

@@ -2,9 +2,12 @@
 
 import math
 import sys
+import time
+import timeit
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,9 @@ from tutor.kernels.jit import Array
 FLOATS = ("float16", "float32", "float64")
 DESCENT_STEPS = 12
 WIDEST_SPAN = 100
+FARTHEST = 1e6  # from 0. Beyond it, the narrowest secants are lost in the rounding of x
+BATCH_SECONDS = 0.2  # that a batch's points would take one by one
+WORTH_A_BATCH = 20  # points
 REPEATS = 8  # points at which a function is called twice, to see whether it is random
 
 Function = Callable[[Any], Any]
@@ -33,6 +39,7 @@ class Sampler:
         self.function, self.dtype = function, dtype
         self.engine = engine or engines.engine_for(function, ())
         self._error: Exception | None = None
+        self._seconds: float | None = None  # of one call
         self.result_dtype = dtype  # of the latest result in floats; the function may cast
 
     def __call__(self, point: Any) -> Any:
@@ -75,9 +82,26 @@ class Sampler:
     def values(self, points: Array) -> Array:
         """In float64, which holds any result exactly."""
         with suppress(Exception), self._unobserved():  # it may branch, or raise at some points
-            batch = self.engine.tensor(rounded(points, self.dtype))
-            return engines.numbers(self.engine.func.vmap(self)(batch).detach().double())
+            if batches := self._batches(rounded(points, self.dtype)):
+                results = map(self.engine.func.vmap(self), map(self.engine.tensor, batches))
+                return np.concatenate([engines.numbers(each.detach().double()) for each in results])
         return np.array([self.value(x) for x in points.tolist()])
+
+    def _batches(self, points: Array) -> list[Array]:
+        """A slow function works on large tensors, which a batch multiplies. It may get none."""
+        if len(points) < WORTH_A_BATCH:
+            return [points]
+        if self._seconds is None:  # the first call may have to load its kernels
+            call = partial(self.value_and_gradient, points.item(-1))
+            self._seconds = min(timeit.repeat(call, timer=time.thread_time, repeat=2, number=1))
+        count = math.ceil(len(points) * self._seconds / BATCH_SECONDS)
+        return np.array_split(points, count or 1) if count * WORTH_A_BATCH <= len(points) else []
+
+    def require_one_number(self, points: Array) -> None:
+        """Refuse the wrong kind of result at once, and not after trying every point."""
+        errors = [self.error_at(points.item(at)) for at in (0, points.size // 2, -1)]
+        if errors[0] and all(isinstance(error, InputError) for error in errors):
+            raise errors[0]
 
     def require_usable(self, points: Array, values: Array, where: str) -> None:
         """Refuse a function that has no finite value at any of the points, or is random."""
@@ -132,9 +156,12 @@ def rounded(numbers: Any, dtype: str) -> Array:
 def ends_of(span: tuple[float, float]) -> tuple[float, float]:
     with suppress(TypeError, ValueError):
         low, high = map(float, span)
-        if 1 <= high - low <= WIDEST_SPAN:
+        if 1 <= high - low <= WIDEST_SPAN and max(-low, high) <= FARTHEST:
             return low, high
-    raise InputError(f"The span must run upwards and be 1 to {WIDEST_SPAN} wide, as (-3, 3) is.")
+    raise InputError(
+        f"The span must lie within ±{FARTHEST:,.0f}, run upwards and be 1 to {WIDEST_SPAN} wide, "
+        "as (-3, 3) is."
+    )
 
 
 def of_one_variable(function: str | Function) -> tuple[Function, Any, str]:

@@ -27,6 +27,7 @@ LEAST_REACH = 3  # to either side of the point
 FORMULA_SAMPLES, CODE_SAMPLES, FEWEST_SAMPLES = 401, 121, 15
 SECONDS = 1.5  # for all the runs of some code: a slower one gets fewer samples
 AGREEMENT = 1e-3
+LARGEST_ENTRY = 1e100
 
 
 class Entry(NamedTuple):
@@ -162,7 +163,7 @@ def _entries(leaves: Iterable[tuple[str, Array]]) -> list[Entry]:
         for name, numbers in islice(leaves, MOST_INPUTS)
         if numbers.dtype.kind == "f"
         for position in islice(np.ndindex(numbers.shape), MOST_ENTRIES)
-        if abs(float(numbers[position])) < 1e100
+        if abs(float(numbers[position])) < LARGEST_ENTRY
     ]
 
 

@@ -12,11 +12,10 @@ from tutor.compiler.compiled import compile
 from tutor.core.factories import tensor
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
-from tutor.explain.measure.sampling import DESCENT_STEPS, Function, Sampler
+from tutor.explain.measure.sampling import DESCENT_STEPS, WORTH_A_BATCH, Function, Sampler
 from tutor.func import grad_and_value, vmap
 from tutor.kernels.jit import Array
 
-WORTH_A_TRACE = 20  # points
 REMEMBERED = 500  # points
 
 
@@ -46,13 +45,13 @@ class Curve(Sampler):
         """Values, and autograd's slopes where f exists: the rule for log gives one at −1 too."""
         points = np.fromiter(xs, float)
         readings = None
-        if len(points) >= WORTH_A_TRACE and self.engine.__name__ == "tutor":
+        if len(points) >= WORTH_A_BATCH and self.engine.__name__ == "tutor":
             with suppress(Exception):  # it may branch on its input, or raise at some points
-                readings = self._all_at_once(points)
+                readings = self._in_batches(points)
         values, slopes = readings or np.array([self.read(x) for x in points]).T[:2]
         return values, np.where(np.isfinite(values), slopes, np.nan)
 
-    def _all_at_once(self, points: Array) -> tuple[Array, Array]:
+    def _in_batches(self, points: Array) -> list[Array]:
         def value(x: Tensor) -> tuple[Tensor, bool]:
             result = self(x)
             return result, result._level is x._level and result.requires_grad
@@ -61,9 +60,10 @@ class Curve(Sampler):
             slope, (result, is_tracked) = grad_and_value(value, has_aux=True)(x)
             return result.double(), slope if is_tracked else slope * math.nan
 
+        batches, compiled = self._batches(points), compile(vmap(reading), fullgraph=True)
         with switched(grad_enabled=False, observer=None):
-            values, slopes = compile(vmap(reading), fullgraph=True)(tensor(points))
-        return values.numpy(), slopes.numpy()
+            readings = [[each.numpy() for each in compiled(tensor(batch))] for batch in batches]
+        return [np.concatenate(parts) for parts in zip(*readings, strict=True)]
 
     def rounded(self) -> "Curve":
         return Curve(lambda x: self(x).round(), self.dtype, self.engine)

@@ -25,6 +25,7 @@ class Study:
         self.wiggly = self.real.with_wiggle()
         self.xs = np.linspace(self.low, self.high, SAMPLES).round(10)
         self.whole = range(math.ceil(self.low), math.floor(self.high) + 1)
+        self.real.require_one_number(self.xs)
         self.samples = {curve: curve.sample(self.xs) for curve in (self.real, self.stairs)}
         values, _ = self.samples[self.real]
         self.real.require_usable(self.xs, values, f"from {self.low:g} to {self.high:g}")
