@@ -4,7 +4,6 @@
 name: autograd-tutor
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python>=3.11
   - anywidget>=0.9.13
