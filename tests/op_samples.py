@@ -155,10 +155,6 @@ CALLS = {
     "view_as_real": as_complex(lambda z: z),
     "angle": as_complex(lambda z: z.angle()) + of_matrix(lambda x: x.angle()),
     "sgn": as_complex(lambda z: z.abs()),
-    **{
-        name: on(lambda x, y, name=name: getattr(x, name)(y), *PAIRS)
-        for name in ("atan2", "maximum", "minimum", "logical_and", "logical_or", "logical_xor")
-    },
     "isclose": of_matrix(lambda x: x.isclose(x.abs())),
     "bitwise_and": with_ints(operator.and_),
     "bitwise_or": with_ints(operator.or_),
@@ -303,6 +299,14 @@ for name in ("index_add", "pick", "scatter"):
     CALLS[name][0].internal = True
 
 
+def takes_numbers(method):
+    try:
+        getattr(tutor.ones(1), method)(2)
+    except TypeError:
+        return False
+    return True
+
+
 def samples_of(op):
     """An elementwise op with a method of its own name needs no entry above."""
     if op.name in CALLS:
@@ -311,7 +315,7 @@ def samples_of(op):
         samples = on(methodcaller(op.name), ((),), ((2, 3),))
     else:
         samples = on(lambda x, y: getattr(x, op.name)(y), *PAIRS)
-        if op.name != "pow":  # a number as the exponent is another op
+        if takes_numbers(op.name) and op.name != "pow":  # a number as the exponent is another op
             samples += of_matrix(methodcaller(op.name, 2), methodcaller(op.name, -0.25))
     for sample in samples:
         sample.op = op

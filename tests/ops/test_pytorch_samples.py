@@ -85,6 +85,8 @@ KNOWN = [
 ]
 # What may be refused here, as long as the message says so.
 REFUSALS = "is outside this mini engine|dynamic shape|floor_divide is not implemented"
+# Here the in-place form of a function always has its derivative. PyTorch lacks some, as for asinh_.
+GAPS_IN_PYTORCH = r"derivative for 'inplace version|forward AD with \w+_ that does not support it"
 
 
 class Case(NamedTuple):
@@ -368,7 +370,9 @@ def sample_cases(dtype_name, limit=None):
     return list(filter(is_usable, found))
 
 
-def is_known(case, aspect, ours):
+def is_known(case, aspect, ours, theirs):
+    if isinstance(theirs, NotImplementedError) and re.search(GAPS_IN_PYTORCH, str(theirs)):
+        return True
     if isinstance(ours, Exception) and re.search(REFUSALS, str(ours)):
         return True
     return any(
@@ -386,7 +390,7 @@ def compare(check, cases, at_least):
     unknown = [
         f"{case}: {aspect}\n  here:    {ours!r:.300}\n  PyTorch: {theirs!r:.300}"
         for case, aspect, ours, theirs in found
-        if not is_known(case, aspect, ours)
+        if not is_known(case, aspect, ours, theirs)
     ]
     assert not unknown, f"{len(unknown)} differences, first:\n" + "\n".join(unknown[:12])
     assert len(cases) - len({id(case) for case, *_ in found}) >= at_least
