@@ -88,7 +88,7 @@ def grades(course):
         nbformat.write(notebook, course / "submitted" / student / NOTEBOOK)
     log = nbgrader(course, "autograde", "lesson02").stderr
     assert nbgrader(course, "export").returncode == 0
-    with (course / "grades.csv").open() as file:
+    with (course / "grades.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["assignment"] == "lesson02"]
     assert {float(row["max_score"]) for row in rows} == {FULL}
     return {row["student_id"]: float(row["score"]) for row in rows}, log

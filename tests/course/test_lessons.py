@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -151,6 +152,7 @@ def test_solved_and_under_pytorch_a_lesson_prints_the_same(path, torch):
             assert theirs == printed(ours)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it links to LibTorch as Linux does")
 def test_the_libtorch_program_prints_the_jacobian(torch, tmp_path):
     if not (compiler := shutil.which("g++")):
         pytest.skip("g++ is not on PATH")

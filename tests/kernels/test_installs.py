@@ -73,11 +73,12 @@ def test_without_the_jit():
     assert printed(start(EAGER + COMPILED, 0, NUMBA_DISABLE_JIT=1)) == ""
 
 
+@pytest.mark.skipif(os.name == "nt", reason="no variable moves numba's last resort on Windows")
 def test_with_nowhere_to_write(install):
     # A file where each cache folder would go stops even a user whom permissions do not.
     blocked = install / "tutor" / "kernels" / "__pycache__"
     blocked.touch()
-    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], blocked)
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], blocked)
     program = EAGER + COMPILED + "print(torch.__file__)"
     assert printed(start(program, 0, folder=install, **homes)).startswith(str(install))
     assert not list(install.rglob("*.nbc"))
@@ -98,7 +99,7 @@ def test_a_damaged_or_outdated_cache_is_compiled_again(install):
     damaged = next(install.rglob("*binary*.nbc"))
     damaged.write_bytes(damaged.read_bytes()[:-100])
     assert loaded() == "2"
-    with (install / "tutor" / "kernels" / "polynomials.py").open("a") as file:
+    with (install / "tutor" / "kernels" / "polynomials.py").open("a", encoding="utf-8") as file:
         file.write("# edited\n")
     assert loaded() == "0"
 
