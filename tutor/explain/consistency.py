@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tutor.explain.references import references
+from tutor.explain.references import SLOT, references
 
 if TYPE_CHECKING:
-    from tutor.explain.trace import Pass, Step, Trace
+    from tutor.explain.trace import Operation, Pass, Push, Step, Trace
 
 
 def check(trace: Trace) -> None:
@@ -39,6 +39,8 @@ def _demands(trace: Trace) -> Iterator[tuple[bool, str]]:
         has_results = bool(op.outputs) and all(made[value] == index for value in op.outputs)
         yield has_results, "an op has no result of its own"
         yield all(made.get(value, -1) < index for value in op.inputs), "its ops are out of order"
+        formulas = op.expression, op.symbol, *op.saved
+        yield not any(map(_gradients_in, formulas)), "an op's formula holds a gradient"
     for each in trace.passes:
         yield _is_sound(trace, each), "a pass does not fit the ops"
     for finding in trace.findings:
@@ -50,15 +52,38 @@ def _demands(trace: Trace) -> Iterator[tuple[bool, str]]:
 
 def _is_sound(trace: Trace, each: Pass) -> bool:
     if each.direction == "reverse":
-        fits = not each.pushes and (each.seeds or not each.steps)
+        seeded = {seed.value for seed in each.seeds}
+        fits = not each.pushes and (seeded or not each.steps) and seeded <= set(each.outputs)
         return bool(each.outputs and fits) and all(_step_fits(trace, x) for x in each.steps)
-    return bool(each.outputs and each.seeds and not each.steps) and all(
-        part.position < len(trace.ops[push.op].inputs)
-        for push in each.pushes
-        for part in push.contributions
-    )
+    moving = {seed.value for seed in each.seeds}
+    for push in each.pushes:
+        if not _push_fits(trace.ops[push.op], push, moving):
+            return False
+        moving |= {tangent.value for tangent in push.tangents}
+    return bool(each.outputs and each.seeds and not each.steps)
 
 
 def _step_fits(trace: Trace, step: Step) -> bool:
-    inputs = () if step.op is None else trace.ops[step.op].inputs
-    return all(share.position < len(inputs) for share in step.shares)
+    if step.op is None or step.failed:
+        return not step.shares
+    op, arrived = trace.ops[step.op], {gradient.value for gradient in step.incoming}
+    return {step.value, *arrived} <= set(op.outputs) and all(
+        share.position < len(op.inputs) and _gradients_in(share.formula) <= arrived
+        for share in step.shares
+    )
+
+
+def _push_fits(op: Operation, push: Push, moving: set[int]) -> bool:
+    """`moving` holds the values that have a tangent by then."""
+    if push.rule is None:
+        return bool(push.cut or push.problem) and not (push.tangents or push.contributions)
+    positions = {position for position, value in enumerate(op.inputs) if value in moving}
+    return (
+        bool(push.tangents)
+        and all(x.value in op.outputs and _gradients_in(x.formula) <= moving for x in push.tangents)
+        and all(part.position in positions for part in push.contributions)
+    )
+
+
+def _gradients_in(formula: str) -> set[int]:
+    return {int(slot[1:]) for slot in SLOT.findall(formula) if slot.startswith("g")}

@@ -11,7 +11,7 @@ from tutor.explain.findings.paths import cuts_before
 from tutor.explain.findings.unused import asked_too_late, too_late
 from tutor.explain.findings.words import capital, corner_sentence, listed, numbers
 from tutor.explain.names import stem_of
-from tutor.explain.trace import Finding, Pass, Share, Step, Trace
+from tutor.explain.trace import Finding, Gradient, Pass, Share, Step, Trace
 from tutor.explain.zeros import why_zero
 
 MOST_LISTED = 12  # shares or cuts
@@ -43,8 +43,25 @@ def why(trace: Trace, name: str, *, pass_index: int | None = None) -> str:
     if pass_index is not None and not 0 <= pass_index < len(trace.passes):
         count = len(trace.passes)
         raise InputError(f"There is no pass {pass_index}: the trace has {count}, counted from 0.")
+    facts = Facts(trace)
+    wanted, tensors = _looked_up(facts, name)
+    if pass_index is not None:
+        used = {facts.first[each] for each in facts.flow(trace.passes[pass_index].outputs)}
+        tensors = [each for each in tensors if each in used] or tensors
+    if len(tensors) == 1:
+        return Answer("\n".join(_Account(facts, tensors[0], pass_index).lines()))
+    parts = [f"{len(tensors)} tensors have had the name `{wanted}`."]
+    for number, tensor in enumerate(tensors, 1):
+        if len(tensors) <= MOST_TENSORS or number in (1, len(tensors)):
+            lines = _Account(facts, tensor, pass_index).lines()
+            parts.append(f"Number {number}: " + "\n".join(lines))
+    return Answer("\n\n".join(parts))
+
+
+def _looked_up(facts: Facts, name: str) -> tuple[str, list[int]]:
+    """The name as the trace spells it, and the tensors that have had it."""
     # PyTorch's `net.0.weight` is `net[0].weight` here.
-    facts, wanted = Facts(trace), re.sub(r"\.(\d+)(?=\.|$)", r"[\1]", name.strip())
+    trace, wanted = facts.trace, re.sub(r"\.(\d+)(?=\.|$)", r"[\1]", name.strip())
     if any(value.name == wanted.removesuffix(".grad") for value in trace.values):
         wanted = wanted.removesuffix(".grad")
     named = (
@@ -62,17 +79,7 @@ def why(trace: Trace, name: str, *, pass_index: int | None = None) -> str:
             else f"It has {listed(known) or 'none'}."
         )
         raise InputError(f"The trace has no tensor named {name!r}. {hint}")
-    if pass_index is not None:
-        used = {facts.first[each] for each in facts.flow(trace.passes[pass_index].outputs)}
-        tensors = [each for each in tensors if each in used] or tensors
-    if len(tensors) == 1:
-        return Answer("\n".join(_Account(facts, tensors[0], pass_index).lines()))
-    parts = [f"{len(tensors)} tensors have had the name `{wanted}`."]
-    for number, tensor in enumerate(tensors, 1):
-        if len(tensors) <= MOST_TENSORS or number in (1, len(tensors)):
-            lines = _Account(facts, tensor, pass_index).lines()
-            parts.append(f"Number {number}: " + "\n".join(lines))
-    return Answer("\n\n".join(parts))
+    return wanted, tensors
 
 
 class _Account:
@@ -201,54 +208,69 @@ class _Account:
         if index is None:
             return f"{grad} is None: the program has not called `backward()`."
         backward = facts.trace.passes[index]
-        result, call = (
-            facts.names(backward.outputs),
-            facts.pass_call(backward) + facts.on_line(backward.place),
-        )
         own = [x for step in self._steps for x in step.incoming if x.value == value]
         own += [x for x in backward.returned if x.value == value]
-        if not own:
-            if backward.error and not backward.finished:
-                return f"{name} got no gradient: {call} raised an error first."
-            if value in facts.tracked_ancestors(backward.outputs) and backward.inputs:
-                return f"{name} got no gradient: it is not among the inputs of {call}."
-            if backward.library and value in backward.inputs:
-                return f"{call} finds no path to {name} in pass {index}, and takes that to mean 0."
-            is_used = facts.given_as(value) in facts.flow(backward.outputs)
-            is_used = is_used or bool(self._hiding(backward.outputs))
-            reason = (
-                f"none came back from {result}" if is_used else f"{result} was not computed from it"
+        return self._what_it_is(backward, own[-1]) if own else self._why_none_came(backward)
+
+    def _why_none_came(self, backward: Pass) -> str:
+        facts, value, name = self._facts, self._value, self._name
+        result = facts.names(backward.outputs)
+        call = facts.pass_call(backward) + facts.on_line(backward.place)
+        if backward.error and not backward.finished:
+            return f"{name} got no gradient: {call} raised an error first."
+        if value in facts.tracked_ancestors(backward.outputs) and backward.inputs:
+            return f"{name} got no gradient: it is not among the inputs of {call}."
+        if backward.library and value in backward.inputs:
+            return (
+                f"{call} finds no path to {name} in pass {self._index}, and takes that to mean 0."
             )
-            if self._tensor in facts.ever_reached:
-                return f"{name} got no gradient from {call}: {reason}."
-            return f"the gradient of {name} is None, not 0: {reason}."
+        is_used = facts.given_as(value) in facts.flow(backward.outputs)
+        is_used = is_used or bool(self._hiding(backward.outputs))
+        reason = (
+            f"none came back from {result}" if is_used else f"{result} was not computed from it"
+        )
+        if self._tensor in facts.ever_reached:
+            return f"{name} got no gradient from {call}: {reason}."
+        return f"the gradient of {name} is None, not 0: {reason}."
+
+    def _what_it_is(self, backward: Pass, gradient: Gradient) -> str:
+        facts, name, amount = self._facts, self._name, numbers(gradient.numbers)
+        result, call = facts.names(backward.outputs), facts.pass_call(backward)
         weights = [x.numbers for x in backward.seeds]
         if any(x.size > 1 or (x.entries != 1).any() for x in weights):
             result += f", weighted by {listed(map(numbers, weights))},"
-        text = f"the gradient of {result} with respect to {name} is {numbers(own[-1].numbers)}."
         if backward.library:
             text = (
-                f"{call} runs backward passes of its own, one for each row if it builds a matrix. "
-                f"Pass {index} gives {name} the gradient {numbers(own[-1].numbers)}."
+                f"{call}{facts.on_line(backward.place)} runs backward passes of its own, one for "
+                f"each row if it builds a matrix. Pass {self._index} gives {name} the gradient "
+                f"{amount}."
             )
-            call = facts.pass_call(backward)
-        text += " A hook changed it to that." * own[-1].hooked
-        step = next((x for x in self._steps if x.value == value and x.grad_after), None)
-        if step and step.grad_after and step.grad_before and not step.grad_before.is_zero:
-            text += (
-                f" {grad} already held {numbers(step.grad_before)}, so it is now "
-                f"{numbers(step.grad_after)}."
-            )
-        elif own[-1].stored:
-            text += f" {grad} already held a gradient, so it is now {numbers(own[-1].stored)}."
-        elif backward.call == "grad":
-            text += f" {call} returns its gradients, and does not store them in `.grad`."
-        elif not held.is_leaf and not own[-1].retained:
-            text += f" But {grad} is None: {name} is not a leaf, and only leaves keep a gradient."
-        arrivals = [share for _, share in self._arrivals(value)]
+        else:
+            text = f"the gradient of {result} with respect to {name} is {amount}."
+            call += facts.on_line(backward.place)
+        text += " A hook changed it to that." * gradient.hooked
+        text += self._where_it_went(backward, gradient, call)
+        arrivals = [share for _, share in self._arrivals(self._value)]
         if arrivals and arrivals[-1].total.is_zero and not all(x.amount.is_zero for x in arrivals):
             text += " Its shares cancel."
         return text
+
+    def _where_it_went(self, backward: Pass, gradient: Gradient, call: str) -> str:
+        """Nothing, if `.grad` simply holds it."""
+        value, grad = self._value, self._facts.grad_of(self._value)
+        step = next((x for x in self._steps if x.value == value and x.grad_after), None)
+        if step and step.grad_after and step.grad_before and not step.grad_before.is_zero:
+            before, after = numbers(step.grad_before), numbers(step.grad_after)
+            return f" {grad} already held {before}, so it is now {after}."
+        if gradient.stored:
+            return f" {grad} already held a gradient, so it is now {numbers(gradient.stored)}."
+        if backward.call == "grad":
+            return f" {call} returns its gradients, and does not store them in `.grad`."
+        if not self._facts.values[value].is_leaf and not gradient.retained:
+            return (
+                f" But {grad} is None: {self._name} is not a leaf, and only leaves keep a gradient."
+            )
+        return ""
 
     def _line(self, op: int) -> str:
         line = self._facts.on_line(self._facts.ops[op].place)
@@ -265,7 +287,9 @@ class _Account:
         if not step.incoming:
             return f"{text}, which got no gradient itself"
         origin, zero = step, why_zero(self._facts.trace, step, share)
-        while zero == "only 0 arrived" and (earlier := self._arrivals(origin.value)):
+        for _ in self._facts.ops:  # a path is no longer than that, unless the file is damaged
+            if zero != "only 0 arrived" or not (earlier := self._arrivals(origin.value)):
+                break
             origin, share = earlier[-1]
             zero = why_zero(self._facts.trace, origin, share) or "cancelled"
         if zero is None or origin.op is None:
