@@ -70,8 +70,20 @@ def test_strings_and_comments_are_not_repaired():
     assert cleaned(kept + "\xa0“it’s”").code == kept + ' "it’s"'
 
 
-def test_the_greeting_of_a_console_is_left_out():
-    assert cleaned('Python 3.11.7 (main)\nType "help".\n>>> a = 1').code == "\n\na = 1"
+@pytest.mark.parametrize(
+    ("console", "code"),
+    [
+        ('Python 3.11.7 (main)\nType "help".\n>>>a = 1', "\n\na = 1"),
+        ("In [1]: a = 1\nIn [2]: a\nOut[2]: 1", "a = 1\na\n"),
+        (">>> if a:\n  b\n\n  c\nelse:\n  d\n0", "if a:\n  b\n\n  c\nelse:\n  d\n"),
+        (">>> print(a)\n\n 1.5\n[torch.FloatTensor\n>>> b", "print(a)\n\n\n\nb"),
+        (">>> a\n(tensor([1.,\n  2.]),)\n>>> b", "a\n\n\nb"),
+        (">>> for a in b:\n...   c\n(tensor([1.,\n  2.]),)", "for a in b:\n  c\n\n"),
+        (">>> a = (1,\n  2)\n>>> a\n(1, 2)\nTraceback (most recent", "a = (1,\n  2)\na\n\n"),
+    ],
+)
+def test_what_a_console_printed_is_left_out(console, code):
+    assert cleaned(console).code == code
 
 
 @given(st.lists(st.sampled_from([*"\n\n (x:'\"“”\xa0#\\\0", ">>> ", "... ", "```", '"""'])))

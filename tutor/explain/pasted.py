@@ -11,7 +11,7 @@ import warnings
 from contextlib import suppress
 from typing import NamedTuple
 
-PROMPT = re.compile(r"[ \t]*(>>>|In ?\[\d*\]:)( |$)")
+PROMPT = re.compile(r"[ \t]*(>>>|In ?\[\d*\]:) ?")
 CONTINUATION = re.compile(r"[ \t]*\.\.\.+:?( |$)")
 FENCE = re.compile(r"[ \t]*```\w*[ \t]*")
 DOUBLE, SINGLE = '"“”„‟', "'‘’‚‛"
@@ -42,7 +42,8 @@ def cleaned(text: str) -> Pasted:
         (_without_prompts, "prompts were removed, and lines with no prompt were taken for output"),
         (_dedented, "the indent of the whole was removed"),
     ]:
-        if not _is_python(code) and (repaired := repair(code)) != code:
+        is_sound = _is_python(code) and not _has_prompts(code)  # In [1]: x = 1 is valid Python
+        if not is_sound and (repaired := repair(code)) != code:
             code = repaired
             changes.append(change)
     return Pasted(code, f"Before the code ran, {'; '.join(changes)}." * bool(changes))
@@ -75,9 +76,13 @@ def _without_fences(code: str) -> str:
     return "\n".join("" if FENCE.fullmatch(line) else line for line in code.split("\n"))
 
 
+def _has_prompts(code: str) -> bool:
+    outside_strings = PIECE.sub(lambda piece: '""' if piece["triple"] else piece[0], code)
+    return any(map(PROMPT.match, outside_strings.split("\n")))
+
+
 def _without_prompts(code: str) -> str:
-    outside_strings = PIECE.sub(lambda piece: "" if piece["triple"] else piece[0], code)
-    if not any(map(PROMPT.match, outside_strings.split("\n"))):
+    if not _has_prompts(code):
         return code
     lines = code.split("\n")
     first = next(number for number, line in enumerate(lines) if PROMPT.match(line))
@@ -102,8 +107,8 @@ def _without_prompts(code: str) -> str:
 def _goes_on(statement: list[str], line: str) -> bool:
     """Whether a line with no prompt belongs to the statement, as it does in many a web page."""
     text = _dedented("\n".join(statement))
-    if _is_python(text):
-        return bool(_indent(line) and line.strip()) and _is_unfinished(f"{text}\n{line}")
+    if _is_python(text):  # only a block can go on
+        return not line.strip() or _is_unfinished(f"{text}\n{line}")
     return _is_unfinished(text)
 
 
