@@ -1,12 +1,17 @@
 import inspect
+import os
 import re
 import runpy
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
 import tutor
+from tutor.explain import FormulaError, record
+from tutor.explain.formula.vocabulary import FUNCTIONS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -15,6 +20,10 @@ EXAMPLES = [
     for page in PAGES
     for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 ]
+
+
+def text_of(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
@@ -28,6 +37,37 @@ def test_an_example_runs_and_writes_the_files_that_it_names(example, tmp_path, m
     runpy.run_path(str(script), run_name="example")
     named = set(re.findall(r'"(\w+\.(?:svg|png|pdf|dot|tex|mmd|gif|pptx|json|html|py))"', example))
     assert {path.name for path in folder.iterdir()} == named
+
+
+def test_the_example_of_the_magic_runs(tmp_path):
+    (cell,) = re.findall(r"```ipython\n(.*?)```", text_of("explain.md"), re.DOTALL)
+    cells = ["%load_ext widgets", cell, "assert trace.findings[0].cause == 'non-scalar-output'"]
+    (script := tmp_path / "cells.py").write_text(
+        f"for cell in {cells!a}: get_ipython().run_cell(cell).raise_error()", "utf-8"
+    )
+    environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-m", "IPython", script], env=environment, check=True)
+
+
+def test_every_kind_of_example_is_one_that_a_test_runs():
+    """Shell commands are run in test_doc_commands.py. The rest are files or output."""
+    kinds = {x for page in PAGES for x in re.findall(r"```(\w+)", page.read_text("utf-8"))}
+    assert kinds <= {"python", "ipython", "sh", "toml", "json", "text"}
+
+
+def test_the_page_on_formulas_lists_every_function():
+    quoted = " ".join(re.findall("`(.*?)`", text_of("formulas.md")))
+    assert FUNCTIONS.keys() - set(re.findall(r"\w+", quoted)) == set()
+
+
+def test_the_page_on_formulas_is_right_about_what_is_refused():
+    rows = re.findall(r"(?m)^\| `(.*?)` \| (`.*`) \|$", text_of("formulas.md"))
+    assert rows
+    for refused, remedies in rows:
+        with pytest.raises(FormulaError):
+            record(refused, x=[0.5], y=2, a=3)
+        for remedy in re.findall("`(.*?)`", remedies):
+            assert record(remedy, x=[0.5], y=2, a=3).error is None
 
 
 @pytest.mark.parametrize(
@@ -47,16 +87,20 @@ def test_an_example_runs_and_writes_the_files_that_it_names(example, tmp_path, m
     ids=lambda module: module.__name__,
 )
 def test_the_engines_page_lists_every_public_name(module):
-    quoted = " ".join(re.findall("`(.*?)`", (ROOT / "docs" / "engine.md").read_text("utf-8")))
+    quoted = " ".join(re.findall("`(.*?)`", text_of("engine.md")))
     names = {name for name in module.__all__ if not inspect.ismodule(getattr(module, name))}
     assert names - set(re.findall(r"\w+", quoted)) == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_to_a_file(page):
+def test_every_link_leads_to_a_file_and_a_heading(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall("(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
 
 
 def test_conda_and_pip_ask_for_the_same_versions():

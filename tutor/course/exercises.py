@@ -1,6 +1,6 @@
 """The exercises, read from `definitions/`, which has a file for each lesson.
 
-The question and the code to complete are in the lesson itself. docs/course.md lists the fields.
+The question and the code to complete are in the lesson itself. docs/lessons.md lists the fields.
 """
 
 import difflib
