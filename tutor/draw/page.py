@@ -109,9 +109,14 @@ def _opening(story: Story, step: int | None, has_findings: bool) -> Json:
     return {"pass_index": story.pass_index, "step": step, "finding": finding}
 
 
+def inline_json(data: Json) -> str:
+    """Without a "<", so that no name in it can end the script element that holds it."""
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
 def _packed(data: Json) -> tuple[str, str]:
-    """Its media type, and a text without a "<", so that no name can end the script element."""
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    """The media type and the text of its script element."""
+    text = inline_json(data)
     if len(content := text.encode()) <= MOST_PLAIN:
         return "application/json", text
     return "application/zlib", base64.b64encode(zlib.compress(content)).decode()

@@ -20,7 +20,7 @@ function row({ number, title, link, marks, tally }) {
 
 export default view((link) => {
   const summary = el("b", { "aria-live": "polite" });
-  const legend = el("span", { className: "at-gap at-fact" }, Object.values(MARKS).map((mark) => mark.join(" ")).join("   "));
+  const legend = el("span", { className: "at-key at-fact" }, ...Object.values(MARKS).map((mark) => el("span", {}, mark.join(" "))));
   const [table, notice] = [el("table", { className: "at-contents" }), el("p", { className: "at-problem" })];
   const bar = el("div", { className: "at-toolbar" }, summary, legend, button("Refresh", "Read the progress again", () => link.ask(REFRESH)), presentButton(link, { click: () => false }));
   const root = widgetRoot(link, bar, el("div", { className: "at-card" }, table, notice));

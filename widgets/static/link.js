@@ -2,7 +2,7 @@
 
 import { el } from "../../tutor/draw/static/dom.js";
 
-const SILENCE = 2500; // milliseconds, before the kernel is asked for a sign of life, and after
+const SILENCE = 2500; // milliseconds, between two requests for a sign of life
 const GONE = "That needs the kernel, which has been restarted or shut down. Run the cell again.";
 const SILENT = "The kernel has not answered yet. It may be busy. If it has been restarted, run the cell again.";
 
@@ -24,8 +24,6 @@ class Link {
       this.heard();
       if (kind === "refusal") this.fail(problem);
     });
-    // ipywidgets tells of a restart by this event. What was being waited for will not come.
-    this.on("comm_live_update", () => queueMicrotask(() => this.isCut && this.isWaiting && this.fail(GONE)));
     this.onDispose(() => clearTimeout(this.timer));
   }
 
@@ -48,44 +46,38 @@ class Link {
     this.isTelling = true;
     for (const [name, value] of Object.entries(traits)) this.model.set(name, value);
     this.isTelling = false;
-    if (!this.isCut) this.model.save_changes();
+    this.model.save_changes();
   }
 
   // For what only the kernel can do. Returns false, and says why, if it is known to be gone.
   ask(message) {
     if (!this.send(message)) return this.fail(GONE);
     if (this.notice.textContent !== SILENT) this.say("");
-    this.isWaiting = true;
-    this.timer ??= setTimeout(() => this.nudge(), SILENCE);
+    if (!this.timer) this.awaitAnswer(false);
     return true;
   }
 
   send(message) {
     try {
-      if (!this.isCut) this.model.send(message);
-      return !this.isCut;
+      this.model.send(message);
+      return true;
     } catch {
-      return false; // the connection has been closed
+      return false; // a restart has closed the connection
     }
   }
 
-  // ipywidgets marks the views of a kernel that has restarted.
-  get isCut() {
-    return this.host.classList.contains("jupyter-widgets-disconnected");
-  }
-
   // An answer that changes nothing is not sent, so silence alone does not tell.
-  nudge() {
-    if (!this.send({ kind: "ping" })) return this.fail(GONE);
+  awaitAnswer(hasPinged) {
     this.timer = setTimeout(() => {
-      this.timer = null;
-      this.say(SILENT);
+      if (!this.send({ kind: "ping" })) return this.fail(GONE);
+      if (hasPinged && this.notice.hidden) this.say(SILENT);
+      this.awaitAnswer(true);
     }, SILENCE);
   }
 
   heard() {
     clearTimeout(this.timer);
-    Object.assign(this, { timer: null, isWaiting: false });
+    this.timer = null;
     if (this.notice.textContent === SILENT) this.say("");
   }
 

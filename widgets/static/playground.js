@@ -3,7 +3,7 @@
 import { button, el } from "../../tutor/draw/static/dom.js";
 import { graphParts } from "./graph_parts.js";
 import { view } from "./link.js";
-import { followTheme, form, widgetRoot } from "./shell.js";
+import { followTheme, form, scroller, widgetRoot } from "./shell.js";
 
 const MOST_ROWS = 16;
 const RUNNING = "Running… To stop it, interrupt the kernel: press ■ in the notebook's toolbar.";
@@ -86,14 +86,15 @@ function plotPanel(link) {
   };
   const label = el("label", {}, "Plot against ", chooser);
   const caption = el("p", { "aria-live": "polite" });
-  const image = el("img", { alt: "The result with its tangent, and autograd's slope. The text above describes them." });
+  const image = el("img", { className: "at-figure", tabIndex: 0, alt: "The result with its tangent, and autograd's slope. The text above describes them." });
+  const figure = scroller(image);
   const show = () => {
     const frame = link.get("_frame");
     chooser.replaceChildren(...frame.choices.map((choice) => el("option", { value: choice }, choice)));
     chooser.value = frame.against;
     label.hidden = !frame.choices.length;
     caption.textContent = frame.caption;
-    image.hidden = !frame.png;
+    figure.hidden = !frame.png;
     URL.revokeObjectURL(image.src);
     if (frame.png) image.src = URL.createObjectURL(new Blob([frame.png], { type: "image/png" }));
   };
@@ -101,7 +102,7 @@ function plotPanel(link) {
   link.onFailure(show);
   followTheme(link);
   link.onDispose(() => URL.revokeObjectURL(image.src));
-  const plot = el("div", { className: "at-spoiler" }, el("div", { className: "at-section-head" }, label, caption), image);
+  const plot = el("div", { className: "at-spoiler" }, el("div", { className: "at-section-head" }, label, caption), figure);
   const notice = el("p", { className: "at-fact at-in-its-place" }, "The plot shows the slope, so it waits until you have predicted the gradients.");
   return el("div", { className: "at-section" }, plot, notice);
 }

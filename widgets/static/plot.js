@@ -5,7 +5,7 @@ import { CaptionRow } from "./captions.js";
 import { controlBar } from "./controls.js";
 import { exportMenu } from "./export_menu.js";
 import { view } from "./link.js";
-import { followTheme, form, presentButton, widgetRoot } from "./shell.js";
+import { followTheme, form, presentButton, scroller, widgetRoot } from "./shell.js";
 
 const LONGEST_WAIT = 3000; // milliseconds
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -48,7 +48,7 @@ class Throttle {
 }
 
 function figure(throttle) {
-  const image = el("img", { className: "at-figure", draggable: false });
+  const image = el("img", { className: "at-figure", draggable: false, tabIndex: 0 });
   const isDraggable = () => image.classList.contains("at-draggable");
   let isDown = false;
   image.onpointermove = (event) => {
@@ -70,7 +70,7 @@ function figure(throttle) {
   const update = ({ png, alt, hint }) => {
     URL.revokeObjectURL(image.src);
     image.src = URL.createObjectURL(new Blob([png], { type: "image/png" }));
-    Object.assign(image, { alt: `${alt} The captions below describe it. ${hint}`.trim(), title: hint, tabIndex: hint ? 0 : -1 });
+    Object.assign(image, { alt: `${alt} The captions below describe it. ${hint}`.trim(), title: hint });
     image.classList.toggle("at-draggable", Boolean(hint));
   };
   return { image, update };
@@ -123,8 +123,7 @@ export default view((link) => {
     throttle.drop();
     show({ ...link.get("_frame"), progress: null });
   });
-  const scroller = el("div", { className: "at-scroller" }, picture.image);
-  const parts = [above.element, problem, scroller, progress.element, below.element, captions.element];
+  const parts = [above.element, problem, scroller(picture.image), progress.element, below.element, captions.element];
   const root = widgetRoot(link, form(link), ...parts);
   followTheme(link);
   link.onDispose(() => {

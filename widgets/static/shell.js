@@ -18,6 +18,11 @@ export function presentButton(link, deck) {
   return presenter.element;
 }
 
+export function scroller(image) {
+  const pane = el("div", { className: "at-scroller" }, image);
+  return el("div", {}, pane, el("p", { className: "at-fact at-sideways" }, "Scroll sideways to see more"));
+}
+
 // The kernel draws the plots, so it has to know the theme.
 export function followTheme(link) {
   const report = () => link.tell({ _dark: document.body.dataset.jpThemeLight === "false" });

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import re
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -12,6 +11,7 @@ from typing import Any
 from tutor.course import exercises, lessons
 from tutor.course.site import prose
 from tutor.course.site.exhibits import MEDIA_TYPE, Exhibit
+from tutor.draw.page import inline_json
 from tutor.errors import LESSONS
 
 TEMPLATE = """<!doctype html>
@@ -92,9 +92,8 @@ class Page:
         match exhibit["kind"]:
             case "player":
                 links = {name: page_name(Path(name)) for name in LESSONS.values()}
-                data = json.dumps(exhibit["data"] | {"lessons": links}, separators=(",", ":"))
-                safe = data.replace("<", "\\u003c")  # or a name could end the element
-                script = f'<script type="application/json">{safe}</script>'
+                data = inline_json(exhibit["data"] | {"lessons": links})
+                script = f'<script type="application/json">{data}</script>'
                 return f'<div><div class="at-root">{script}</div></div>'
             case "plot":
                 return self._plot(exhibit)

@@ -129,8 +129,9 @@ export class Camera {
     for (const { centre, size } of boxes) {
       for (const axis of [0, 1]) {
         const [near, far] = [-1, 1].map((side) => (centre[axis] + (side * size[axis]) / 2) * scale);
-        // In a large graph, a box comes with some of what is around it.
-        const margin = this.isLarge ? clamp((room[axis] - far + near) / 2, MARGIN, room[axis] / 6) : MARGIN;
+        // In a large graph, a box comes with some of what is around it. Centring has seen to that.
+        const isPadded = this.isLarge && !(isCentred && axis === 1);
+        const margin = isPadded ? clamp((room[axis] - far + near) / 2, MARGIN, room[axis] / 6) : MARGIN;
         offset[axis] = Math.max(margin - near, Math.min(offset[axis], room[axis] - margin - far));
       }
     }

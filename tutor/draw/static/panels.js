@@ -6,7 +6,6 @@ export function showSource(panel, sources, place, fallback = 0) {
   const lines = sources[place?.source ?? fallback] ?? [];
   const written = lines.filter(({ text }) => text.trim());
   const indent = Math.min(...written.map(({ text }) => text.search(/\S/)));
-  let current = null;
   const shown = lines.flatMap(({ number, text }, i) => {
     const line = el("div", { className: "at-line", "data-number": number }, text.slice(indent) || " ");
     if (number === place?.line) {
@@ -14,14 +13,18 @@ export function showSource(panel, sources, place, fallback = 0) {
       const marked = el("mark", {}, text.slice(start, place.end));
       line.replaceChildren(text.slice(indent, start), marked, text.slice(place.end));
       line.classList.add("at-current");
-      current = line;
     }
     const skips = i > 0 && number > lines[i - 1].number + 1;
     return skips ? [el("div", { className: "at-line" }, "⋮"), line] : [line];
   });
   panel.replaceChildren(...shown);
   panel.hidden = shown.length === 0;
-  // Not scrollIntoView, which would scroll the notebook too.
+  scrollToCurrentLine(panel);
+}
+
+// Not scrollIntoView, which would scroll the notebook too.
+export function scrollToCurrentLine(panel) {
+  const current = panel.querySelector(".at-current");
   if (current) panel.scrollTop = current.offsetTop - panel.clientHeight / 2 + current.clientHeight / 2;
 }
 

@@ -7,6 +7,7 @@ import { ACTIVE, Folds, isOp } from "./folds.js";
 import { gradientRow, withoutGradients, withoutNews } from "./veil.js";
 
 const HEAD_HALF_WIDTH = 0.5; // of the head's length
+const TOUCHING = 4; // pixels, between an arrow and its box
 const MOST_SHRUNK = 24; // boxes. A picture of more keeps its text at full size
 const MOST_REVEALED = 4; // of a finding's boxes. The groups that hold the others are marked
 // Arrows that are drawn as one look like the first of these that any of them does.
@@ -114,7 +115,14 @@ export class Picture {
     const subject = this.stepsInside || question ? this.folds?.subjects.get(step)?.key : null;
     this.reveal("step", [subject, question?.card].filter(Boolean));
     this.paint();
-    this.camera.follow(this.active());
+    this.camera.follow([...(this.camera.isPresented ? this.operands() : []), ...this.active()]);
+  }
+
+  // The boxes at the ends of this step's arrows.
+  operands() {
+    const tips = this.arrows.filter(({ look }) => ACTIVE.includes(look.state)).flatMap(({ tips }) => tips);
+    const touches = ({ centre, size }, tip) => [0, 1].every((axis) => Math.abs(tip[axis] - centre[axis]) <= size[axis] / 2 + TOUCHING);
+    return this.boxes.filter((box) => tips.some((tip) => touches(box, tip)));
   }
 
   // The most important comes last.
@@ -233,7 +241,7 @@ export class Picture {
       if (ACTIVE.includes(state)) this.lines.append(element); // above those that share its lanes
       label.replaceChildren(...rowsOf(rows));
     };
-    return { arrows, restyle };
+    return { arrows, tips, restyle };
   }
 }
 

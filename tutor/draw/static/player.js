@@ -1,10 +1,10 @@
 // The two ways to play a playbook: step by step, and all at once. Neither talks to a kernel.
 
 import { clamp } from "./camera.js";
-import { button, el } from "./dom.js";
+import { button, el, observe } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { showLegend } from "./legend.js";
-import { captionParts, detailParts, showSource } from "./panels.js";
+import { captionParts, detailParts, scrollToCurrentLine, showSource } from "./panels.js";
 import { Picture } from "./picture.js";
 import { Quiz } from "./quiz.js";
 import { Transport, listenToKeys } from "./transport.js";
@@ -25,6 +25,8 @@ class Player {
     this.element = el("div", properties, this.toolbar, this.explorer.element, this.picture.element, this.legend, this.panels);
     this.keys = { Escape: () => this.pick(null) };
     listenToKeys(this.element, this.keys);
+    // It cannot scroll until it is in the page.
+    this.stopWatchingSource = observe(ResizeObserver, this.source, () => scrollToCurrentLine(this.source));
   }
 
   load(playbook) {
@@ -51,6 +53,7 @@ class Player {
 
   dispose() {
     this.picture.camera.dispose();
+    this.stopWatchingSource();
   }
 }
 

@@ -1,0 +1,99 @@
+"""The widgets in real JupyterLab: narrow, run again, and without their kernel."""
+
+import re
+
+from accessibility import needs_axe, serious_violations
+from driving import menu, retype
+from playwright.sync_api import expect
+
+SETUP = "from widgets import *\nfrom tutor.explain import record"
+TWO_PASSES = """%%explain --engine tutor
+import torch
+x = torch.tensor([0.0, 1.5], requires_grad=True)
+x.relu().sum().backward()
+y = x.sigmoid()
+y[0] = 0
+y.sum().backward()"""
+LONG_SCRIPT = TWO_PASSES.replace("\nx = ", "\n" + "unused = torch.ones(2) * 2\n" * 20 + "x = ")
+WIDGETS = [
+    "BackwardStepper('x*w', x=2, w=3)",
+    LONG_SCRIPT,
+    "FiniteDifferences()",
+    "Playground()",
+    "check('first-slope', 3)",
+]
+GONE = "That needs the kernel"
+
+STICKING_OUT = """roots => roots.flatMap(root => {
+    const { left, right } = root.getBoundingClientRect();
+    return [...root.querySelectorAll(":not(.at-viewport *, .at-scroller *)")]
+        .filter(x => x.checkVisibility())
+        .filter(x => [...x.getClientRects()].some(box => box.left < left || box.right > right))
+        .map(x => x.outerHTML.slice(0, 80));
+})"""
+IS_IN_ITS_PANE = """line => {
+    const [a, b] = [line, line.parentElement].map(x => x.getBoundingClientRect());
+    return a.top >= b.top && a.bottom <= b.bottom;
+}"""
+
+
+@needs_axe
+def test_narrow_widgets_fit_and_have_no_serious_violation(run_cells):
+    others = ["Contents()", "Compare(record('x*x', x=2), record('x*detach(x)', x=2))"]
+    page, widgets = run_cells([SETUP, *WIDGETS, *others], 7)
+    assert widgets.nth(1).locator(".at-current").evaluate(IS_IN_ITS_PANE)
+    widgets.evaluate_all("roots => roots.forEach(root => root.parentElement.style.width = '340px')")
+    widgets.first.get_by_role("button", name="Export").click()
+    assert widgets.evaluate_all(STICKING_OUT) == []
+    expect(widgets.nth(3).get_by_text("Scroll sideways")).to_be_visible()
+    for is_light in ("true", "false"):
+        page.evaluate("mark => document.body.dataset.jpThemeLight = mark", is_light)
+        assert serious_violations(page, ".at-root") == []
+
+
+def test_after_a_restart_the_player_steps_and_the_rest_says_why_not(run_cells):
+    page, widgets = run_cells([SETUP, *WIDGETS], 5)
+    stepper, explained, plot, playground, card = widgets.all()
+    menu(page, "Kernel", "Restart Kernel…")
+    with page.expect_response(re.compile("/restart"), timeout=60_000):
+        page.get_by_role("button", name="Confirm Kernel Restart").click()
+
+    stepper.get_by_label("Step", exact=True).press("End")
+    expect(stepper.locator(".at-leaf", has_text="x = 2")).to_contain_text(".grad = 3")
+    expect(stepper.get_by_role("alert")).to_have_count(0)
+    stepper.get_by_role("button", name="Export").click()
+    stepper.get_by_role("button", name="SVG", exact=True).click()
+    expect(stepper.get_by_text("Writing")).to_have_count(0)
+
+    passes = explained.get_by_label("Which backward pass")
+    passes.select_option(index=0)
+    expect(passes).to_have_value("Pass 2, line 27")
+
+    slider = plot.get_by_label("h", exact=True)
+    before = slider.input_value()
+    slider.press("Home")
+    expect(slider).to_have_value(before)
+
+    retype(playground.get_by_label("Formula or code"), "x^3")
+    playground.get_by_role("button", name="Run").click()
+    expect(playground.get_by_text("Running")).to_have_count(0)
+    card.get_by_role("button", name="Show solution").click()
+    for widget in widgets.all():
+        expect(widget.get_by_role("alert")).to_contain_text(GONE)
+
+
+WATCH_PICTURE = """() => {
+    window.pictures ??= [];
+    pictures.push(new WeakRef(document.querySelector(".at-viewport")));
+}"""
+
+
+def test_a_cell_that_is_run_again_leaves_no_player_in_the_browser(run_cells):
+    page, widget = run_cells([SETUP, "n = -1", "n += 1\nBackwardStepper('x*x', x=n)"], 1)
+    for n in range(1, 5):
+        page.evaluate(WATCH_PICTURE)
+        page.locator(".jp-InputPrompt").last.click()
+        page.keyboard.press("Control+Enter")
+        expect(widget.get_by_label("Value of x")).to_have_value(str(n))
+    page.request_gc()
+    assert page.evaluate("pictures.filter(picture => picture.deref()).length") <= 1
