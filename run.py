@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PACKAGES = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
 SETTINGS, MADE_AT, UNDER_WAY = VENV / "pyvenv.cfg", VENV / "made-at", VENV / "installing"
 # For each requirement, a file that says which pyproject.toml it was installed from.
 STAMPS = {".": VENV / "installed", ".[test]": VENV / "installed-test"}
@@ -48,18 +49,15 @@ def version_in_venv() -> str:
     return answer.stdout.decode(errors="replace").strip()
 
 
-def packages_folder(version: str) -> Path:
-    return VENV / ("Lib" if os.name == "nt" else f"lib/python{version}") / "site-packages"
-
-
-def half_installed(version: str) -> "list[Path]":
+def half_installed() -> "list[Path]":
     """pip takes such a package for a whole one. It writes INSTALLER after a package's files."""
-    records = packages_folder(version).glob("*.dist-info")
+    records = VENV.glob(f"{PACKAGES}/*.dist-info")
     return [each for each in records if not (each / "INSTALLER").exists()]
 
 
-def is_usable(version: str) -> bool:
-    pip_is_whole = any(packages_folder(version).glob("pip-*.dist-info/INSTALLER"))
+def is_usable() -> bool:
+    version = version_in_venv()
+    pip_is_whole = any(VENV.glob(f"{PACKAGES}/pip-*.dist-info/INSTALLER"))
     # Its scripts hold the full path of its Python.
     has_moved = MADE_AT.exists() and not holds(MADE_AT, os.fsencode(VENV))
     # After an install has failed, the next try may be with another Python.
@@ -75,34 +73,31 @@ def make_venv() -> None:
         sys.exit(NO_VENV)
 
 
-def link_relatively(version: str) -> None:
+def link_relatively() -> None:
     """The link to the clone is in UTF-8, and Python 3.11 reads it in the locale's encoding."""
-    folder = packages_folder(version)
-    if VENV.resolve() == VENV:
-        for link in folder.glob("*autograd_tutor.pth"):
-            link.write_bytes(os.fsencode(os.path.relpath(ROOT, folder)))
+    if VENV.resolve() == VENV:  # and is not a symbolic link to somewhere else
+        for link in VENV.glob(f"{PACKAGES}/*autograd_tutor.pth"):
+            link.write_bytes(os.fsencode(os.path.relpath(ROOT, link.parent)))
 
 
 def install(requirement: str) -> None:
     """It may be stopped at any point, and the next call mends what that left."""
-    version = version_in_venv()
-    if not is_usable(version):
+    if not is_usable():
         make_venv()
-        version = sysconfig.get_python_version()
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest().encode()
     if holds(STAMPS[requirement], wanted) and not UNDER_WAY.exists():
         return
     was_interrupted = UNDER_WAY.exists()
     UNDER_WAY.touch()
     MADE_AT.write_bytes(os.fsencode(VENV))
-    for record in half_installed(version):
+    for record in half_installed():
         shutil.rmtree(record)
     pip = PYTHON, "-I", "-m", "pip"
     if status := status_of("Installing (once; a few minutes)", *pip, "install", "-e", requirement):
         if status > 0 and not was_interrupted:  # pip gave up, and what was there still works
             UNDER_WAY.unlink(missing_ok=True)
         sys.exit(NO_INSTALL)
-    link_relatively(version)
+    link_relatively()
     for met in {".", requirement}:
         STAMPS[met].write_bytes(wanted)
     UNDER_WAY.unlink(missing_ok=True)
