@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from IPython.core.getipython import get_ipython
-from ipywidgets import Output, Widget
-from ipywidgets.widgets.widget import _instances as registry
+from ipywidgets import Output, Widget  # type: ignore[import-untyped]
+from ipywidgets.widgets.widget import _instances as registry  # type: ignore[import-untyped]
 
 from widgets.home import is_code_free
 
@@ -24,20 +24,18 @@ PATIENCE = 8  # widgets that may be out of sight before a running cell stops for
 class Keeper:
     """Knows where each widget is shown. Widgets go by their model ids, so that it holds none."""
 
-    def __init__(self, shell: Any) -> None:
-        self._shell = shell
+    def __init__(self) -> None:
+        self._shell: Any = None
         self._layouts: dict[str, str] = {}  # of each widget. To ipywidgets a layout is a widget too
         self._by_cell: dict[str, set[str]] = {}
         self._by_this_run: set[str] | None = set()  # None between cells
         self._on_their_way: set[str] = set()  # shown by a callback, and not yet by the browser
         self._held: set[str] = set()  # out of sight, but they survived the last collection
         self._lock = threading.RLock()  # callbacks may run on another thread than the cells
-        if shell:
-            shell.events.register("pre_run_cell", self._before_cell)
-            shell.events.register("post_run_cell", self._after_cell)
 
     def adopt(self, widget: Any) -> None:
         with self._lock:
+            self._follow(get_ipython())
             self._collect(at_least=PATIENCE)
             self._layouts[widget.model_id] = widget.layout.model_id
         for each in (widget, widget.layout):
@@ -48,6 +46,12 @@ class Keeper:
         if self._shell:
             shown = self._on_their_way if self._by_this_run is None else self._by_this_run
             shown.add(widget.model_id)
+
+    def _follow(self, shell: Any) -> None:
+        if shell and shell is not self._shell:
+            self._shell = shell
+            shell.events.register("pre_run_cell", self._before_cell)
+            shell.events.register("post_run_cell", self._after_cell)
 
     def _on_view_count(self, change: Any) -> None:
         self._on_their_way.discard(change.owner.model_id)
@@ -123,4 +127,4 @@ def _model_in(bundle: dict[str, Any]) -> str | None:
     return bundle[VIEW].get("model_id") if VIEW in bundle else None
 
 
-keeper = Keeper(get_ipython())
+keeper = Keeper()

@@ -9,15 +9,18 @@ const SILENT = "The kernel has not answered yet. It may be busy. If it has been 
 // What a widget's script exports. `build` takes a Link, and returns the widget's outermost element.
 export function view(build) {
   return ({ model, el: host }) => {
-    const link = new Link(model, host);
+    const link = new Link(model);
     host.append(build(link));
-    return () => link.dispose();
+    return () => {
+      link.dispose();
+      host.replaceChildren(); // JupyterLab may hold on to the host
+    };
   };
 }
 
 class Link {
-  constructor(model, host) {
-    Object.assign(this, { model, host, undo: [], recoveries: [], timer: null });
+  constructor(model) {
+    Object.assign(this, { model, undo: [], recoveries: [], timer: null });
     this.notice = el("div", { className: "at-problem at-notice", role: "alert", hidden: true });
     this.on("change", () => this.isTelling || this.heard());
     this.on("msg:custom", ({ kind, problem }) => {
@@ -104,6 +107,5 @@ class Link {
 
   dispose() {
     for (const action of this.undo) action();
-    this.host.replaceChildren(); // JupyterLab may hold on to the host
   }
 }

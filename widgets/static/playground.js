@@ -1,9 +1,11 @@
 // Playground: an editor above a stepper, and a plot below it.
 
 import { button, el } from "../../tutor/draw/static/dom.js";
+import { followTheme, kernelFigure } from "./figure.js";
+import { culprit, form } from "./form.js";
 import { graphParts } from "./graph_parts.js";
 import { view } from "./link.js";
-import { followTheme, form, scroller, widgetRoot } from "./shell.js";
+import { widgetRoot } from "./shell.js";
 
 const MOST_ROWS = 16;
 const RUNNING = "Running… To stop it, interrupt the kernel: press ■ in the notebook's toolbar.";
@@ -71,14 +73,6 @@ function editor(link) {
   return el("div", { className: "at-toolbar at-editor" }, field, el("div", { className: "at-run" }, runButton, menu));
 }
 
-// The line at fault, with the place marked.
-function culprit({ text, mark }) {
-  const characters = [...text]; // Python counts code points
-  if (!mark || mark[1] - mark[0] >= characters.length) return [];
-  const [before, marked, after] = [[0, mark[0]], mark, [mark[1]]].map((span) => characters.slice(...span).join(""));
-  return [el("code", {}, before.split("\n").at(-1).slice(-25), el("mark", {}, marked || " "), after.split("\n")[0].slice(0, 25))];
-}
-
 function plotPanel(link) {
   const chooser = el("select", { className: "at-button" });
   chooser.onchange = () => {
@@ -86,23 +80,20 @@ function plotPanel(link) {
   };
   const label = el("label", {}, "Plot against ", chooser);
   const caption = el("p", { "aria-live": "polite" });
-  const image = el("img", { className: "at-figure", tabIndex: 0, alt: "The result with its tangent, and autograd's slope. The text above describes them." });
-  const figure = scroller(image);
+  const figure = kernelFigure(link);
+  figure.image.alt = "The result with its tangent, and autograd's slope. The text above describes them.";
   const show = () => {
     const frame = link.get("_frame");
     chooser.replaceChildren(...frame.choices.map((choice) => el("option", { value: choice }, choice)));
     chooser.value = frame.against;
     label.hidden = !frame.choices.length;
     caption.textContent = frame.caption;
-    figure.hidden = !frame.png;
-    URL.revokeObjectURL(image.src);
-    if (frame.png) image.src = URL.createObjectURL(new Blob([frame.png], { type: "image/png" }));
+    figure.show(frame.png);
   };
   link.watch("_frame", show);
   link.onFailure(show);
   followTheme(link);
-  link.onDispose(() => URL.revokeObjectURL(image.src));
-  const plot = el("div", { className: "at-spoiler" }, el("div", { className: "at-section-head" }, label, caption), figure);
+  const plot = el("div", { className: "at-spoiler" }, el("div", { className: "at-section-head" }, label, caption), figure.element);
   const notice = el("p", { className: "at-fact at-in-its-place" }, "The plot shows the slope, so it waits until you have predicted the gradients.");
   return el("div", { className: "at-section" }, plot, notice);
 }

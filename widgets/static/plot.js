@@ -4,8 +4,10 @@ import { el } from "../../tutor/draw/static/dom.js";
 import { CaptionRow } from "./captions.js";
 import { controlBar } from "./controls.js";
 import { exportMenu } from "./export_menu.js";
+import { followTheme, kernelFigure } from "./figure.js";
+import { form } from "./form.js";
 import { view } from "./link.js";
-import { followTheme, form, presentButton, scroller, widgetRoot } from "./shell.js";
+import { presentButton, widgetRoot } from "./shell.js";
 
 const LONGEST_WAIT = 3000; // milliseconds
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -47,8 +49,8 @@ class Throttle {
   }
 }
 
-function figure(throttle) {
-  const image = el("img", { className: "at-figure", draggable: false, tabIndex: 0 });
+function draggableFigure(link, throttle) {
+  const { element, image, show } = kernelFigure(link);
   const isDraggable = () => image.classList.contains("at-draggable");
   let isDown = false;
   image.onpointermove = (event) => {
@@ -68,12 +70,11 @@ function figure(throttle) {
     throttle.send("nudge", { nudge: ARROWS[event.key].map((step, i) => step + sofar[i]) });
   });
   const update = ({ png, alt, hint }) => {
-    URL.revokeObjectURL(image.src);
-    image.src = URL.createObjectURL(new Blob([png], { type: "image/png" }));
+    show(png);
     Object.assign(image, { alt: `${alt} The captions below describe it. ${hint}`.trim(), title: hint });
     image.classList.toggle("at-draggable", Boolean(hint));
   };
-  return { image, update };
+  return { element, update };
 }
 
 function progressRow() {
@@ -88,7 +89,7 @@ function progressRow() {
 
 export default view((link) => {
   const throttle = new Throttle(link);
-  const [picture, progress, captions] = [figure(throttle), progressRow(), new CaptionRow()];
+  const [picture, progress, captions] = [draggableFigure(link, throttle), progressRow(), new CaptionRow()];
   // A clicker presses the main button for as long as that leads somewhere, and starts a long run once.
   let hasRun = false;
   const deck = {
@@ -123,12 +124,9 @@ export default view((link) => {
     throttle.drop();
     show({ ...link.get("_frame"), progress: null });
   });
-  const parts = [above.element, problem, scroller(picture.image), progress.element, below.element, captions.element];
+  const parts = [above.element, problem, picture.element, progress.element, below.element, captions.element];
   const root = widgetRoot(link, form(link), ...parts);
   followTheme(link);
-  link.onDispose(() => {
-    throttle.drop();
-    URL.revokeObjectURL(picture.image.src);
-  });
+  link.onDispose(() => throttle.drop());
   return root;
 });
