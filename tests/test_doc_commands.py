@@ -38,7 +38,7 @@ def check_without_installing(command):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the examples are written for a POSIX shell")
-@pytest.mark.parametrize("page", filter(commands_on, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands_on, PAGES)], ids=lambda page: page.name)
 def test_the_commands_of_a_page_succeed(page, tmp_path):
     commands = commands_on(page)
     for word, module in NEEDS.items():
