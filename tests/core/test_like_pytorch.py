@@ -45,6 +45,19 @@ s.backward(); r = s.grad
 m[0, 0] = torch.ones(1); m[1] = torch.ones(1, 3); r = m, m.shape[:1]
 y = m.T.reshape(6); z = (y * s).sum(); m += 1; z.backward(); r = y, s.grad
 r = torch.no_grad(lambda: x * 2)()
+torch.autograd.backward(x * 2, grad_variables=torch.ones(2)); r = x.grad.clone(); del x.grad; r = r, x.grad
+y = x * 2; y.retain_grad(); y.detach_(); r = y, x[0]._is_view(), torch.is_anomaly_enabled()
+r = k.type_as(x), k.type("torch.DoubleTensor"), k.type(torch.Tensor), x.to(torch.float32, False, True)
+r = x.add(2, x), x.clamp(torch.tensor(1.5), 3), torch.where(u, x, 0), m[[[0], [1]]], m[None].T.shape
+r = torch.tensor(1, dtype=float), torch.tensor(2**70, dtype=torch.float), torch.randperm(5).sort().values
+r = torch.sin(input=x), torch.sin(m, out=torch.zeros(0)), torch.FloatTensor(m.shape).shape, torch.Tensor(x)
+y = x * 2; y.grad_fn.metadata["a"] = 1; r = y.grad_fn.metadata, m.shape.numel(), h.element_size(), complex(k[0])
+with x.register_hook(lambda g: g * 2): x.sum().backward() ⏎ x.sum().backward(); r = x.grad
+with torch.set_grad_enabled(False): y = x * 2 ⏎ r = y, x * 2, torch.is_inference_mode_enabled()
+y = x * 1; y[:1].addcmul_(s, s).square_(); y.sum().backward(); r = y, x.grad, s.grad
+y = x * m[:, :2]; v = y[:1]; v.t_(); v.mul_(2); y.sum().backward(); r = v, x.grad
+z = torch.zeros(2, dtype=torch.cfloat); z.real = x; r = z.detach(), {torch.device("cpu"): 1}[x.device]
+r = torch.func.grad(lambda a: (torch.tensor(a) * a).sum())(x), torch.randint_like(k, 1), x * 2 == "a"
 r = torch.ones(2).uniform_(3, to=3), torch.ones(2).random_(to=1), torch.ones(2).random_(4, to=5)
 r = torch.ones(1, device=torch.device("cpu", 0)), np.argmax(k).item(), torch.sum(m, axis=0, out=torch.zeros(3))
 with torch.no_grad(): y = x; x -= 1; r = y, x * 2, x.numpy()

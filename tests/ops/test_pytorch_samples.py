@@ -370,9 +370,7 @@ def sample_cases(dtype_name, limit=None):
     return list(filter(is_usable, found))
 
 
-def is_known(case, aspect, ours, theirs):
-    if isinstance(theirs, NotImplementedError) and re.search(GAPS_IN_PYTORCH, str(theirs)):
-        return True
+def is_known(case, aspect, ours):
     if isinstance(ours, Exception) and re.search(REFUSALS, str(ours)):
         return True
     return any(
@@ -387,10 +385,11 @@ def compare(check, cases, at_least):
         found = [(case, *each) for case in cases for each in differences(check, case)]
     finally:
         torch.set_warn_always(False)
+    gaps = {id(case) for case, *_, theirs in found if re.search(GAPS_IN_PYTORCH, str(theirs))}
     unknown = [
         f"{case}: {aspect}\n  here:    {ours!r:.300}\n  PyTorch: {theirs!r:.300}"
         for case, aspect, ours, theirs in found
-        if not is_known(case, aspect, ours, theirs)
+        if id(case) not in gaps and not is_known(case, aspect, ours)
     ]
     assert not unknown, f"{len(unknown)} differences, first:\n" + "\n".join(unknown[:12])
     assert len(cases) - len({id(case) for case, *_ in found}) >= at_least

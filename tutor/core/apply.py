@@ -41,7 +41,8 @@ def apply(op: Op, /, *args: Any, **params: Any) -> Tensor:
             requires_grad = requires_grad or arg.requires_grad
         if arg._level is not None:
             in_transform = True
-        requires_grad = requires_grad or arg._requires_grad
+        elif arg._requires_grad:
+            requires_grad = True
         operands.append(arg._array)
     if in_transform:  # func.grad, jvp or vmap takes the op over: levels.py
         return newest_level(args).apply(op, args, params)

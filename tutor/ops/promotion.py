@@ -8,15 +8,7 @@ from functools import reduce
 import numpy as np
 
 from tutor.kernels.jit import Array
-from tutor.ops.dtypes import (
-    DEFAULTS,
-    DTYPES,
-    Category,
-    DType,
-    Number,
-    bool_,
-    dtype_of,
-)
+from tutor.ops.dtypes import DEFAULTS, DTYPES, Category, DType, Number, bool_, dtype_of
 
 
 def wider(a: DType, b: DType) -> DType:

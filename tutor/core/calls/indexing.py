@@ -11,9 +11,7 @@ from tutor.core.apply import apply
 from tutor.core.base import TensorBase
 from tutor.core.calls import edits
 from tutor.core.calls.arguments import as_operand, as_tensor_argument, from_right, numpy_names
-from tutor.core.calls.keys import (
-    narrowed,
-)
+from tutor.core.calls.keys import narrowed
 from tutor.core.inplace import edit, surely_overlap
 from tutor.core.state import switched
 from tutor.ops import picks, shapes

@@ -7,13 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tutor import errors
 from tutor.core.apply import apply
-from tutor.core.calls.arguments import (
-    Dims,
-    as_flag,
-    listed_dims,
-    numpy_names,
-    reduced_dims,
-)
+from tutor.core.calls.arguments import Dims, as_flag, listed_dims, numpy_names, reduced_dims
 from tutor.core.callsite import warn
 from tutor.core.entries import check_dtype
 from tutor.ops import joins, reductions, statistics
