@@ -45,7 +45,7 @@ fast = tutor.compile(lambda x: (x.asinh(), vmap(grad(tutor.asinh))(x)), fullgrap
 assert_allclose(fast(x), (values, slopes))
 assert "asinh(x)" in str(fast.tape)
 
-trace = record(lambda x: x.asinh(), 0.75)
+trace = record("asinh(x)", x=0.75)
 assert_allclose(trace.grads["x"], 0.8)
 formula = plain(caption(Story(trace), 1).equations[0].sides[0])
 assert formula.endswith("/ sqrt(x² + 1)"), formula

@@ -1,6 +1,7 @@
 """The names that every later release must keep. public_surface.txt has one to a line."""
 
 import importlib
+import re
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,14 @@ def test_no_public_name_has_gone_and_none_has_come_unlisted():
     found = set(public_names())
     assert set(PINNED) - found == set(), "a public name must stay"
     assert found - set(PINNED) == set(), "if it is to be public for good, add it to the list"
+
+
+def test_the_lessons_import_only_what_will_stay():
+    """Learners keep their copies of the lessons through an upgrade."""
+    text = "".join(path.read_text("utf-8") for path in ROOT.glob("notebooks/*.ipynb"))
+    imports = re.findall(r"from ((?:tutor|widgets)[\w.]*) import ([\w, ]+)", text)
+    used = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
+    assert used - set(PINNED) == {"tutor.core.backward.backward_steps"}  # lesson 12 prints it
 
 
 @pytest.mark.parametrize("name", [*engine_modules(), *OUR_OWN])

@@ -103,7 +103,7 @@ def _as_main(main: ModuleType, argv: list[str], folder: Path, engine: Engine) ->
     own, working_folder = OwnModules(folder), Path.cwd()
     settings = {name: getattr(sys, name) for name in (*REPLACEABLE, *EXTENSIBLE)}
     entries = {name: settings[name].copy() for name in EXTENSIBLE}
-    modules = {name: sys.modules[name] for name in ("__main__", "torch") if name in sys.modules}
+    modules = {name: x for name, x in sys.modules.copy().items() if name in ("__main__", "torch")}
     try:
         # As in a new process, it imports its own modules afresh: they may hold the other engine.
         modules |= {name: sys.modules.pop(name) for name in own.loaded()}

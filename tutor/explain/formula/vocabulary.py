@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from tutor.core.tensor import FUNCTIONS as ELEMENTWISE
 from tutor.core.tensor import Tensor
 from tutor.nn.functional import softplus
 
@@ -12,9 +13,8 @@ CONSTANTS |= dict.fromkeys(("pi", "Pi", "PI"), math.pi)
 NUMPY = ("np", "numpy", "jnp")
 MODULES = ("torch", "tutor", "math", "F", *NUMPY)  # `np.sin(x)` means sin(x)
 
-METHODS = """exp expm1 log log1p log2 log10 sqrt rsqrt sin cos tan asin acos atan sinh cosh tanh
-    sigmoid erf relu abs sign round floor ceil trunc reciprocal square pow clamp
-    matmul dot outer trace det inverse detach clone long int half float double"""
+METHODS = """reciprocal square pow clamp matmul dot outer trace det inverse
+    detach clone long int half float double""".split()  # noqa: SIM905
 # Their later arguments are dims or a shape.
 TAKE_SIZES = """sum mean prod amax amin var std logsumexp softmax log_softmax cumsum
     reshape unsqueeze""".split()  # noqa: SIM905
@@ -42,7 +42,7 @@ def _extreme(of_one: Callable[..., Any], of_two: Callable[..., Tensor]) -> Calla
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(Tensor, name) for name in (*METHODS.split(), *TAKE_SIZES)},
+    **{name: getattr(Tensor, name) for name in (*ELEMENTWISE, *METHODS, *TAKE_SIZES)},
     **{name: _of_two(getattr(Tensor, name)) for name in ("atan2", "maximum", "minimum")},
     "max": _extreme(Tensor.max, Tensor.maximum),
     "min": _extreme(Tensor.min, Tensor.minimum),
