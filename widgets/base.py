@@ -45,6 +45,11 @@ class TutorWidget(anywidget.AnyWidget):  # type: ignore[misc]
         # The inherited one lists every trait, and would be saved in the notebook.
         return f"<{type(self).__name__}: run this cell in JupyterLab to see it>"
 
+    def close(self) -> None:
+        if self.comm and self._view_count:  # or each view would report its end to a closed comm
+            self._view_count: int | None = None
+        super().close()
+
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         """Whoever cannot run the widget, such as GitHub's preview, gets a picture or words."""
         data, metadata = super()._repr_mimebundle_(**kwargs)

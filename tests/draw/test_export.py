@@ -33,7 +33,7 @@ def test_png_is_sharp_and_has_the_gradient_colour(trace, tmp_path):
     with Image.open(export(trace, tmp_path / "g.png", step=3)) as image:
         pixels = np.asarray(image.convert("RGB"))
     assert pixels.shape[1] > 1000
-    assert (pixels == (0xB8, 0x4C, 0x00)).all(-1).sum() > 1000
+    assert (pixels == (0xB0, 0x47, 0x00)).all(-1).sum() > 1000
 
 
 def test_a_customised_digraph_is_what_gets_exported(trace, tmp_path):

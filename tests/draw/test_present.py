@@ -121,3 +121,13 @@ def test_where_full_screen_is_refused_it_fills_the_window(project):
     assert root.bounding_box() == {"x": 0, "y": 0, "width": 1920, "height": 1080}
     page.keyboard.press("Escape")
     assert root.bounding_box()["width"] < 1920
+
+
+def test_a_tall_graph_keeps_a_steps_operands_in_view_if_they_fit(project):
+    trace = record("sum(W@x*x)", W=[[1, 2], [3, 4]], x=[1, 2])
+    page, root = project(trace, direction="TB", step=-3)
+    present(root)
+    page.keyboard.press("n")
+    page.keyboard.press("PageDown")
+    expect(root.locator(".at-position")).to_have_text("Forward, step 2 of 3")
+    assert is_in_view(root.locator(".at-leaf", has_text="x = "))

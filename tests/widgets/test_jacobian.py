@@ -116,7 +116,7 @@ def test_a_mistyped_vector_keeps_the_last_pass(text):
         (abs, [], "from 1 to 6"),
         (abs, [1] * 7, "from 1 to 6"),
         (abs, [[1], [1, 2]], "equal length"),
-        (abs, "12", "x is a str"),
+        (abs, "12", "x is of type str"),
         (abs, [float("nan")], "NaN"),
         (abs, tutor.tensor([1, 2]), "int64"),
         (abs, tutor.tensor([1j]), "complex"),
