@@ -123,3 +123,22 @@ def test_what_cannot_be_done_is_refused_and_nothing_is_written(tmp_path, capsys,
     assert main(["worksheet", "-o", str(tmp_path / "out"), *words]) == 2
     assert re.search(cause, capsys.readouterr().err)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "heading"),
+    [
+        ("2x(x+1)", "f = 2x(x+1) at"),
+        ("g(x) = 2x²", "g(x) = 2x² at"),
+        ("a = x*w  # first\na*a", "a = x*w; a*a at"),
+    ],
+)
+def test_the_heading_has_the_formula_as_it_was_typed(typed, heading, tmp_path):
+    write(tmp_path, "--formula", typed)
+    (text,) = pdf_texts(tmp_path / "worksheets.pdf")
+    assert unspaced("_" + heading) in text
+
+
+def test_a_product_with_no_sign_is_not_taken_for_a_variable(tmp_path, capsys):
+    assert main(["worksheet", "-o", str(tmp_path), "--formula", "wx + b"]) == 2
+    assert "write w*x" in capsys.readouterr().err

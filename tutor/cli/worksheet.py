@@ -7,6 +7,7 @@ from pathlib import Path
 from tutor.cli import picture
 from tutor.course import folders
 from tutor.errors import InputError
+from tutor.explain.formula import Formula
 from tutor.files import expanded, unused_name
 
 SUMMARY = "write printable worksheets with different numbers for each student"
@@ -30,7 +31,7 @@ def run(words: list[str]) -> int:
         raise InputError(f"One run writes from 1 to {MOST_SHEETS:,} sheets. Ask for that many.")
     formula = problems.formula_for(args.level or 1, args.seed)
     if args.formula is not None:
-        formula = " ".join(args.formula.split())
+        formula = Formula(args.formula).text.on_one_line()
     chosen = problems.problems(formula, len(students), args.seed)
     pairs = enumerate(zip(students, chosen, strict=True), 1)
     sheets = [sheet.Sheet(number, student, problem) for number, (student, problem) in pairs]

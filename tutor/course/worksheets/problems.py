@@ -109,7 +109,7 @@ def problems(formula: str, count: int, seed: str) -> list[Problem]:
 
 
 def _all_problems(formula: str, seed: str) -> Iterator[Problem]:
-    names = Formula(formula).variables
+    names = Formula(formula).unknowns()
     if not names:
         raise InputError(
             f"{formula} has no variable, so it has no gradient. Put in one, such as x."

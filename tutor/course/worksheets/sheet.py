@@ -19,6 +19,7 @@ from tutor.draw.scene import Look, Scene
 from tutor.draw.story import Story
 from tutor.draw.value_scene import stepped_scene
 from tutor.errors import InputError
+from tutor.explain.formula import Formula
 from tutor.explain.numerals import rounded_numeral
 
 PAPERS = {"a4": (595.28, 841.89), "letter": (612.0, 792.0)}  # points
@@ -81,7 +82,7 @@ def _heading(sheet: Sheet, seed: str | None) -> Digraph:
     problem = sheet.problem
     result = problem.trace.values[problem.trace.passes[0].outputs[0]].name
     inputs = ",  ".join(f"{name} = {numeral(x)}" for name, x in problem.inputs.items())
-    formula = f"{result} = {problem.formula}"
+    formula = f"{result} = " * Formula(problem.formula).is_expression + problem.formula
     exactness = (
         "Every number comes out exactly, with no calculator."
         if problem.is_exact

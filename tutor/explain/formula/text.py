@@ -2,11 +2,13 @@
 
 import ast
 import keyword
+import re
 import warnings
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import accumulate, groupby
 
 from tutor.errors import FormulaError
-from tutor.explain.formula.spelling import as_python
+from tutor.explain.formula.spelling import STATEMENT_ENDS, as_python
 
 MAX_LENGTH = 5000
 
@@ -37,6 +39,17 @@ class FormulaText:
             raise self._syntax_error(error) from None
         except (RecursionError, MemoryError, ValueError):
             raise self.error("This is too deeply nested, or not plain text.") from None
+
+    def on_one_line(self) -> str:
+        """With ; between its statements, and with no comment or surplus space."""
+        statements = (self.typed[start:end] for start, end in self._statement_spans())
+        return "; ".join(" ".join(re.sub("#.*", "", each).split()) for each in statements)
+
+    def _statement_spans(self) -> Iterator[tuple[int, int]]:
+        for is_between, run in groupby(self._tokens, lambda token: token.text in STATEMENT_ENDS):
+            if not is_between:
+                tokens = list(run)
+                yield tokens[0].start, max(token.end for token in tokens)
 
     def span(self, node: ast.AST) -> tuple[int, int]:
         """Where a node of the tree stands in what was typed."""
