@@ -64,8 +64,6 @@ jobs:
       image: python:3.11-bookworm
       # The hub's test makes its accounts in a mount namespace.
       options: --init --shm-size=2g --cap-add=SYS_ADMIN --security-opt=apparmor=unconfined
-    env:
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # PyPI's build has gigabytes of CUDA
     steps:
       - uses: actions/checkout@v5
         with:
