@@ -86,7 +86,8 @@ class Form:
             return None
 
     def _needed_by(self, formula: Formula) -> list[str]:
-        return [name for name in formula.names if name in self._given or name in formula.variables]
+        unknowns = formula.unknowns(self._given)
+        return [name for name in formula.names if name in self._given or name in unknowns]
 
     def _record(self, source: Recordable, args: tuple[Any, ...], inputs: dict[str, Any]) -> Trace:
         return record(source, *args, **inputs)
@@ -108,6 +109,8 @@ class Form:
         if field.text == self._original.get(field.name):
             return given
         numbers = parse_numbers(field.text)
+        if "," in field.text and not np.ndim(numbers) and np.ndim(_entries(given)):
+            raise InputError("This was a list. Write a list as [2, 5], and one number as 2.5.")
         if not engines.is_tensor(given):
             return numbers
         edited = given.new_tensor(numbers, requires_grad=given.requires_grad)

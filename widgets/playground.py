@@ -2,7 +2,6 @@
 
 import os
 import re
-import textwrap
 from typing import Any, NamedTuple
 
 import traitlets
@@ -36,7 +35,7 @@ from widgets.playground_examples import EXAMPLES
 NEW_VALUE = "2"  # of a variable that a formula names for the first time
 SIGNS_OF_CODE = re.compile(
     r"\b(import|def|class|lambda|for|while|with|if|print"
-    r"|torch|tutor|nn|backward|requires_grad_?|grad)\b"
+    r"|torch|tutor|nn|backward|requires_grad_?|grad)\b|>>>"
 )
 FAILED_CARET = re.compile(r'"bitwise_xor\w*" not implemented|operand type\(s\) for \^')
 NO_ENTRY = (
@@ -126,7 +125,7 @@ class Playground(BackwardStepper):
     def _run_code(self, text: str) -> CodeSections:
         engine = "PyTorch" if self._engine == "torch" else "tutor"
         self._remark = f"Taken as Python code, run by {engine}."
-        snippet = Snippet(textwrap.dedent(text), self._engine, self._formula_form.inputs)
+        snippet = Snippet(text, self._engine, self._formula_form.inputs)
         try:
             trace = snippet.record()
         finally:

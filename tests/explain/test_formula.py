@@ -145,7 +145,7 @@ def test_an_op_is_marked_where_it_was_typed():
         ("2 + |x", "never closed", "|"),
         ("(x]", "wrong kind", "]"),
         ("2[x+1]", "To group", "x"),
-        ("2j*x", "are real", "2j"),
+        ("2j*x", "are real", "j"),
         ("\\sin(x)", "LaTeX", "\\"),
         ("log(x, 2)", "another base", "log(x, 2)"),
         ("torch.max(x, 0)", "maximum(x, 0)", "torch.max(x, 0)"),

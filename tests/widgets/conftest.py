@@ -11,7 +11,7 @@ import nbformat
 import pytest
 from driving import menu
 from playwright.sync_api import expect
-from serving import free_port, running
+from serving import JUPYTER_OFFLINE, free_port, own_jupyter_folders, running
 
 
 def announced(folder):
@@ -28,12 +28,10 @@ def announced(folder):
 def lab(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("lab")
     port = free_port()
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = {name: value for name, value in os.environ.items() if name != "JUPYTER_TOKEN"}
     command = [sys.executable, "-m", "tutor.cli", "lab", "--no-browser", str(home / "mes leçons")]
-    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    command += ["--allow-root", "--port", str(port), *offline]
-    environment |= {name: str(home / name) for name in folders}
+    command += ["--allow-root", "--port", str(port), *JUPYTER_OFFLINE]
+    environment |= own_jupyter_folders(home)
     runtime = home / "JUPYTER_RUNTIME_DIR"
     with running(command, lambda: announced(runtime), home, environment, patience=90):
         yield SimpleNamespace(**announced(runtime))

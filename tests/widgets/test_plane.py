@@ -58,7 +58,7 @@ def test_a_loss_of_pytorch_runs_in_pytorch(torch):
 
 
 @pytest.mark.parametrize(
-    "formula", ["abs((1 + j)*z - 2)^2", "abs((1 + i)*z - 2)^2", "(x - y - 2)^2 + (x + y)^2"]
+    "formula", ["|(1 + 1j)z - 2|²", "abs((1 + i)*z - 2)^2", "(x - y - 2)^2 + (Re(z) + Im(z))^2"]
 )
 def test_a_formula_may_use_z_or_its_parts(formula):
     assert "z.grad = −12+6j, which is ∂L/∂x + j ∂L/∂y" in ComplexPlane(formula)._description()

@@ -51,6 +51,20 @@ def test_code_is_run_again_for_the_plot_so_it_may_branch(ending, engine, torch):
     )
 
 
+def test_code_from_a_console_runs_and_is_plotted():
+    playground = Playground(f"  >>> {X}  >>> x\n  tensor(2.)\n  >>>\xa0y = x**3")
+    assert playground.trace.grads == {"x": 12}
+    assert_plots(playground, lambda t: t**3, lambda t: 3 * t**2)
+
+
+def test_a_decimal_comma_is_read_except_where_a_list_stood():
+    playground = Playground("sum(x) * w", x=[1, 2], w=3)
+    send(playground, "edit", texts={"w": "2,5"})
+    assert playground.trace.grads["x"].tolist() == [2.5, 2.5]
+    send(playground, "edit", texts={"x": "3,4"})
+    assert "Write a list as" in playground._fields[0]["problem"]
+
+
 def test_a_random_module_is_the_same_in_every_run():
     playground = Playground("net = torch.nn.Linear(2, 1)\nloss = net(torch.ones(2)).sum()")
     send(playground, "plot", against="net.bias[0]")
@@ -70,6 +84,8 @@ def test_code_can_use_the_inputs():
         ("sinn(x)", "formula", "Did you mean sin?"),
         ("x @ w", "formula", "matmul"),
         ("", "formula", "empty"),
+        ("wx + b", "formula", "write w*x"),
+        ("1/2x", "formula", "denominator"),
         (X + "y = (", "code", "line 2 is not valid Python"),
         (X + "y = z", "code", "NameError on line 2"),
         (X + "y = x^2", "code", "line 2, write **"),

@@ -68,7 +68,9 @@ def _step_fits(trace: Trace, step: Step) -> bool:
         return not step.shares
     op, arrived = trace.ops[step.op], {gradient.value for gradient in step.incoming}
     return {step.value, *arrived} <= set(op.outputs) and all(
-        share.position < len(op.inputs) and _gradients_in(share.formula) <= arrived
+        share.position < len(op.inputs)
+        and share.amount.shape == share.total.shape
+        and _gradients_in(share.formula) <= arrived
         for share in step.shares
     )
 

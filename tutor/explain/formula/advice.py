@@ -9,7 +9,9 @@ from tutor.explain.formula.vocabulary import FUNCTIONS, MODULES, TAKE_SIZES, fun
 
 USUAL_VARIABLES = set("xyz")
 USUAL_FACTORS = {*"abckmwe", "pi"}
-ALSO_VARIABLES = {*TAKE_SIZES, "max", "min", "norm", "sign", "power"}  # as in (x - mean)/std
+# Functions whose names people also give to variables, as in (x - mean)/std.
+ALSO_VARIABLES = {*TAKE_SIZES, "max", "min", "norm", "sign", "power", "clip", "angle", "arg"}
+ALSO_VARIABLES |= {"real", "imag", "re", "im"}
 
 
 def about_function(name: str, variables: Collection[str]) -> str:
@@ -27,7 +29,7 @@ def about_function(name: str, variables: Collection[str]) -> str:
 def other_reading(name: str, variables: Collection[str]) -> str:
     """If a name such as xy or sinx was probably not meant as one variable, how to write that."""
     if function_named(name):
-        is_mistake = name not in ALSO_VARIABLES
+        is_mistake = name.lower() not in ALSO_VARIABLES
         return f"To apply the function, write {name}(x)." * is_mistake
     if name in MODULES and name != "F":
         return f"To use one of its functions, write {name}.sin(x)."

@@ -85,8 +85,11 @@ class Formula:
         """The variables that lack a value. A name such as xy is refused, and not taken for one."""
         unknowns = [name for name in self.variables if name not in given]
         for name in unknowns:
-            if reading := advice.other_reading(name, {*given, *self._assigned, *self.variables}):
-                raise self.text.error(f"{name} has no value. {reading}", self._first_uses[name])
+            use, others = self._first_uses[name], {*given, *self._assigned, *self.variables}
+            if name == "j" and self.text.typed[: self.text.span(use)[0]][-1:].isdigit():
+                raise self.text.error("The numbers here are real. For a product, write 2*j.", use)
+            if reading := advice.other_reading(name, others):
+                raise self.text.error(f"{name} has no value. {reading}", use)
         return unknowns
 
     def evaluate(

@@ -97,9 +97,6 @@ class _Speller:
             self._refuse("An operator is missing before this number: + - * / or ^.", token)
         if not any(level.holds_a_list for level in self._levels):
             token = self._with_decimal_comma(token)
-        if self._peek().text == "j" and self._peek().start == token.end:
-            problem = f"A formula's numbers are real. For a product, write {token.text}*j."
-            self._refuse(problem, token, self._peek())
         self._write(token.text, token, is_operand=True)
 
     def _with_decimal_comma(self, token: Token) -> Token:

@@ -14,11 +14,12 @@ NUMPY = ("np", "numpy", "jnp")
 MODULES = ("torch", "tutor", "math", "F", *NUMPY)  # `np.sin(x)` means sin(x)
 
 METHODS = """reciprocal square pow clamp matmul dot outer trace det inverse
-    detach clone long int half float double""".split()  # noqa: SIM905
+    conj angle detach clone long int half float double""".split()  # noqa: SIM905
 # Their later arguments are dims or a shape.
 TAKE_SIZES = """sum mean prod amax amin var std logsumexp softmax log_softmax cumsum
     reshape unsqueeze""".split()  # noqa: SIM905
 OTHER_NAMES = {"ln": "log", "sgn": "sign", "fabs": "abs", "power": "pow", "clip": "clamp"}
+OTHER_NAMES |= {"re": "real", "im": "imag", "arg": "angle"}
 OTHER_NAMES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")}
 
 
@@ -48,6 +49,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": _extreme(Tensor.min, Tensor.minimum),
     "norm": Tensor.norm,
     "softplus": softplus,
+    "real": lambda z: z.real,
+    "imag": lambda z: z.imag,
     "cot": lambda x: 1 / x.tan(),
     "sec": lambda x: 1 / x.cos(),
     "csc": lambda x: 1 / x.sin(),

@@ -82,7 +82,7 @@ def _loss(function: str | Function) -> Loss:
     if not isinstance(function, str):
         raise InputError("Pass a formula such as 'abs(z - j)^2', or a function of one tensor.")
     formula = Formula(function)
-    if others := [name for name in formula.variables if name not in NAMES]:
+    if others := formula.unknowns(NAMES):
         raise formula.text.error(
             f"Use z, its parts x and y, and j or i for √−1. This formula has {others[0]}."
         )

@@ -171,7 +171,7 @@ def of_one_variable(function: str | Function) -> tuple[Function, Any, str]:
     if not isinstance(function, str):
         raise InputError("Pass a formula such as 'x^2', or a function of one tensor.")
     formula = Formula(function)
-    if len(formula.variables) > 1:
+    if len(formula.unknowns()) > 1:
         names = " and ".join(formula.variables)
         raise formula.text.error(f"Use one variable. This formula has {names}.")
     name = next(iter(formula.variables), "x")
