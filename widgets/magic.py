@@ -13,9 +13,10 @@ from IPython.display import display
 
 from tutor.draw.story import page_count
 from tutor.errors import InputError
-from tutor.explain import Trace, engines, pasted, report, script
+from tutor.explain import Trace, engines, report
 from tutor.explain.engines import Engine
-from tutor.explain.redirection import compiled
+from tutor.explain.programs import pasted, script
+from tutor.explain.programs.redirection import compiled
 from widgets.graph import BackwardStepper
 
 OPTIONS = re.compile(r"(?:--engine[= ]\s*(?P<engine>\S+))?\s*(?:(?P<name>[^\W\d]\w*))?")

@@ -23,9 +23,9 @@ from tutor.explain.measure.sections import (
     FormulaSections,
     Section,
 )
-from tutor.explain.numerals import numeral
+from tutor.explain.programs.snippet import Snippet
 from tutor.explain.snapshot import KEPT_WHOLE
-from tutor.explain.snippet import Snippet
+from tutor.explain.writing.numerals import numeral
 from tutor.files import PathLike
 from widgets.base import STATIC, script
 from widgets.form import FORMULA, Field, Form

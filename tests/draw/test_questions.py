@@ -13,7 +13,7 @@ from tutor.draw.predict.questions import MOST_QUESTIONS, questions
 from tutor.draw.richtext import plain
 from tutor.draw.story import Story
 from tutor.explain import record, recording
-from tutor.explain.rework import rework
+from tutor.explain.writing.rework import rework
 
 
 def asked(trace, pass_index=0):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tutor.explain import FormulaError, InputError, record
 from tutor.explain.formula import Formula, parse_numbers
 from tutor.explain.formula.vocabulary import FUNCTIONS
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 
 @pytest.mark.parametrize(

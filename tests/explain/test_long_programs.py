@@ -4,7 +4,8 @@ import pytest
 from tutor.draw import export
 from tutor.draw.narration import caption
 from tutor.draw.story import Story
-from tutor.explain import InputError, Trace, builder, recording
+from tutor.explain import InputError, Trace, recording
+from tutor.explain.recorders import builder
 
 
 def test_a_long_loop_keeps_its_first_and_last_passes(engine, tmp_path):

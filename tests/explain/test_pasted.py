@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tutor.explain import InputError, record_script
-from tutor.explain.pasted import cleaned
+from tutor.explain.programs.pasted import cleaned
 
 CODE = """import torch
 x = torch.tensor([1.0, 2.0], requires_grad=True)

@@ -8,7 +8,8 @@ import pytest
 
 import tutor
 from tutor.core.state import state
-from tutor.explain import InputError, builder, record, recording
+from tutor.explain import InputError, record, recording
+from tutor.explain.recorders import builder
 
 
 def leaf(value):

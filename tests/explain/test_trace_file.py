@@ -5,7 +5,8 @@ import pytest
 
 import tutor
 from tutor.draw import diagram
-from tutor.explain import InputError, Trace, record, trace_file
+from tutor.explain import InputError, Trace, record
+from tutor.explain.storage import trace_file
 
 
 @pytest.fixture

@@ -9,9 +9,10 @@ import pytest
 
 import tutor
 from tutor.errors import InputError
-from tutor.explain import builder, recording
+from tutor.explain import recording
 from tutor.explain.measure import sampling
 from tutor.explain.measure.slopes import Curve
+from tutor.explain.recorders import builder
 from widgets import (
     BackwardStepper,
     Compare,

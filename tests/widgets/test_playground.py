@@ -4,7 +4,9 @@ from driving import assert_no_text_overflows, menu, retype
 from playwright.sync_api import expect
 
 import tutor
-from tutor.explain import InputError, builder, snippet
+from tutor.explain import InputError
+from tutor.explain.programs import snippet
+from tutor.explain.recorders import builder
 from widgets.playground import Playground
 from widgets.playground_examples import EXAMPLES
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from tutor.course.exercises import Exercise, Trial
 from tutor.explain import engines
-from tutor.explain.frames import is_users
-from tutor.explain.numerals import numeral
+from tutor.explain.introspection.frames import is_users
+from tutor.explain.writing.numerals import numeral
 
 TRIAL_FILE = "<trial>"
 TOLERANCE = 1e-4  # relative

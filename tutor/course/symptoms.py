@@ -6,7 +6,7 @@ import numpy as np
 
 from tutor.course.outcomes import Outcome, Raised, is_number, same
 from tutor.errors import NoSuchName
-from tutor.explain.numerals import shape_text
+from tutor.explain.writing.numerals import shape_text
 from tutor.kernels.jit import Array
 
 Pair = tuple[Outcome, Outcome]  # what the learner got, and what is right

@@ -4,8 +4,8 @@ from tutor.draw.equations import in_symbols
 from tutor.draw.richtext import Grid, Row, Style, Text, fits, kind_of, numbers, plain, short
 from tutor.draw.scene import Arrow, Box, Kind, Scene
 from tutor.draw.story import Story
-from tutor.explain.numerals import shape_text
 from tutor.explain.snapshot import Snapshot
+from tutor.explain.writing.numerals import shape_text
 
 SIDE = 4  # the most rows or columns that a card writes out
 LONGEST_VECTOR = 30  # characters

@@ -18,10 +18,10 @@ from tutor.draw.richtext import (
     written,
 )
 from tutor.draw.story import Story
-from tutor.explain.numerals import has_two_parts
 from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Operation, Place
+from tutor.explain.writing.numerals import has_two_parts
 
 SIDE = 6  # the most rows or columns that an equation writes out
 MOST_NUMBERS = 24  # that are filled into one formula

@@ -15,7 +15,8 @@ from tutor.draw.richtext import written_to
 from tutor.draw.sources import trace_of
 from tutor.draw.story import Story
 from tutor.errors import InputError
-from tutor.explain import Trace, trace_file
+from tutor.explain import Trace
+from tutor.explain.storage import trace_file
 from tutor.files import PathLike, destination_format, write_whole
 
 FORMATS = ("svg", "pdf", "png", "tex", "dot", "mmd", "pptx", "gif", "html", "json")

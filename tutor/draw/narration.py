@@ -34,8 +34,8 @@ from tutor.draw.sweep_narration import sweep_caption
 from tutor.draw.withholding import withheld
 from tutor.explain.findings.words import listed
 from tutor.explain.foreign import UNKNOWN_RULE
-from tutor.explain.numerals import shape_text
 from tutor.explain.trace import Step
+from tutor.explain.writing.numerals import shape_text
 
 
 def caption(story: Story, number: int) -> Caption:

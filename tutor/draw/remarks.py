@@ -13,9 +13,9 @@ from tutor.draw.richtext import fits, numbers, plain, short
 from tutor.draw.story import Arrival, Story
 from tutor.draw.waiting import Line
 from tutor.explain.findings.words import LISTED, corner_sentence, listed
-from tutor.explain.numerals import shape_text
 from tutor.explain.references import SLOT
 from tutor.explain.trace import Operation, Share, Step
+from tutor.explain.writing.numerals import shape_text
 from tutor.explain.zeros import why_zero
 
 MOST_ERROR_LINES = 8

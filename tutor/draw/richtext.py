@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from tutor.explain.numerals import has_two_parts, numeral, rounded_numeral, shape_text
 from tutor.explain.references import SLOT
 from tutor.explain.snapshot import Snapshot, thumbnail
+from tutor.explain.writing.numerals import has_two_parts, numeral, rounded_numeral, shape_text
 
 Style = Literal["plain", "name", "value", "grad", "tangent", "result", "aside"]
 BOLD = ("name", "grad", "tangent", "result")

@@ -19,8 +19,8 @@ from tutor.draw.options import Options
 from tutor.draw.richtext import short
 from tutor.draw.waiting import Queue, queues
 from tutor.errors import InputError
-from tutor.explain.builder import MAX_OPS, OVERFLOWED
 from tutor.explain.names import numbered, stem_of
+from tutor.explain.recorders.builder import MAX_OPS, OVERFLOWED
 from tutor.explain.trace import Check, Finding, Maker, Operation, Share, Step, Trace
 from tutor.explain.zeros import which_zero
 

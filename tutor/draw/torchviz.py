@@ -11,7 +11,7 @@ from tutor.draw.live_nodes import Unreadable, is_custom, kept_by
 from tutor.draw.palette import LIGHT
 from tutor.errors import InputError
 from tutor.explain.engines import is_tensor
-from tutor.explain.numerals import shape_text
+from tutor.explain.writing.numerals import shape_text
 
 MOST_NODES_POLISHED = 1500  # past this, Graphviz stops nudging boxes after a few hundred rounds
 

@@ -3,8 +3,8 @@
 from tutor.errors import FormulaError, InputError
 from tutor.explain.capture import record, recording
 from tutor.explain.own_engine import record_steps
+from tutor.explain.programs.script import record_script
 from tutor.explain.question import why
-from tutor.explain.script import record_script
 from tutor.explain.trace import Finding, Trace
 
 __all__ = [

@@ -14,7 +14,7 @@ from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import engines
 from tutor.explain.names import LAST_RESORT
-from tutor.explain.recorder import Recorder
+from tutor.explain.recorders.recorder import Recorder
 from tutor.explain.running import kind_name, offer_name, run_formula, run_function, watching
 from tutor.explain.trace import Trace
 

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from tutor.errors import InputError
-from tutor.explain.containers import tensor_types
-from tutor.explain.surroundings import named_by
+from tutor.explain.introspection.containers import tensor_types
+from tutor.explain.introspection.surroundings import named_by
 from tutor.kernels.jit import Array
 
 Engine = Literal["tutor", "torch"]

@@ -13,7 +13,7 @@ from tutor.core.state import switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import engines
-from tutor.explain.surroundings import named_by
+from tutor.explain.introspection.surroundings import named_by
 
 
 def bind(

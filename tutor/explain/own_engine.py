@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from tutor.errors import InputError
-from tutor.explain.builder import TraceBuilder
 from tutor.explain.names import GIVEN
-from tutor.explain.notation import slot
-from tutor.explain.numerals import numeral
+from tutor.explain.recorders.builder import TraceBuilder
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Failure, Gradient, Operation, Pass, Share, Step, Trace, Value
+from tutor.explain.writing.notation import slot
+from tutor.explain.writing.numerals import numeral
 
 SENTENCE = "your rule turns the incoming gradient into a share for each input"
 

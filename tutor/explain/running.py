@@ -13,7 +13,7 @@ from tutor.explain import engines
 from tutor.explain.formula import Formula
 from tutor.explain.inputs import as_leaf, bind, buffers_kept, float_dtype, in_tutor
 from tutor.explain.names import GIVEN, LAST_RESORT, Rank
-from tutor.explain.recorder import Recorder
+from tutor.explain.recorders.recorder import Recorder
 from tutor.explain.settings import grad_mode_kept_on_failure
 from tutor.explain.trace import Place
 

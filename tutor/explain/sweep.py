@@ -13,16 +13,16 @@ from tutor.core.modes import inference_mode, no_grad
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
 from tutor.explain import engines
-from tutor.explain.containers import tensors_in
 from tutor.explain.findings.words import listed
+from tutor.explain.introspection.containers import tensors_in
+from tutor.explain.introspection.surroundings import named_by
 from tutor.explain.names import LAST_RESORT
-from tutor.explain.numerals import shape_text
-from tutor.explain.recorder import IN_TRANSFORM
+from tutor.explain.recorders.recorder import IN_TRANSFORM
+from tutor.explain.recorders.sweep_recorder import DIFFERENTIATES, UNSEEN_EDIT, SweepRecorder
 from tutor.explain.running import kind_name, offer_name, run_formula, run_function, watching
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.surroundings import named_by
-from tutor.explain.sweep_recorder import DIFFERENTIATES, UNSEEN_EDIT, SweepRecorder
 from tutor.explain.trace import Gradient, Pass, Trace
+from tutor.explain.writing.numerals import shape_text
 
 if TYPE_CHECKING:
     from tutor.explain.pytorch.watch import Watch

@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tutor.explain import consistency, trace_file
 from tutor.explain.gradients import as_arrays
 from tutor.explain.references import (
     Formula,
@@ -22,6 +21,7 @@ from tutor.explain.references import (
     ValueId,
 )
 from tutor.explain.snapshot import Snapshot
+from tutor.explain.storage import consistency, trace_file
 from tutor.files import PathLike
 from tutor.kernels.jit import Array
 

@@ -20,7 +20,7 @@ from tutor.draw.story import Story
 from tutor.draw.value_scene import stepped_scene
 from tutor.errors import InputError
 from tutor.explain.formula import Formula
-from tutor.explain.numerals import rounded_numeral
+from tutor.explain.writing.numerals import rounded_numeral
 
 PAPERS = {"a4": (595.28, 841.89), "letter": (612.0, 792.0)}  # points
 MARGIN, GAP = 42, 10

@@ -14,7 +14,7 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
 from tutor.draw.palette import Palette
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 from tutor.kernels.jit import Array
 
 STRONGEST_TINT = 0.5  # ink stays legible on it

@@ -7,7 +7,7 @@ from tutor.explain.measure.comparison import ATOL, Comparison
 from tutor.explain.measure.gradient_check import Check
 from tutor.explain.measure.mismatches import Cause, Diagnosis, diagnose
 from tutor.explain.measure.tensors import entry_names
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 CAUSES: dict[Cause, str] = {
     "random": "Calls with the same inputs gave different results, so a nudge measures chance. "

@@ -13,7 +13,7 @@ from tutor.draw.plots.phrases import (
 from tutor.draw.plots.plot import Caption
 from tutor.explain.measure.differences import METHODS, Sweep
 from tutor.explain.measure.sampling import rounded
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 FORMULAS = {"forward": "(f({0} + h) − f({0})) / h", "central": "(f({0} + h) − f({0} − h)) / (2h)"}
 MOST_DIGITS = 9  # that are written out

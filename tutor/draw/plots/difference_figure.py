@@ -13,7 +13,7 @@ from tutor.draw.plots.curves import show_window, through_origin
 from tutor.draw.plots.plot import FONT_SIZE, Plot
 from tutor.explain.measure.differences import METHODS, WIDTHS, Sweep
 from tutor.explain.measure.grids import Window
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 # Lengths in inches.
 LEFT, WIDE, TOP, TALL = 0.95, 5.7, 0.68, 2.75

@@ -8,7 +8,7 @@ from tutor.draw.plots.plot import Caption
 from tutor.explain.measure.grids import Window
 from tutor.explain.measure.limits import TrueSlope, true_slope
 from tutor.explain.measure.slopes import Curve
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 MORAL = Caption(
     "Floats are discrete too.",

@@ -11,7 +11,7 @@ from tutor.draw.plots.curves import round_up, show_window, through_origin
 from tutor.draw.plots.plot import FONT_SIZE, Plot
 from tutor.explain.measure.grids import Window
 from tutor.explain.measure.sampling import FLOATS
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 # Lengths in inches.
 LEFT, COLUMN, GUTTER = 1.0, 2.72, 0.33

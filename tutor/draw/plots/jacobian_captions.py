@@ -4,7 +4,7 @@ import numpy as np
 
 from tutor.draw.plots.plot import Caption
 from tutor.explain.measure.jacobians import Pass, Rows, Table, weighted_rows
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 from tutor.kernels.jit import Array
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tutor.explain.measure.limits import Limit, TrueSlope
 from tutor.explain.measure.sampling import Sampler
 from tutor.explain.measure.slopes import Curve
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 NOISE = 1e-12
 

@@ -12,7 +12,7 @@ from tutor.draw.plots.curves import round_up, until_outside
 from tutor.draw.plots.plot import FONT_SIZE, Plot
 from tutor.explain.measure.landscape import ARROWS, Landscape, Spot
 from tutor.explain.measure.sampling import DESCENT_STEPS
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 # Lengths in inches.
 LEFT, SIDE, TOP, FOOTER = 0.85, 4.1, 0.45, 0.55

@@ -9,7 +9,7 @@ from tutor.draw.plots.curves import broken, y_limits
 from tutor.draw.plots.plot import Plot
 from tutor.draw.richtext import short
 from tutor.explain.measure.sections import Section
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 from tutor.kernels.jit import Array
 
 HEIGHT = 2.35  # inches

@@ -18,7 +18,7 @@ from tutor.explain.measure.limits import Estimate, Limit, Side, limit_at
 from tutor.explain.measure.sampling import DESCENT_STEPS
 from tutor.explain.measure.slopes import Curve
 from tutor.explain.measure.study import LOWEST_RATE, Probe, Study, refusal
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.ticker import Formatter
 
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 CROWDED = 1e-4  # ticks that are closer than this part of their size need too many digits
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from tutor.draw.plots.plot import Caption
 from tutor.explain.measure.training import HIDDEN, LIMIT, POINTS, WEIGHTS, Training
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 
 RECENT = 50  # steps
 UNSTEADY = 0.05  # a rise of the loss in one step

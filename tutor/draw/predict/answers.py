@@ -8,11 +8,11 @@ import numpy as np
 from tutor.draw.equations import SIDE
 from tutor.draw.richtext import ENTRY_DIGITS, fits
 from tutor.draw.story import Story
-from tutor.explain.numerals import numeral
 from tutor.explain.references import SLOT
-from tutor.explain.rework import rework
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Operation, Share, Step
+from tutor.explain.writing.numerals import numeral
+from tutor.explain.writing.rework import rework
 from tutor.kernels.jit import Array
 
 DIGITS = 3  # that an answer needs to have right

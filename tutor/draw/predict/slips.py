@@ -7,7 +7,7 @@ import numpy as np
 
 from tutor.draw.predict.answers import Target, Working
 from tutor.draw.richtext import fits, short
-from tutor.explain.numerals import shape_text
+from tutor.explain.writing.numerals import shape_text
 from tutor.kernels.jit import Array
 
 Slip = tuple[Array | None, str]

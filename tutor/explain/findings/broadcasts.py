@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tutor.explain.findings.facts import Draft, Facts
-from tutor.explain.numerals import shape_text
 from tutor.explain.trace import Operation, Severity
+from tutor.explain.writing.numerals import shape_text
 
 RESHAPES = ("unsqueeze", "view", "reshape_alias", "unsafe_view", "squeeze", "matrix_transpose")
 TOTALS = ("sum", "mean", "norm")

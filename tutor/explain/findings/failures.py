@@ -7,7 +7,7 @@ from tutor.explain.findings import functions, no_history, not_finite, overwrites
 from tutor.explain.findings.case import Case
 from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.words import counted, numbers
-from tutor.explain.numerals import shape_text
+from tutor.explain.writing.numerals import shape_text
 
 
 def drafts(facts: Facts) -> Iterator[Draft]:

@@ -8,8 +8,8 @@ import numpy as np
 from tutor.explain.findings.facts import NAMELESS, Draft, Facts
 from tutor.explain.findings.paths import cuts_before
 from tutor.explain.findings.words import counted, numbers
-from tutor.explain.numerals import numeral
 from tutor.explain.trace import Check, Event, Failure, Operation, Place, Severity
+from tutor.explain.writing.numerals import numeral
 
 TWICE_FIX = (
     "write backward with torch's ops on `ctx.saved_tensors`, without `once_differentiable`. Save "

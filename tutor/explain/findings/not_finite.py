@@ -6,9 +6,9 @@ import numpy as np
 
 from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.words import listed, numbers
-from tutor.explain.numerals import numeral
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Gradient, Operation, Share, Step
+from tutor.explain.writing.numerals import numeral
 
 # These write an ∞ because they are told to, as into a mask for softmax.
 FILLS = ("masked_fill", "masked_fill_tensor", "where", "fill", "copy", "copy_in_part", "index_put")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tutor.explain.findings.facts import Draft, Facts
 from tutor.explain.findings.words import corner_sentence, numbers
-from tutor.explain.numerals import numeral
 from tutor.explain.trace import Operation, Pass, Step
+from tutor.explain.writing.numerals import numeral
 
 STAIRS = (
     "round",

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tutor.explain.numerals import numeral, shape_text
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Corner
+from tutor.explain.writing.numerals import numeral, shape_text
 
 LISTED = 4  # the most things that a sentence lists
 WRITTEN_OUT = 8  # entries

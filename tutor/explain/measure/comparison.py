@@ -14,7 +14,7 @@ from tutor.errors import InputError
 from tutor.explain import engines
 from tutor.explain.inputs import buffers_kept
 from tutor.explain.measure.tensors import entry_names, flat, require_real, users_code
-from tutor.explain.numerals import numeral
+from tutor.explain.writing.numerals import numeral
 from tutor.kernels.jit import Array
 
 ATOL, RTOL = 1e-5, 1e-3  # gradcheck's

@@ -7,11 +7,11 @@ import numpy as np
 
 from tutor.errors import InputError
 from tutor.explain import engines
-from tutor.explain.containers import tensors_in
 from tutor.explain.inputs import as_leaf, bind, holds_numbers
+from tutor.explain.introspection.containers import tensors_in
+from tutor.explain.introspection.surroundings import DEPTH, named_by
 from tutor.explain.measure.comparison import Comparison, Evaluation, require_few
 from tutor.explain.measure.tensors import flat, require_function, require_real, users_code
-from tutor.explain.surroundings import DEPTH, named_by
 
 PRECISIONS = ("float32", "float64")
 

@@ -17,7 +17,7 @@ from tutor.explain.measure.tensors import (
     require_real,
     users_code,
 )
-from tutor.explain.numerals import shape_text
+from tutor.explain.writing.numerals import shape_text
 from tutor.kernels.jit import Array
 
 MOST_ENTRIES = {"x": 6, "The result": 10}

@@ -16,8 +16,8 @@ from tutor.errors import InputError
 from tutor.explain.formula import Formula
 from tutor.explain.inputs import as_leaf, float_dtype, in_tutor
 from tutor.explain.measure.slopes import Curve
-from tutor.explain.snippet import MOST_SECONDS, Snippet
-from tutor.explain.snippet_syntax import outward_act
+from tutor.explain.programs.snippet import MOST_SECONDS, Snippet
+from tutor.explain.programs.snippet_syntax import outward_act
 from tutor.explain.trace import Pass, Trace
 from tutor.kernels.jit import Array
 

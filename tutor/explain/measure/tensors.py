@@ -9,7 +9,7 @@ import numpy as np
 
 from tutor.errors import InputError
 from tutor.explain import engines
-from tutor.explain.nudging import unnoticed
+from tutor.explain.recorders.nudging import unnoticed
 from tutor.kernels.jit import Array
 
 

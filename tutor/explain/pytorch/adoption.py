@@ -18,7 +18,7 @@ from tutor.core.saved import keep
 from tutor.core.state import Listener, Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree, foreign_op
-from tutor.explain.frames import LONG_AGO, Caller
+from tutor.explain.introspection.frames import LONG_AGO, Caller
 from tutor.explain.names import LAST_RESORT
 from tutor.explain.pytorch.constants import Constants, Derivation
 from tutor.explain.pytorch.recipes import RECIPES, saved_by
@@ -33,7 +33,7 @@ from tutor.explain.pytorch.twins import (
     numbers_of,
     unknown,
 )
-from tutor.explain.recorder import Recorder
+from tutor.explain.recorders.recorder import Recorder
 from tutor.explain.snapshot import Snapshot, Unknown
 from tutor.kernels.jit import Array
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from tutor.core.backward import Seed, Step
 from tutor.core.nodes import Edge, Grads, Node, edge_of
 from tutor.explain.foreign import agree
-from tutor.explain.frames import caller
+from tutor.explain.introspection.frames import caller
 from tutor.explain.pytorch.mirror import Mirror
 from tutor.explain.pytorch.twins import Real, RealNode, is_leaf_node, numbers_of
 

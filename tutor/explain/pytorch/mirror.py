@@ -14,8 +14,7 @@ from tutor.core.saved import keep
 from tutor.core.state import Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree, foreign_op
-from tutor.explain.frames import LONG_AGO, Caller, caller
-from tutor.explain.op_recorder import MOST_SOURCES
+from tutor.explain.introspection.frames import LONG_AGO, Caller, caller
 from tutor.explain.pytorch.adoption import Adoption
 from tutor.explain.pytorch.counterparts import counterpart, translated
 from tutor.explain.pytorch.recipes import saved_by
@@ -28,7 +27,8 @@ from tutor.explain.pytorch.twins import (
     take_numbers,
     tensors_among,
 )
-from tutor.explain.recorder import Recorder
+from tutor.explain.recorders.op_recorder import MOST_SOURCES
+from tutor.explain.recorders.recorder import Recorder
 from tutor.explain.snapshot import Snapshot, Unknown
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]

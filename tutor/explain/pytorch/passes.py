@@ -14,7 +14,7 @@ from tutor.core.saved import keep
 from tutor.core.state import Request
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import agree
-from tutor.explain.frames import caller
+from tutor.explain.introspection.frames import caller
 from tutor.explain.pytorch.built_graph import BuiltGraph
 from tutor.explain.pytorch.mirror import Mirror
 from tutor.explain.pytorch.twins import (

@@ -16,7 +16,7 @@ from torch.overrides import _get_current_function_mode_stack, _pop_mode, _push_m
 
 from tutor.core.state import state
 from tutor.explain.pytorch.watch import Watch
-from tutor.explain.recorder import Recorder
+from tutor.explain.recorders.recorder import Recorder
 
 _gradcheck = importlib.import_module("torch.autograd.gradcheck")
 _lock = threading.Lock()

@@ -9,8 +9,8 @@ import torch
 
 from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode, edge_of
 from tutor.core.tensor import Tensor
-from tutor.explain.edit_log import memory_of
-from tutor.explain.identity import ByIdentity
+from tutor.explain.introspection.identity import ByIdentity
+from tutor.explain.recorders.edit_log import memory_of
 from tutor.explain.snapshot import Unknown
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DTYPES

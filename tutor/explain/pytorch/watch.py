@@ -10,13 +10,13 @@ from torch.overrides import TorchFunctionMode
 
 from tutor.core.state import state, switched
 from tutor.errors import InputError
-from tutor.explain.frames import call_as_user, caller
+from tutor.explain.introspection.frames import call_as_user, caller
 from tutor.explain.pytorch.counterparts import is_edit, name_of, translated
 from tutor.explain.pytorch.mirror import Arguments, Mirror
 from tutor.explain.pytorch.passes import WatchedPass, options_of
 from tutor.explain.pytorch.twins import Real, tensors_among
 from tutor.explain.pytorch.undo import RealUndo
-from tutor.explain.recorder import IN_TRANSFORM, Recorder
+from tutor.explain.recorders.recorder import IN_TRANSFORM, Recorder
 
 PASSES = (torch.Tensor.backward, torch.autograd.backward, torch.autograd.grad)
 READOUTS = {"item", "tolist", "numpy", "__array__", "__float__", "__int__", "__complex__"}

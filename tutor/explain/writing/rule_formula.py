@@ -16,8 +16,8 @@ from tutor.core.nodes import OpNode
 from tutor.core.state import Observer, switched
 from tutor.core.tensor import Tensor
 from tutor.explain.foreign import ForeignNode, agree
-from tutor.explain.notation import Term, Use, literal
-from tutor.explain.numerals import shape_text
+from tutor.explain.writing.notation import Term, Use, literal
+from tutor.explain.writing.numerals import shape_text
 from tutor.ops import choices, complexes, copies, powers, shapes
 from tutor.ops.op import Kind, Op
 

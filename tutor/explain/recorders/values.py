@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 from tutor.core.nodes import Node
 from tutor.core.tensor import Tensor
-from tutor.explain.builder import TraceBuilder
-from tutor.explain.identity import ByIdentity
+from tutor.explain.introspection.identity import ByIdentity
+from tutor.explain.recorders.builder import TraceBuilder
 from tutor.explain.snapshot import Snapshot, Unknown
 from tutor.explain.trace import Corner, Meaning, Operation, Origin, Place, Value
 

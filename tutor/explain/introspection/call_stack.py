@@ -11,10 +11,10 @@ from functools import cache
 from types import CodeType, FrameType, FunctionType
 from typing import NamedTuple
 
-from tutor.explain.containers import is_module
-from tutor.explain.frames import OUR_TOOLS, is_users
+from tutor.explain.introspection.containers import is_module
+from tutor.explain.introspection.frames import OUR_TOOLS, is_users
+from tutor.explain.introspection.module_names import ModuleNames, variables_in_reach
 from tutor.explain.invocations import Invoked
-from tutor.explain.module_names import ModuleNames, variables_in_reach
 
 MODULE_METHODS = ("__call__", "_call_impl", "forward")
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR

@@ -12,10 +12,10 @@ from tutor.autograd.function_node import CUSTOM
 from tutor.core.backward import Step
 from tutor.core.state import switched
 from tutor.core.tensor import Tensor
-from tutor.explain import nudging
-from tutor.explain.builder import TraceBuilder
-from tutor.explain.frames import is_library
-from tutor.explain.nudging import Entries, Seen
+from tutor.explain.introspection.frames import is_library
+from tutor.explain.recorders import nudging
+from tutor.explain.recorders.builder import TraceBuilder
+from tutor.explain.recorders.nudging import Entries, Seen
 from tutor.explain.trace import Check
 from tutor.func.trees import plainly_mapped
 from tutor.ops.op import Op

@@ -7,10 +7,10 @@ from tutor.core.pieces import cut
 from tutor.core.state import Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.explain import engines
-from tutor.explain.notation import Term, literal, slot
-from tutor.explain.numerals import shape_text
-from tutor.explain.rule_formula import RulePrinter
 from tutor.explain.trace import ForwardRule
+from tutor.explain.writing.notation import Term, literal, slot
+from tutor.explain.writing.numerals import shape_text
+from tutor.explain.writing.rule_formula import RulePrinter
 from tutor.func import forward
 from tutor.ops import arithmetic, joins, shapes
 from tutor.ops.op import Binds, Kind, Op

@@ -6,10 +6,9 @@ from contextlib import suppress
 from itertools import islice
 from types import FunctionType
 
-from tutor.explain.containers import MOST_VISITS, is_module, members, tensor_types
-from tutor.explain.frames import user_frames
-from tutor.explain.identity import ByIdentity
-from tutor.explain.usercode import NOT_THE_USERS
+from tutor.explain.introspection.containers import MOST_VISITS, is_module, members, tensor_types
+from tutor.explain.introspection.frames import NOT_THE_USERS, user_frames
+from tutor.explain.introspection.identity import ByIdentity
 
 SEARCH_DEPTH = 4
 MOST_SEARCHES = 100  # of the user's containers; a loop may make a new module in every round

@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from tutor.core.tensor import Tensor
-from tutor.explain.numerals import has_two_parts, numeral, shape_text
+from tutor.explain.writing.numerals import has_two_parts, numeral, shape_text
 from tutor.kernels.jit import Array
 from tutor.ops import arithmetic, edits, powers
 from tutor.ops.dtypes import Number

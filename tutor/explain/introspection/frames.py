@@ -30,6 +30,8 @@ CHORES = re.compile(
     r"(tutor|torch)\.(optim|nn|serialization|_tensor_str|utils\.data|cuda|random)\b"
 )
 ON_THE_USERS_BEHALF = ("tutor.explain.capture", "tutor.explain.running", "tutor.explain.sweep")
+# Python's and IPython's own variables, such as `_`, `_3` and `Out`, hold tensors too.
+NOT_THE_USERS = re.compile(r"_+\d*|__\w+__|_[oid]h|Out|In|\W.*")
 RELAY = "<recording>"
 MODULE_CALLS = ("__call__", "_wrapped_call_impl", "forward")
 

@@ -8,13 +8,13 @@ import numpy as np
 from tutor.core import backward
 from tutor.core.nodes import AccumulateGrad, Edge, Node, OpNode
 from tutor.core.tensor import Tensor
-from tutor.explain import notation
-from tutor.explain.edit_log import EditLog
 from tutor.explain.gradients import gradient_snapshot
-from tutor.explain.rule_formula import rule_formulas
+from tutor.explain.recorders.edit_log import EditLog
+from tutor.explain.recorders.values import Recorded, Values
 from tutor.explain.snapshot import Snapshot
 from tutor.explain.trace import Gradient, Operation, Overwrite, Share, Step
-from tutor.explain.values import Recorded, Values
+from tutor.explain.writing import notation
+from tutor.explain.writing.rule_formula import rule_formulas
 from tutor.kernels.jit import Array
 
 

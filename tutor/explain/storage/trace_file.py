@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from tutor.errors import InputError
-from tutor.explain import snapshot_json
-from tutor.explain.plain_data import SnapshotTable, checked, reader, writer
+from tutor.explain.storage import snapshot_json
+from tutor.explain.storage.plain_data import SnapshotTable, checked, reader, writer
 from tutor.files import PathLike, expanded, write_whole
 
 FORMAT = "autograd-tutor trace"

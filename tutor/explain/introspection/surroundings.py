@@ -14,8 +14,8 @@ import numpy as np
 from tutor.autograd.function import Function
 from tutor.core.draws import Generator
 from tutor.core.state import switched
-from tutor.explain.containers import tensor_types, tensors_in
-from tutor.explain.frames import is_library
+from tutor.explain.introspection.containers import tensor_types, tensors_in
+from tutor.explain.introspection.frames import is_library
 
 DEPTH = 3  # of functions that name functions
 

@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 from tutor.core import backward
 from tutor.core.nodes import Edge, Node, OpNode, next_sequence
 from tutor.core.tensor import Tensor
-from tutor.explain.builder import TraceBuilder
 from tutor.explain.invocations import Invoked
+from tutor.explain.recorders.builder import TraceBuilder
+from tutor.explain.recorders.values import Values
 from tutor.explain.trace import Maker, Meaning
-from tutor.explain.values import Values
 
 
 class BackwardGraph:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tutor.explain.plain_data import SnapshotTable, reader, writer
 from tutor.explain.snapshot import ALWAYS_WHOLE, THUMBNAIL_SIDE, Snapshot, Survey
+from tutor.explain.storage.plain_data import SnapshotTable, reader, writer
 from tutor.kernels.jit import Array
 from tutor.ops.dtypes import DTYPES
 

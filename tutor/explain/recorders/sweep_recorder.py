@@ -7,12 +7,12 @@ from tutor.autograd.function_node import CUSTOM
 from tutor.core.state import Request, state, switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
-from tutor.explain import readings, tangents
-from tutor.explain.frames import caller
-from tutor.explain.identity import ByIdentity
-from tutor.explain.recorder import Recorder
+from tutor.explain.introspection.frames import caller
+from tutor.explain.introspection.identity import ByIdentity
+from tutor.explain.recorders import readings, tangents
+from tutor.explain.recorders.recorder import Recorder
+from tutor.explain.recorders.tangents import Operand, Pushed
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.tangents import Operand, Pushed
 from tutor.explain.trace import Contribution, Push, Tangent, Untracked
 from tutor.func.forward import shaped_like, with_rules
 from tutor.ops import copies

@@ -9,7 +9,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from tutor.core.callsite import Site
-from tutor.explain.frames import Span
+from tutor.explain.introspection.frames import Span
 
 STORES = re.compile("STORE_(FAST|NAME|GLOBAL|DEREF)")
 LOADS = re.compile("LOAD_(FAST(?!_AND_CLEAR)|NAME|GLOBAL|DEREF)")

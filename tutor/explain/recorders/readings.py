@@ -9,9 +9,9 @@ from tutor.core.apply import is_recording
 from tutor.core.nodes import OpNode
 from tutor.core.state import state
 from tutor.core.tensor import Tensor
-from tutor.explain import notation
 from tutor.explain.snapshot import Unknown
 from tutor.explain.trace import Corner, Untracked
+from tutor.explain.writing import notation
 from tutor.ops import copies
 from tutor.ops.edits import ThroughView
 from tutor.ops.op import Op

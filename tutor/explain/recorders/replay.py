@@ -11,7 +11,7 @@ from tutor.core.nodes import Edge, Node, OpNode
 from tutor.core.state import Scope, switched
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
-from tutor.explain.builder import MAX_OPS
+from tutor.explain.recorders.builder import MAX_OPS
 
 
 class Replayed(NamedTuple):

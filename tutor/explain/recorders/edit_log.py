@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutor.explain.identity import ByIdentity
+from tutor.explain.introspection.identity import ByIdentity
 from tutor.explain.trace import Place
 from tutor.kernels.jit import Array
 

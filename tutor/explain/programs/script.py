@@ -13,11 +13,12 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from tutor.errors import InputError
-from tutor.explain import engines, pasted
+from tutor.explain import engines
 from tutor.explain.capture import finishing, watched_block
 from tutor.explain.engines import Engine
-from tutor.explain.recorder import Recorder
-from tutor.explain.redirection import OwnModules, compiled
+from tutor.explain.programs import pasted
+from tutor.explain.programs.redirection import OwnModules, compiled
+from tutor.explain.recorders.recorder import Recorder
 from tutor.explain.settings import settings_kept
 from tutor.explain.trace import Trace
 from tutor.files import PathLike, expanded

@@ -8,17 +8,17 @@ from tutor.core import backward
 from tutor.core.nodes import AccumulateGrad, Edge, Node
 from tutor.core.state import Observer, Request, state
 from tutor.core.tensor import Tensor
-from tutor.explain import readings
-from tutor.explain.builder import TraceBuilder
-from tutor.explain.containers import tensors_in
 from tutor.explain.findings import diagnose
-from tutor.explain.frames import Caller, caller, is_library, is_users, role_of
-from tutor.explain.op_recorder import OpRecorder
-from tutor.explain.pass_recorder import PassRecorder
-from tutor.explain.probes import Probes
-from tutor.explain.summaries import within_budget
+from tutor.explain.introspection.containers import tensors_in
+from tutor.explain.introspection.frames import Caller, caller, is_library, is_users, role_of
+from tutor.explain.recorders import readings
+from tutor.explain.recorders.builder import TraceBuilder
+from tutor.explain.recorders.op_recorder import OpRecorder
+from tutor.explain.recorders.pass_recorder import PassRecorder
+from tutor.explain.recorders.probes import Probes
+from tutor.explain.recorders.summaries import within_budget
+from tutor.explain.recorders.undo import Undo
 from tutor.explain.trace import Call, EventKind, Failure, Origin, Pass, Place, Trace
-from tutor.explain.undo import Undo
 from tutor.ops.edits import COPY
 from tutor.ops.op import Op
 

@@ -13,9 +13,9 @@ from types import CodeType
 
 import numpy as np
 
-from tutor.explain.frames import Span, span_of, user_frames
+from tutor.explain.introspection.frames import Span, span_of, user_frames
+from tutor.explain.introspection.statements import Flow, Load
 from tutor.explain.invocations import Invoked
-from tutor.explain.statements import Flow, Load
 from tutor.explain.trace import Place
 
 REMEMBERED = 128

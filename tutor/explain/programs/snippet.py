@@ -11,13 +11,19 @@ from typing import Any, NoReturn
 
 from tutor.core.state import state, switched
 from tutor.errors import InputError
-from tutor.explain import engines, pasted, script
+from tutor.explain import engines
 from tutor.explain.engines import Engine
 from tutor.explain.inputs import as_leaf
-from tutor.explain.recorder import Recorder
-from tutor.explain.redirection import compiled
+from tutor.explain.programs import pasted, script
+from tutor.explain.programs.redirection import compiled
+from tutor.explain.programs.snippet_syntax import (
+    HELPER,
+    stopped_at_backward,
+    undefined_names,
+    watched,
+)
+from tutor.explain.recorders.recorder import Recorder
 from tutor.explain.settings import settings_kept
-from tutor.explain.snippet_syntax import HELPER, stopped_at_backward, undefined_names, watched
 from tutor.explain.trace import Trace
 
 MOST_SECONDS = 10  # after which a loop is taken to be endless

@@ -10,21 +10,22 @@ from tutor.autograd.function_node import CUSTOM
 from tutor.core.apply import is_recording
 from tutor.core.tensor import Tensor
 from tutor.errors import InputError
-from tutor.explain import notation, readings
-from tutor.explain.backward_graph import BackwardGraph
-from tutor.explain.builder import TraceBuilder
-from tutor.explain.call_stack import CallStack
-from tutor.explain.containers import tensors_in
-from tutor.explain.edit_log import EditLog
-from tutor.explain.frames import LONG_AGO, Caller, Span
+from tutor.explain.introspection.call_stack import CallStack
+from tutor.explain.introspection.containers import tensors_in
+from tutor.explain.introspection.frames import LONG_AGO, Caller, Span
+from tutor.explain.introspection.statements import is_discarded
 from tutor.explain.invocations import Invoked
-from tutor.explain.readouts import Readout, Readouts
-from tutor.explain.replay import Replayer
+from tutor.explain.recorders import readings
+from tutor.explain.recorders.backward_graph import BackwardGraph
+from tutor.explain.recorders.builder import TraceBuilder
+from tutor.explain.recorders.edit_log import EditLog
+from tutor.explain.recorders.readouts import Readout, Readouts
+from tutor.explain.recorders.replay import Replayer
+from tutor.explain.recorders.usercode import UserCode
+from tutor.explain.recorders.values import Recorded, Values
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.statements import is_discarded
 from tutor.explain.trace import Operation, Place, Value
-from tutor.explain.usercode import UserCode
-from tutor.explain.values import Recorded, Values
+from tutor.explain.writing import notation
 from tutor.ops.dtypes import DTYPES
 from tutor.ops.op import Kind, Op
 

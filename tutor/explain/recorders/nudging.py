@@ -17,8 +17,8 @@ import numpy as np
 from tutor.autograd.function import Function
 from tutor.core import draws
 from tutor.core.state import switched
+from tutor.explain.introspection.surroundings import left_as_found
 from tutor.explain.snapshot import Snapshot
-from tutor.explain.surroundings import left_as_found
 from tutor.func.trees import plainly_mapped
 from tutor.kernels.jit import Array
 

@@ -9,16 +9,14 @@ from typing import Any
 
 from tutor.core.callsite import Site
 from tutor.core.tensor import Tensor
-from tutor.explain.builder import TraceBuilder
-from tutor.explain.containers import MOST_VISITS, is_module, tensor_types, tensors_in
-from tutor.explain.frames import Span, span_of, user_frames
-from tutor.explain.identity import ByIdentity
+from tutor.explain.introspection.containers import MOST_VISITS, is_module, tensor_types, tensors_in
+from tutor.explain.introspection.frames import NOT_THE_USERS, Span, span_of, user_frames
+from tutor.explain.introspection.identity import ByIdentity
+from tutor.explain.introspection.statements import assigned_to
 from tutor.explain.names import Rank
-from tutor.explain.statements import assigned_to
+from tutor.explain.recorders.builder import TraceBuilder
 from tutor.explain.trace import Place
 
-# Python's and IPython's own variables, such as `_`, `_3` and `Out`, hold tensors too.
-NOT_THE_USERS = re.compile(r"_+\d*|__\w+__|_[oid]h|Out|In|\W.*")
 NOTEBOOK_CELL = re.compile(r"ipykernel_\d+|^<ipython-input")
 CONTAINER_DEPTH = 6
 MODULE_DEPTH, MODULE_VISITS = 16, 100 * MOST_VISITS

@@ -9,7 +9,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from tutor.explain.engines import Engine
-from tutor.explain.frames import is_library
+from tutor.explain.introspection.frames import is_library
 
 STAND_INS = {"torch": "tutor", "functorch": "tutor.func"}
 

@@ -1,0 +1,1 @@
+"""What the running Python program can tell: its lines, variables, calls and modules."""

@@ -1,0 +1,1 @@
+"""A trace as a file, and the checks on reading one."""

@@ -1,0 +1,1 @@
+"""Numbers, ops and derivative rules as text."""
