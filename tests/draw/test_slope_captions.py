@@ -71,6 +71,7 @@ def test_captions_follow_the_function(function, x, column, phrase):
         ("x^2", 2, 1, 0, "try a smaller rate"),
         ("exp(10*x)", 0, 0.3, 2, "lost in the rounding"),
         ("sqrt(x)", 0.5, 1, 0, "want of a finite gradient"),
+        ("sqrt(x)", 0.5, 1, 0, "lands where f has no value: try a smaller rate"),
         ("1e-20*x", 1, 0.3, 0, "too small to move x"),
         ("x + 1e7", 1, 0.25, 0, "to 3 below that"),
         # No rate would help: f is too large to show a fall, or the gradient points the wrong way.

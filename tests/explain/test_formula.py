@@ -112,6 +112,14 @@ def test_a_name_that_has_a_value_is_one_variable():
     assert record("xy*x", x=2, y=3, xy=5).grads == {"x": 5, "xy": 2}
 
 
+@pytest.mark.parametrize(
+    ("typed", "title"),
+    [("f(x) =  (x+1)²", "(x+1)²"), ("y = sin²(x) # so", "sin²(x)"), ("a = 2x; a*a", "")],
+)
+def test_a_plot_is_titled_with_the_right_side(typed, title):
+    assert Formula(typed).text.right_side() == title
+
+
 def test_an_op_is_marked_where_it_was_typed():
     typed = "f(x) = 1 + 2|x|²"
     marked = [typed[op.place.start : op.place.end] for op in record(typed, x=3).ops]

@@ -101,6 +101,7 @@ def descent_advice(name: str, before: float, after: float, gently: Callable[[], 
     """For a descent from one value to another. `gently` says where the lowest rate would end."""
     if after < before:
         return ""
-    return f" The steps do not bring {name} down" + (
-        ": try a smaller rate." if gently() < before else "."
-    )
+    remedy = ": try a smaller rate." if gently() < before else "."
+    if math.isnan(after):
+        return f" The last step lands where {name} has no value{remedy}"
+    return f" The steps do not bring {name} down{remedy}"

@@ -45,6 +45,13 @@ class FormulaText:
         statements = (self.typed[start:end] for start, end in self._statement_spans())
         return "; ".join(" ".join(re.sub("#.*", "", each).split()) for each in statements)
 
+    def right_side(self) -> str:
+        """What a formula of one statement computes, without any `y =`. Of a longer one, nothing."""
+        match self.parse():
+            case [ast.Expr(value) | ast.Assign(_, value)]:
+                return " ".join(self.typed[slice(*self.span(value))].split())
+        return ""
+
     def _statement_spans(self) -> Iterator[tuple[int, int]]:
         for is_between, run in groupby(self._tokens, lambda token: token.text in STATEMENT_ENDS):
             if not is_between:

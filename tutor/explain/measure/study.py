@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutor.core.factories import tensor
+from tutor.explain.formula import Formula
 from tutor.explain.measure.sampling import Function, ends_of, of_one_variable
 from tutor.explain.measure.slopes import Curve
 
@@ -18,7 +19,7 @@ class Study:
 
     def __init__(self, function: str | Function, span: tuple[float, float]) -> None:
         self.low, self.high = ends_of(span)
-        self.typed = " ".join(function.split()) if isinstance(function, str) else ""
+        self.typed = Formula(function).text.right_side() if isinstance(function, str) else ""
         function, engine, self.variable = of_one_variable(function)
         self.real = Curve(function, engine=engine)
         self.stairs = self.real.rounded()

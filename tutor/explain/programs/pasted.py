@@ -38,7 +38,7 @@ def cleaned(text: str) -> Pasted:
     changes = []
     for repair, change in [
         (_with_plain_characters, "special spaces, dashes or curly quotes were made plain"),
-        (_without_fences, "the ``` lines were left out"),
+        (_without_fences, "the code fences were left out"),
         (_without_prompts, "prompts were removed, and lines with no prompt were taken for output"),
         (_dedented, "the indent of the whole was removed"),
     ]:
