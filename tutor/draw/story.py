@@ -8,23 +8,20 @@ sums up.
 """
 
 from collections import defaultdict
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from tutor.draw.gradient_names import differentiated, fits_as_name, gradient_name
+from tutor.draw import selection
 from tutor.draw.options import Options
+from tutor.draw.pass_names import names_in_pass
 from tutor.draw.richtext import short
 from tutor.draw.waiting import Queue, queues
 from tutor.errors import InputError
-from tutor.explain.names import numbered, stem_of
 from tutor.explain.recorders.builder import MAX_OPS, OVERFLOWED
 from tutor.explain.trace import Check, Finding, Maker, Operation, Share, Step, Trace
 from tutor.explain.zeros import which_zero
-
-SMALL = 40  # ops
 
 
 class Arrival(NamedTuple):
@@ -71,7 +68,11 @@ class Story:
         self.error = asked.error if asked else trace.error
         self.steps = self.backward.steps if self.backward else ()
         self.findings = [x for x in trace.findings if page_of(trace, x) == pass_index]
-        self.ops = [push.op for push in self.sweep.pushes] if self.sweep else self._ops()
+        subjects = selection.subjects_of(trace, asked, self.error, self.findings)
+        if self.sweep:
+            self.ops = [push.op for push in self.sweep.pushes]
+        else:
+            self.ops = selection.shown_ops(trace, pass_index, subjects, self.findings)
         self.first, self.last = -len(self.ops) - 1, len(self.steps)
         if self.sweep:
             self.first, self.last = 0, len(self.ops) + self.sweep.finished
@@ -95,11 +96,11 @@ class Story:
         for number, step in enumerate(self.steps, 1):
             for value in (*(share.value for share in step.shares), *step.passed_none):
                 self.debts[value].append(number)
-        self.values = self._values()
+        self.values = self._values(subjects)
         self._refuse_if_cut_short()
-        self.tops: dict[int, str] = {}  # what each pass differentiates, by its number
-        self.meanings: dict[int, str] = {}  # of values that are gradients, such as ∂y/∂x
-        self._choose_names()
+        self.trace, self.tops, self.meanings = names_in_pass(
+            trace, pass_index, self.backward, self.ops, self.values
+        )
         # The leaves and intermediates that gradient could have reached, and did not.
         edited = {trace.values[value].replaces for value in self.values}
         self.missed = [
@@ -109,6 +110,15 @@ class Story:
             and not (value in self.gradients or value in self.arrivals or value in edited)
             and (trace.values[value].is_leaf or trace.values[value].replaces is None)
         ]
+
+    def _values(self, subjects: set[int]) -> list[int]:
+        shown = selection.touched(self.trace, self.ops)
+        if self.sweep:
+            results = self.sweep.outputs if self.sweep.finished else ()
+            return sorted({*shown, *self.sweep.inputs, *results})
+        if self.pass_index == 0:
+            shown |= selection.unused_inputs(self.trace, self._asked)
+        return sorted({*shown, *self.runs_at, *self.arrivals, *subjects})
 
     def _refuse_if_cut_short(self) -> None:
         """A graph without its first ops would seem to start midway, apart from its leaves."""
@@ -199,119 +209,6 @@ class Story:
 
     def which_zero(self, value: int) -> str | None:
         return which_zero(self.trace, self.arrivals.get(value, ()))
-
-    def _subjects(self) -> set[int]:
-        """The values that the picture is about."""
-        found = {step.value for step in self.steps}
-        found |= {*self._asked.outputs, *self._asked.inputs} if self._asked else set()
-        found |= set(self.error.values if self.error else ())
-        for finding in self.findings:
-            found |= {*finding.values, *(self.trace.ops[op].outputs[0] for op in finding.ops)}
-        return found
-
-    def _ops(self) -> list[int]:
-        """A small first picture has all that ran. Otherwise, only what leads to its subjects."""
-        trace, index = self.trace, self.pass_index
-        start = trace.passes[index - 1].ops_before if index else 0
-        end = self._asked.ops_before if self._asked else len(trace.ops)
-        is_small = end - start <= SMALL
-        subjects = self._subjects()
-        shows_all = not index and (is_small or not subjects)
-        wanted, tracked, ops = set(subjects), set(subjects), []
-        singled_out = {op for finding in self.findings for op in finding.ops}
-        from_data = set() if is_small else self._from_data_alone()
-        for at in reversed(range(max([end, *(op + 1 for op in singled_out)]))):
-            op = trace.ops[at]
-            made = trace.values[op.outputs[0]]
-            is_update = made.is_leaf and made.requires_grad and index > 0
-            is_wanted = not wanted.isdisjoint(op.outputs)
-            is_tracked = bool(op.node) and not tracked.isdisjoint(op.outputs)
-            if at in singled_out or is_tracked:
-                is_shown = True
-            elif shows_all:
-                # An edited view gets a new history whether or not anything goes on to use it.
-                is_shown = at < end and (is_wanted or op.name != "part")
-            else:
-                is_shown = is_wanted and start <= at and not is_update and at not in from_data
-            if is_shown:
-                ops.append(at)
-                wanted.update(op.inputs)
-                tracked.update(op.inputs if is_tracked else ())
-        return ops[::-1]
-
-    def _from_data_alone(self) -> set[int]:
-        """The ops that only prepare data. Once it has reached the model, it is followed."""
-        trace, found = self.trace, {}
-        carriers = {i for i, value in enumerate(trace.values) if value.requires_grad}
-        followed: set[int] = set()
-        for index, op in enumerate(trace.ops):
-            if carriers.isdisjoint(op.inputs):
-                found[index] = op
-            else:
-                carriers.update(op.outputs)
-                followed.update(op.inputs)
-        in_module: set[int | None] = set()
-        for index, call in enumerate(trace.invocations):
-            if call.kind == "module" or call.parent in in_module:
-                in_module.add(index)
-        for index, op in list(found.items()):
-            if op.within in in_module or not followed.isdisjoint(op.inputs):
-                followed.update(op.outputs)
-                del found[index]
-        return set(found)
-
-    def _values(self) -> list[int]:
-        def touched(ops: list[int] | range) -> set[int]:
-            return {
-                v for op in ops for v in (*self.trace.ops[op].inputs, *self.trace.ops[op].outputs)
-            }
-
-        if self.sweep:
-            results = self.sweep.outputs if self.sweep.finished else ()
-            return sorted({*touched(self.ops), *self.sweep.inputs, *results})
-        shown = touched(self.ops) | set(self.runs_at) | set(self.arrivals) | self._subjects()
-        if self.pass_index == 0:  # an input that nothing uses is worth seeing
-            values = enumerate(self.trace.values)
-            inputs = {i for i, value in values if value.replaces is None and not value.origin}
-            if self._asked and self.trace.events:
-                inputs = {each for each in inputs if each < max(self._asked.outputs)}
-            shown |= inputs - touched(range(len(self.trace.ops)))
-        return sorted(shown)
-
-    def _choose_names(self) -> None:
-        """In the picture of one round of a loop, loss₃₇ is just loss. A gradient is ∂y/∂x."""
-        values, ops = self.trace.values, self.trace.ops
-        meanings = {index: x for index in self.values if (x := values[index].meaning)}
-        makers = [maker for op in self.ops if (maker := ops[op].maker)]
-        numbers = {x.pass_number for x in meanings.values()} | {x.pass_number for x in makers}
-        earlier = [x for x in self.trace.passes[: self.pass_index] if x.number in numbers]
-        # What those passes speak of keeps the name that it has in their pictures.
-        spoken_of = {x.of for x in meanings.values()} | {x.value for x in makers}
-        spoken_of |= {step.value for each in earlier for step in each.steps}
-        spoken_of |= {seed.value for each in earlier for seed in each.seeds}
-        stems = {x: stem_of(values[x].name) for x in sorted({*self.values, *spoken_of})}
-        nameless = [x for x in meanings if not values[x].variable and x not in spoken_of]
-        for index in nameless:
-            is_default = stems[index] in ("", "f")
-            stems[index] = "g" if index in self.seeds and is_default else stems[index]
-        names = {index: values[index].name for index in stems}
-        if self.pass_index:
-            names = dict(zip(stems, numbered(list(stems.values())), strict=True))
-
-        passes = [each for each in (*earlier, self.backward) if each and each.seeds]
-        self.tops = {each.number: differentiated(self.trace, each, names) for each in passes}
-        self.meanings = {at: gradient_name(x, self.tops, names) for at, x in meanings.items()}
-        taken = set(names.values())
-        for index in nameless:
-            text = self.meanings[index]
-            is_whole = meanings[index].kind != "share" and index not in self.seeds
-            if is_whole and fits_as_name(text) and text not in taken:
-                names[index], stems[index] = text, text
-                taken.add(text)
-        if self.pass_index:  # again, to close the gaps in v₁, v₂, …
-            names = dict(zip(stems, numbered(list(stems.values())), strict=True))
-            renamed = (replace(x, name=names[i]) if i in names else x for i, x in enumerate(values))
-            self.trace = replace(self.trace, values=tuple(renamed))
 
     def check_step(self, step: int) -> int:
         if (
