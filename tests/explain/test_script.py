@@ -54,6 +54,20 @@ def test_what_a_script_switches_does_not_outlast_it(script, engine):
     assert engine.get_default_dtype() == engine.float32
 
 
+def test_a_program_may_put_tutor_in_the_place_of_torch(monkeypatch, tmp_path):
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    program = """import sys, tutor
+sys.modules["torch"] = tutor
+class Double(tutor.autograd.Function):
+    forward = staticmethod(lambda ctx, x: 2 * x)
+    backward = staticmethod(lambda ctx, grad: 2 * grad)
+Double.apply(tutor.ones((), requires_grad=True)).backward()
+"""
+    trace = record_script(write(tmp_path, "a.py", program), "tutor")
+    assert [check.verdict for check in trace.checks] == ["agrees"]
+    assert "torch" not in sys.modules
+
+
 def test_an_exit_with_a_status_is_the_error(script):
     error = script("x = torch.ones(1) * 2\nraise SystemExit(3)\n").error
     assert (error.kind, error.message, error.line) == ("SystemExit", "3", 2)

@@ -43,9 +43,10 @@ def torch_scene(story: Story) -> Scene:
             link(f"value{output}", node_key(output))
 
     # Only what the result's grad_fn can reach: PyTorch keeps no record of anything else.
-    for value in reversed(story.values):
+    while reached:
+        reached.remove(value := max(reached))
         key, owner = node_key(value), f"grad_fn of {short(values[value].name)}"
-        if value not in reached or key in scene.boxes:
+        if key in scene.boxes:
             continue
         if values[value].is_leaf:
             add(key, "node", value, "AccumulateGrad")

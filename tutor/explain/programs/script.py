@@ -120,5 +120,7 @@ def _as_main(main: ModuleType, argv: list[str], folder: Path, engine: Engine) ->
             settings[name][:] = entries[name]
         for name in own.loaded():
             del sys.modules[name]
+        if not engines.is_pytorch_loaded():  # which cannot be imported twice
+            sys.modules.pop("torch", None)
         sys.modules.update(modules)
         os.chdir(working_folder)

@@ -17,6 +17,7 @@ import numpy as np
 from tutor.autograd.function import Function
 from tutor.core import draws
 from tutor.core.state import switched
+from tutor.explain.engines import is_pytorch_loaded
 from tutor.explain.introspection.surroundings import left_as_found
 from tutor.explain.snapshot import Snapshot
 from tutor.func.trees import plainly_mapped
@@ -88,10 +89,15 @@ def _is_far_off(verdict: Verdict) -> bool:
     return bool(abs(claimed - measured).max() > 0.1 * abs(measured).max())
 
 
+def _pytorch() -> Any:
+    """Not tutor, which a program may have put in its place."""
+    return sys.modules["torch"] if is_pytorch_loaded() else None
+
+
 @contextmanager
 def unnoticed() -> Iterator[None]:
     """Running the user's code again must print nothing, and use up no random numbers."""
-    torch, stream = sys.modules.get("torch"), draws._default._stream
+    torch, stream = _pytorch(), draws._default._stream
     states = random.getstate(), np.random.get_state(), stream.bit_generator.state
     try:
         with (
@@ -110,7 +116,7 @@ def unnoticed() -> Iterator[None]:
 
 
 def _random_state() -> bytes:
-    torch = sys.modules.get("torch")
+    torch = _pytorch()
     states = random.getstate(), np.random.get_state(), draws._default._stream.bit_generator.state
     return pickle.dumps((states, torch.get_rng_state().numpy().tobytes() if torch else None))
 

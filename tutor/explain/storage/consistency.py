@@ -54,6 +54,8 @@ def _is_sound(trace: Trace, each: Pass) -> bool:
     if each.direction == "reverse":
         seeded = {seed.value for seed in each.seeds}
         fits = not each.pushes and (seeded or not each.steps) and seeded <= set(each.outputs)
+        totals = {(x.value, x.total.shape) for step in each.steps for x in step.shares}
+        fits = fits and len(totals) == len(dict(totals))  # a value's shares have one shape
         return bool(each.outputs and fits) and all(_step_fits(trace, x) for x in each.steps)
     moving = {seed.value for seed in each.seeds}
     for push in each.pushes:
@@ -65,7 +67,7 @@ def _is_sound(trace: Trace, each: Pass) -> bool:
 
 def _step_fits(trace: Trace, step: Step) -> bool:
     if step.op is None or step.failed:
-        return not step.shares
+        return not step.shares and bool(step.incoming or not step.grad_before)
     op, arrived = trace.ops[step.op], {gradient.value for gradient in step.incoming}
     return {step.value, *arrived} <= set(op.outputs) and all(
         share.position < len(op.inputs)
