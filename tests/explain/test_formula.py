@@ -103,7 +103,9 @@ def test_values_are_read_as_typed(typed, numbers):
     assert parse_numbers(typed) == numbers
 
 
-@pytest.mark.parametrize("name", ["lr", "mu", "beta", "dx", "x1", "mean", "bias", "y_hat", "cost"])
+@pytest.mark.parametrize(
+    "name", ["lr", "mu", "beta", "dx", "x1", "mean", "bias", "y_hat", "cost", "Δx"]
+)
 def test_an_ordinary_name_is_not_taken_for_a_product(name):
     assert Formula(f"x*{name}").unknowns(["x"]) == [name]
 
@@ -163,6 +165,9 @@ def test_an_op_is_marked_where_it_was_typed():
         ("x^2 + (x", "never closed", "("),
         ("x +", "ends too soon", ""),
         ("x*1,000", "thousand", "1,000"),
+        ("x*(-2,5)", "a list as", "2,5"),
+        ("cosθ", "write cos(θ)", "cosθ"),
+        ("Wx + λx", "write W*x", "Wx"),
         ("x*2, 5", "decimal", "2, 5"),
         ("1 + x @ x", "at least 1D", "x @ x"),
         ("[x, 1]", "not variables", "x"),

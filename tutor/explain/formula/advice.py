@@ -7,8 +7,8 @@ from collections.abc import Collection
 
 from tutor.explain.formula.vocabulary import FUNCTIONS, MODULES, TAKE_SIZES, function_named
 
-USUAL_VARIABLES = set("xyz")
-USUAL_FACTORS = {*"abckmwe", "pi"}
+USUAL_VARIABLES = set("xyzθφ")
+USUAL_FACTORS = {*"abckmweAWαβγηλμσω", "pi"}
 # Functions whose names people also give to variables, as in (x - mean)/std.
 ALSO_VARIABLES = {*TAKE_SIZES, "max", "min", "norm", "sign", "power", "clip", "angle", "arg"}
 ALSO_VARIABLES |= {"real", "imag", "re", "im"}

@@ -107,7 +107,9 @@ class _Speller:
         if whole is token:
             return token
         typed = self._typed[whole.start : whole.end]
-        if not (typed.isascii() and DECIMAL_COMMA.fullmatch(typed)):
+        before = self._output[self._levels[-1].position :]
+        is_pair = self._peek().text in (")", "}") and all(x.kind == "sign" for x in before)
+        if is_pair or not (typed.isascii() and DECIMAL_COMMA.fullmatch(typed)):
             self._refuse("Write a decimal as 2.5, a thousand as 1000 and a list as [2, 5].", whole)
         return whole._replace(text=typed.replace(",", "."))
 
