@@ -63,6 +63,8 @@ def test_a_script_leaves_no_hook_or_import_behind(ending, engine, tmp_path):
     assert settings(engine) == before and "beside" not in sys.modules
 
 
+# Python ignores an interrupt that lands in the closing of a generator, and says so.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_may_come_at_any_call_while_the_program_runs(engine):
     w = engine.ones(2, requires_grad=True)
     loss = (w + w).sum()  # its nodes outlive the recording, and so would a hook on them
