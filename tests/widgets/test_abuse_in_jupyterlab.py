@@ -82,6 +82,22 @@ def test_after_a_restart_the_player_steps_and_the_rest_says_why_not(run_cells):
         expect(widget.get_by_role("alert")).to_contain_text(GONE)
 
 
+def test_a_busy_kernel_is_reported_until_it_answers(run_cells, tmp_path):
+    hold = tmp_path / "hold"
+    waiting = f"import os, time\nwhile os.path.exists({str(hold)!r}): time.sleep(0.1)"
+    page, stepper = run_cells([SETUP, WIDGETS[0], waiting], 1)
+    hold.touch()
+    page.locator(".jp-InputPrompt").last.click()
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("| Busy")).to_be_visible()
+    retype(stepper.get_by_label("Value of w"), "7\n")
+    expect(stepper.get_by_role("alert")).to_contain_text("has not answered yet")
+
+    hold.unlink()
+    expect(stepper.locator(".at-leaf", has_text="w = 7")).to_be_visible()
+    expect(stepper.get_by_role("alert")).to_have_count(0)
+
+
 WATCH_PICTURE = """() => {
     window.pictures ??= [];
     pictures.push(new WeakRef(document.querySelector(".at-viewport")));
