@@ -1,15 +1,24 @@
-"""The names that every later release must keep. public_surface.txt has one to a line."""
+"""What every later release must keep.
+
+public_surface.txt has the names. public_calls.txt has the arguments, members and flags, except for
+the engine's, which are PyTorch's.
+"""
 
 import importlib
+import inspect
+import io
 import re
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import pytest
 
 import tutor
+from tutor.cli import main
 
 ROOT = Path(__file__).parents[1]
 PINNED = Path(__file__).with_name("public_surface.txt").read_text("utf-8").split()
+PINNED_CALLS = Path(__file__).with_name("public_calls.txt").read_text("utf-8").splitlines()
 NOT_PYTORCHS = ("tutor.explain", "tutor.draw", "tutor.course", "tutor.cli", "widgets")
 OUR_OWN = ["tutor.explain", "tutor.draw", "tutor.course.homework", "tutor.cli", "widgets"]
 
@@ -57,3 +66,49 @@ def test_the_engine_exports_only_what_pytorch_has(torch):
 
     engine = [name for name in public_names() if not name.startswith(NOT_PYTORCHS)]
     assert [name for name in engine if not is_pytorchs(name)] == []
+
+
+def arguments_of(function):
+    signature = inspect.signature(function)
+    bare = [x.replace(annotation=x.empty) for x in signature.parameters.values()]
+    text = str(inspect.Signature([x for x in bare if x.name != "self"]))
+    return re.sub(r"<function (\w+) at \w+>", r"\1", text)
+
+
+def members_of(kind):
+    ours = [each for each in kind.__mro__ if each.__module__.startswith(("tutor", "widgets"))]
+    for name in {name for each in ours for name in (*vars(each), *inspect.get_annotations(each))}:
+        if not name.startswith("_"):
+            member = getattr(kind, name, None)
+            yield name + arguments_of(member) if inspect.isroutine(member) else name
+
+
+def calls():
+    for module in map(importlib.import_module, OUR_OWN):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            if not inspect.isclass(value):
+                yield path + arguments_of(value)
+            elif not issubclass(value, Exception):
+                yield path + arguments_of(value.__init__)
+                yield from (f"{path}.{member}" for member in members_of(value))
+
+
+def help_of(*command):
+    with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
+        main([*command, "--help"])
+    return printed.getvalue()
+
+
+def flags():
+    for command in re.findall(r"^ {4}([a-z-]+)", help_of(), re.MULTILINE):
+        yield f"autograd-tutor {command}"
+        listed = re.findall(r"^  (-.*?)(?:  |$)", help_of(command), re.MULTILINE)
+        names = set(re.findall(r"(?:^| )(--?[a-z][\w-]*)", " ".join(listed))) - {"-h", "--help"}
+        yield from (f"autograd-tutor {command} {name}" for name in names)
+
+
+def test_no_argument_member_or_flag_has_changed_unlisted():
+    found = {*calls(), *flags()}
+    assert set(PINNED_CALLS) - found == set(), "edit a line only if every old call still works"
+    assert found - set(PINNED_CALLS) == set(), "if it is to be public for good, add it to the list"
