@@ -26,6 +26,7 @@ from tutor.files import PathLike, expanded
 # What a program may replace in `sys`, and what it may add to.
 REPLACEABLE = ("argv", "stdin", "stdout", "stderr", "excepthook", "displayhook", "breakpointhook")
 EXTENSIBLE = ("path", "meta_path", "path_hooks")
+RESTORED_MODULES = "__main__", "torch"
 EXITS = {"exit": sys.exit, "quit": sys.exit}  # the built-in ones close standard input for good
 
 
@@ -104,7 +105,7 @@ def _as_main(main: ModuleType, argv: list[str], folder: Path, engine: Engine) ->
     own, working_folder = OwnModules(folder), Path.cwd()
     settings = {name: getattr(sys, name) for name in (*REPLACEABLE, *EXTENSIBLE)}
     entries = {name: settings[name].copy() for name in EXTENSIBLE}
-    modules = {name: x for name, x in sys.modules.copy().items() if name in ("__main__", "torch")}
+    modules = {name: sys.modules[name] for name in RESTORED_MODULES if name in sys.modules}
     try:
         # As in a new process, it imports its own modules afresh: they may hold the other engine.
         modules |= {name: sys.modules.pop(name) for name in own.loaded()}
@@ -120,7 +121,8 @@ def _as_main(main: ModuleType, argv: list[str], folder: Path, engine: Engine) ->
             settings[name][:] = entries[name]
         for name in own.loaded():
             del sys.modules[name]
-        if not engines.is_pytorch_loaded():  # which cannot be imported twice
+        # A stand-in for PyTorch must go. The real one stays, as it cannot be imported twice.
+        if not engines.is_pytorch_loaded():
             sys.modules.pop("torch", None)
         sys.modules.update(modules)
         os.chdir(working_folder)
